@@ -1,0 +1,72 @@
+# make            build build/wcprof
+# make bench      compare it with its peers
+# Variables: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD (the output directory), V=1 (show commands).
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+Q := $(if $(V),,@)
+say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
+
+PACKAGES := glib-2.0 libunwind-ptrace libunwind-generic libdw libelf liblzma libprotobuf-c zlib \
+            jansson ncursesw libevent_core libevent_extra
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
+            -Wvla -Wwrite-strings -Wpointer-arith
+PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DWCPROF_VERSION='"$(VERSION)"' -pthread -Isrc \
+                 -isystem $(BUILD)/generated $(PACKAGE_FLAGS) $(WARNINGS)
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
+COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+
+GENERATED := $(BUILD)/generated/profile.pb-c.h $(BUILD)/generated/syscall_names.inc
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/*/*.c)) $(BUILD)/generated/profile.pb-c.o
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+
+.PHONY: all unit-tests generated flags check-packages clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/wcprof
+
+$(BUILD)/wcprof: $(BUILD)/src/main.o $(BUILD)/libwcprof.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/libwcprof.a: $(OBJECTS)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/%.o: %.c | $(GENERATED)
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D) && $(COMPILE) -c -o $@ $<
+
+$(BUILD)/src/output/html.o: $(wildcard src/output/page/*)
+
+$(BUILD)/generated/profile.pb-c.o: $(BUILD)/generated/profile.pb-c.h
+	$(Q)$(COMPILE) -w -c -o $@ $(@:.o=.c)
+
+$(BUILD)/generated/profile.pb-c.h: src/output/profile.proto | check-packages
+	$(Q)mkdir -p $(@D) && protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(BUILD)/generated/syscall_names.inc: | check-packages
+	$(Q)mkdir -p $(@D) && echo '#include <sys/syscall.h>' | $(CC) -dM -E - | \
+	    sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' > $@
+
+check-packages:
+	$(Q)CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' scripts/check-packages $(PACKAGES)
+
+unit-tests: $(UNIT_TESTS)
+
+$(BUILD)/tests/unit/%: tests/unit/%.c $(BUILD)/libwcprof.a
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D) && $(COMPILE) $(LDFLAGS) -o $@ $< $(BUILD)/libwcprof.a $(LIBS) -lcmocka
+
+# For the linters.
+generated: $(GENERATED)
+flags:
+	@echo $(subst ",\",$(subst ',,$(PROJECT_FLAGS)))
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard scripts/*.mk tests/*/*.mk)
+-include $(OBJECTS:.o=.d) $(BUILD)/src/main.d $(UNIT_TESTS:=.d)

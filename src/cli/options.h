@@ -1,0 +1,54 @@
+/* The command line, parsed and checked. One table drives parsing and --help. */
+#pragma once
+
+#include "profile/labels.h"
+#include "sampler/settings.h"
+
+#include <stdio.h>
+
+typedef enum {
+    COMMAND_RECORD,
+    COMMAND_DUMP,
+    COMMAND_TOP,
+    COMMAND_REPORT,
+    COMMAND_SERVE,
+    COMMAND_COUNT,
+} CommandKind;
+
+enum {
+    NO_DURATION = -1
+};
+
+/* Single strings point into argv and are NULL when not given. Lists are NULL-terminated. */
+typedef struct {
+    CommandKind command;
+    bool help, version, quiet;
+
+    GArray *pids;   /* of pid_t */
+    char **program; /* the command to launch, or NULL */
+    char **files;   /* the profiles to report on, or NULL */
+
+    int rate_hz;
+    int64_t duration_ns, delay_ns;
+    bool paused, children, kernel;
+    StopMode stop;
+    Filter filter;
+    char **debug_dirs;
+    bool debuginfod;
+
+    char **outputs; /* NULL for the default */
+    const char *format;
+    int64_t every_ns;
+    int keep;
+
+    bool json;
+    const char *diff_base, *split_by;
+    const char *listen, *token_file;
+} Options;
+
+/* Whether or not this succeeds, the options must be cleared. */
+bool options_parse(Options *options, int argc, char **argv, GError **error);
+void options_clear(Options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+void options_print_help(CommandKind command, FILE *out);

@@ -1,0 +1,12 @@
+/* The `wait` label of a recording: what a blocked thread waits for, in few distinct words. */
+#pragma once
+
+#include "profile/tracker.h"
+
+typedef struct WaitLabeler WaitLabeler;
+
+WaitLabeler *wait_labeler_new(Symbolizer *symbolizer);
+void wait_labeler_free(WaitLabeler *labeler);
+
+/* Its context is a WaitLabeler. */
+WaitNamer wait_label;

@@ -1,0 +1,25 @@
+/* Where profiles go, and in which format. A file is replaced atomically; a device, a pipe or
+ * standard output ("-") is written in place. */
+#pragma once
+
+#include "profile/tracker.h"
+
+typedef struct Output Output;
+
+/* Refuses a destination that cannot be written, and changes nothing there yet. A NULL `format`
+ * follows the name's extension. */
+Output *output_open(const char *path, const char *format, GError **error);
+void output_free(Output *output);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
+
+/* For a format that keeps samples in order, the sink that it needs from the start of the
+ * recording; else NULL. */
+const SpanSink *output_sink(Output *output);
+
+/* Writes the whole profile; may be called again with a later one. */
+bool output_write(Output *output, const Profile *profile, GError **error);
+
+/* The files that the last write made. */
+const char *const *output_files(const Output *output);
+/* How to look at them, such as "wcprof report out.prof", or NULL. The caller frees it. */
+char *output_viewing_hint(const Output *output);

@@ -1,0 +1,32 @@
+/* Whose time a sample is, and how it was spent. */
+#pragma once
+
+#include "target/state.h"
+
+#include <glib.h>
+#include <sys/types.h>
+
+/* The strings are printable (see text_printable), and "" where there is no value. */
+typedef struct {
+    ThreadState state;
+    pid_t pid, tid; /* 0 where unknown, or where many that have exited were folded together */
+    const char *process, *thread, *syscall, *wait;
+} Labels;
+
+/* The frames that stand for something other than code. */
+#define FRAME_TRUNCATED "[truncated]"
+#define FRAME_LOST "[lost]"
+#define FRAME_RUNNING "[running]"
+#define FRAME_OVERFLOW "[too many stacks]"
+
+/* Which samples to keep. All zeros keeps every one. */
+typedef struct {
+    char **thread_globs; /* NULL-terminated; one must match the thread's name or id */
+    unsigned states;     /* one bit for each ThreadState */
+} Filter;
+
+bool filter_accepts(const Filter *filter, const Labels *labels);
+/* Adds the states in a list such as "running, D". */
+bool filter_add_states(Filter *filter, const char *list, GError **error);
+void filter_add_thread(Filter *filter, const char *glob);
+void filter_clear(Filter *filter);

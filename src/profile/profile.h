@@ -1,0 +1,84 @@
+/* The one profile model: named stacks and the time spent in them. Every view is made from it.
+ * A profile owns all that it points to. Equal things are stored once, so pointers compare, and
+ * all its strings are printable (see text_printable). */
+#pragma once
+
+#include "profile/labels.h"
+
+#include <stdint.h>
+
+/* Each `index` is the item's place in its array of the Profile. */
+typedef struct {
+    uint32_t index;
+    const char *name, *system_name, *file;
+    int start_line;
+} Function;
+
+typedef struct {
+    uint32_t index;
+    uint64_t start, end, offset;
+    const char *path, *build_id;
+} Binary;
+
+typedef struct {
+    const Function *function;
+    int line;
+} Line;
+
+typedef struct {
+    uint32_t index;
+    const Binary *binary; /* NULL for markers, generated code and the kernel */
+    uint64_t address;
+    uint32_t line_count; /* at least 1 */
+    Line lines[];        /* innermost inline first */
+} Location;
+
+typedef struct {
+    uint32_t index;
+    uint32_t depth;
+    const Location *locations[]; /* leaf first */
+} Stack;
+
+typedef struct {
+    const Stack *stack;
+    Labels labels;
+    int64_t count, wall_ns;
+} Sample;
+
+/* How the recording went. Zero where unknown. */
+typedef struct {
+    int64_t start_unix_ns, duration_ns, period_ns;
+    int64_t ticks_due, ticks_taken, ticks_late;
+    int64_t cpu_wait_ns; /* the part of the running time that was spent waiting for a CPU */
+    int64_t calls_cut;   /* transfers that returned a short count because of a stop */
+} RecordingFacts;
+
+typedef struct ProfileIndex ProfileIndex;
+
+typedef struct {
+    GPtrArray *samples, *stacks, *locations, *functions;
+    GPtrArray *binaries; /* the main program first */
+    RecordingFacts facts;
+    const char *command; /* what was profiled; "" if unknown */
+    GPtrArray *notes;    /* sentences on what limited the recording, and the cure */
+    ProfileIndex *index;
+} Profile;
+
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* Each returns the profile's own copy, made if there is none. Strings may hold any bytes, and
+ * `index` is ignored. Functions, binaries, locations and stacks passed in must be this profile's.
+ */
+const char *profile_string(Profile *profile, const char *bytes);
+const Function *profile_function(Profile *profile, const Function *function);
+const Binary *profile_binary(Profile *profile, const Binary *binary);
+const Location *profile_location(Profile *profile, const Binary *binary, uint64_t address,
+                                 const Line *lines, size_t line_count);
+const Stack *profile_stack(Profile *profile, const Location *const *locations, size_t depth);
+
+/* Adds to the sample with this stack and these labels. */
+void profile_add(Profile *profile, const Stack *stack, const Labels *labels, int64_t count,
+                 int64_t wall_ns);
+void profile_add_note(Profile *profile, const char *note);

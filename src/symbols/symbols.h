@@ -1,0 +1,47 @@
+/* From an address to its function, inlines, file and line. For use by one thread. */
+#pragma once
+
+#include "target/image.h"
+#include "target/module.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    char **debug_dirs; /* searched before the usual places; NULL-terminated, or NULL */
+    bool debuginfod;
+    void (*on_progress)(const char *message); /* told of slow downloads; may be NULL */
+} SymbolOptions;
+
+/* The strings are never NULL, may hold any bytes, and live as long as the module or JIT map. */
+typedef struct {
+    const char *name;        /* demangled; FILE+0xOFFSET where there is no symbol */
+    const char *system_name; /* as the linker has it */
+    const char *file;        /* "" if unknown */
+    int line, start_line;    /* 0 if unknown */
+} SourceFrame;
+
+typedef struct {
+    bool named;                /* false if the one frame is FILE+0xOFFSET */
+    size_t count;              /* at least 1 */
+    const SourceFrame *frames; /* innermost inline first; valid until the next look-up */
+} SourceFrames;
+
+typedef struct Symbolizer Symbolizer;
+
+Symbolizer *symbolizer_new(const SymbolOptions *options);
+void symbolizer_free(Symbolizer *symbolizer);
+
+/* Addresses in a module are link-time addresses. */
+SourceFrames symbolize_code(Symbolizer *symbolizer, Module *module, uint64_t address);
+/* "name" or "name+0x28" for an address within a global variable, else NULL. The caller frees it. */
+char *symbolize_data(Symbolizer *symbolizer, Module *module, uint64_t address);
+
+/* The names that a process gives its generated code in perf-PID.map. Counted by reference. */
+typedef struct JitMap JitMap;
+
+/* Touches no file until the first look-up. */
+JitMap *jit_map_new(Image *image);
+JitMap *jit_map_ref(JitMap *map);
+void jit_map_unref(JitMap *map);
+
+SourceFrames symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address);

@@ -1,0 +1,45 @@
+"""Fixtures for every test: targets that are built on demand and never outlive their test."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("root"):
+        if os.geteuid() != 0:
+            pytest.skip(f"needs root: {mark.args[0]}")
+
+
+@pytest.fixture(autouse=True)
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def spawn():
+    """Starts a process, with pipes, in its own process group, which ends with the test.
+
+    With ready=True it waits for the line "ready" on the process's standard output.
+    """
+    started = []
+
+    def start(*command, ready=False, **options):
+        defaults = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0)
+        process = subprocess.Popen([str(word) for word in command], **(defaults | options))
+        started.append(process)
+        if ready:
+            assert process.stdout.readline().strip() in ("ready", b"ready")
+        return process
+
+    yield start
+    for process in reversed(started):
+        try:
+            os.killpg(process.pid, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+        process.wait()
