@@ -17,6 +17,7 @@ typedef struct {
 #define FRAME_TRUNCATED "[truncated]"
 #define FRAME_LOST "[lost]"
 #define FRAME_RUNNING "[running]"
+#define FRAME_EXITING "[exiting]"
 #define FRAME_OVERFLOW "[too many stacks]"
 
 /* Which samples to keep. All zeros keeps every one. */
@@ -30,3 +31,7 @@ bool filter_accepts(const Filter *filter, const Labels *labels);
 bool filter_add_states(Filter *filter, const char *list, GError **error);
 void filter_add_thread(Filter *filter, const char *glob);
 void filter_clear(Filter *filter);
+
+/* For labels whose strings are each stored once, so that pointers compare. */
+unsigned labels_hash(const Labels *labels);
+bool labels_identical(const Labels *a, const Labels *b);

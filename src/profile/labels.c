@@ -1,0 +1,84 @@
+#include "profile/labels.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool matches_thread(const char *glob, const Labels *labels)
+{
+    char *end;
+    long id = strtol(glob, &end, 10);
+    /* The plain comparison serves a name with brackets in it. */
+    return (!*end && id == labels->tid) || !strcmp(glob, labels->thread) ||
+           !fnmatch(glob, labels->thread, FNM_CASEFOLD);
+}
+
+bool filter_accepts(const Filter *filter, const Labels *labels)
+{
+    if (filter->states && !(filter->states >> labels->state & 1))
+        return false;
+    for (char **glob = filter->thread_globs; glob && *glob; glob++)
+        if (matches_thread(*glob, labels))
+            return true;
+    return !filter->thread_globs;
+}
+
+bool filter_add_states(Filter *filter, const char *list, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit_set(list, ", ", -1);
+    unsigned states = 0;
+    for (char **word = words; *word; word++) {
+        ThreadState state;
+        if (state_parse(*word, &state)) {
+            states |= 1U << state;
+        } else if (**word) {
+            states = 0;
+            break;
+        }
+    }
+    if (!states)
+        return fail_usage(error,
+                          "'%s' is not a list of states; choose among running, sleeping, "
+                          "uninterruptible and stopped (or R, S, D, T)",
+                          list);
+    filter->states |= states;
+    return true;
+}
+
+void filter_add_thread(Filter *filter, const char *glob)
+{
+    size_t count = filter->thread_globs ? g_strv_length(filter->thread_globs) : 0;
+    filter->thread_globs = g_renew(char *, filter->thread_globs, count + 2);
+    filter->thread_globs[count] = g_strdup(glob);
+    filter->thread_globs[count + 1] = NULL;
+}
+
+void filter_clear(Filter *filter)
+{
+    g_strfreev(filter->thread_globs);
+    *filter = (Filter){0};
+}
+
+unsigned labels_hash(const Labels *labels)
+{
+    const uintptr_t words[] = {
+        labels->state,
+        (uintptr_t)labels->tid,
+        (uintptr_t)labels->pid,
+        (uintptr_t)labels->process,
+        (uintptr_t)labels->thread,
+        (uintptr_t)labels->syscall,
+        (uintptr_t)labels->wait,
+    };
+    return hash_words(0, words, G_N_ELEMENTS(words));
+}
+
+bool labels_identical(const Labels *a, const Labels *b)
+{
+    return a->state == b->state && a->pid == b->pid && a->tid == b->tid &&
+           a->process == b->process && a->thread == b->thread && a->syscall == b->syscall &&
+           a->wait == b->wait;
+}
