@@ -1,0 +1,13 @@
+/* The frame of a stack that a programmer cares about: their own call, not libc's wrapper. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* The innermost frame outside the kernel and the language's runtime, or the innermost of all if
+ * there is no such frame. The stack must not be empty. */
+const Line *stack_place(const Stack *stack);
+
+/* Whether this is one of the FRAME_ markers. */
+bool function_is_marker(const Function *function);
+/* Whether this stands for an address with no symbol: FILE+0xOFFSET. */
+bool function_is_unnamed(const Function *function);

@@ -1,0 +1,29 @@
+/* Functions and stacks by the time spent in them. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef struct {
+    const Function *function;
+    int64_t self_ns;  /* as the innermost frame */
+    int64_t total_ns; /* anywhere on the stack, counted once however often it recurs */
+} FunctionTime;
+
+/* Each takes any of the profile's samples, such as profile->samples. */
+int64_t samples_wall_ns(const GPtrArray *samples);
+/* The time in stacks that end in this FRAME_ marker. */
+int64_t samples_marked_ns(const GPtrArray *samples, const char *marker);
+/* An array of FunctionTime for the functions in those samples, by falling self time. */
+GArray *rank_functions(const Profile *profile, const GPtrArray *samples);
+void rank_by_total(GArray *function_times);
+
+/* For sorting with the largest first. */
+static inline int compare_falling(int64_t a, int64_t b)
+{
+    return (a < b) - (a > b);
+}
+
+static inline double percent_of(int64_t part, int64_t whole)
+{
+    return whole ? 100 * (double)part / (double)whole : 0;
+}
