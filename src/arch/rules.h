@@ -1,0 +1,35 @@
+/* How to get a caller's registers from its callee's. */
+#pragma once
+
+#include "arch/arch.h"
+
+/* The caller's `target` is the callee's `base` plus `offset`, or the word that is stored there. */
+typedef struct {
+    uint8_t target, base;
+    bool load;
+    int32_t offset;
+} Rule;
+
+typedef struct {
+    uint32_t kept; /* the registers that are the same in both, one bit for each */
+    uint32_t count;
+    Rule rules[REGISTER_COUNT]; /* SP first, then PC */
+} RuleSet;
+
+enum {
+    /* rbx, rbp and r12 to r15 */
+    CALLEE_SAVED_REGISTERS = 1 << 3 | 1 << REGISTER_FP | 0xf << 12
+};
+
+static inline void rule_set_add(RuleSet *set, Rule rule)
+{
+    set->rules[set->count++] = rule;
+    set->kept &= ~(1U << rule.target);
+}
+
+/* For a frame whose return address lies at `base` plus `offset`. */
+static inline RuleSet rule_set_returning(int base, int32_t offset, uint32_t kept)
+{
+    return (RuleSet){
+        kept, 2, {{REGISTER_SP, base, false, offset + 8}, {REGISTER_PC, base, true, offset}}};
+}

@@ -1,0 +1,22 @@
+#include "unwind/stack.h"
+
+#include <libunwind-ptrace.h>
+
+enum {
+    /* An address further than this beyond a copy is not on the same stack. */
+    MAX_FRAME_SIZE = 64 << 20
+};
+
+bool stack_read_elsewhere(Stack *stack, uint64_t address, uint64_t *value)
+{
+    if (stack->held)
+        return _UPT_access_mem(NULL, address, value, false, stack->held) == 0;
+    const MemoryCopy *parts = stack->snapshot->parts;
+    for (size_t i = 1; i < SNAPSHOT_PARTS; i++)
+        if (copy_read(&parts[i], address, value))
+            return true;
+    for (size_t i = 0; i < SNAPSHOT_PARTS; i++)
+        if (parts[i].size && address - parts[i].address < parts[i].size + MAX_FRAME_SIZE)
+            stack->out_of_copy = true;
+    return false;
+}

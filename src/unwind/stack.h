@@ -1,0 +1,29 @@
+/* The memory that a walk may read: a snapshot, or a thread that is held in a ptrace stop. */
+#pragma once
+
+#include "unwind/unwind.h"
+
+#include <string.h>
+
+typedef struct {
+    const Snapshot *snapshot;
+    void *held;       /* libunwind-ptrace's handle, or NULL */
+    bool out_of_copy; /* a read began beyond the end of the snapshot */
+} Stack;
+
+bool stack_read_elsewhere(Stack *stack, uint64_t address, uint64_t *value);
+
+static inline bool copy_read(const MemoryCopy *copy, uint64_t address, uint64_t *value)
+{
+    uint64_t offset = address - copy->address;
+    if (offset >= copy->size || copy->size - offset < sizeof *value)
+        return false;
+    memcpy(value, copy->bytes + offset, sizeof *value);
+    return true;
+}
+
+static inline bool stack_read(Stack *stack, uint64_t address, uint64_t *value)
+{
+    return copy_read(&stack->snapshot->parts[0], address, value) ||
+           stack_read_elsewhere(stack, address, value);
+}
