@@ -1,0 +1,147 @@
+#include "diagnose/wait_label.h"
+
+#include "base/clock.h"
+#include "target/sockets.h"
+
+#include <sys/syscall.h>
+
+enum {
+    MOST_LABELS = 1000, /* further files and peers share one label for each kind */
+    MOST_CACHED = 16384,
+    /* Listing sockets may take a fiftieth of the time, and run this far ahead of its allowance. */
+    LISTING_SHARE = 50,
+    LISTING_BURST_MS = 100,
+};
+
+struct WaitLabeler {
+    Symbolizer *symbolizer;
+    GHashTable *labels;        /* those given out so far */
+    GHashTable *socket_labels; /* by inode, which the kernel does not reuse */
+    SocketTable *sockets;      /* the latest listing, or NULL */
+    int64_t listing_paid_ns;   /* when the listings so far will have been earned */
+};
+
+WaitLabeler *wait_labeler_new(Symbolizer *symbolizer)
+{
+    WaitLabeler *labeler = g_new0(WaitLabeler, 1);
+    labeler->symbolizer = symbolizer;
+    labeler->labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    labeler->socket_labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return labeler;
+}
+
+void wait_labeler_free(WaitLabeler *labeler)
+{
+    g_hash_table_unref(labeler->labels);
+    g_hash_table_unref(labeler->socket_labels);
+    g_clear_pointer(&labeler->sockets, socket_table_free);
+    g_free(labeler);
+}
+
+/* Takes `label`, and returns it unless there are too many already. */
+static char *within_limit(WaitLabeler *labeler, char *label, const char *others)
+{
+    if (g_hash_table_contains(labeler->labels, label))
+        return label;
+    if (g_hash_table_size(labeler->labels) < MOST_LABELS) {
+        g_hash_table_add(labeler->labels, g_strdup(label));
+        return label;
+    }
+    g_free(label);
+    return g_strdup(others);
+}
+
+static char *word_socket(const SocketTable *table, const Socket *socket)
+{
+    if (socket->kind == SOCKET_UNIX)
+        return g_strdup(socket_table_path(table, socket) ?: "Unix socket");
+    if (socket->listening)
+        return endpoint_text(&socket->local);
+    if (socket->remote.port && !socket->incoming)
+        return endpoint_text(&socket->remote);
+    if (socket->kind == SOCKET_TCP)
+        return g_strdup_printf("clients of port %u", socket->local.port);
+    if (endpoint_is_ephemeral(&socket->local))
+        return g_strdup("UDP socket");
+    return g_strdup_printf("UDP port %u", socket->local.port);
+}
+
+static bool still_open(const TrackedThread *thread)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/fd/%d", thread->labels.pid,
+                                            thread->labels.tid, (int)thread->call.args[0]);
+    g_autofree char *link = g_file_read_link(path, NULL);
+    return !g_strcmp0(link, thread->descriptor);
+}
+
+static bool list_sockets(WaitLabeler *labeler, const TrackedThread *thread)
+{
+    int64_t now_ns = clock_now_ns();
+    if (labeler->listing_paid_ns - now_ns > LISTING_BURST_MS * NS_PER_MS * LISTING_SHARE ||
+        !still_open(thread))
+        return false;
+    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    g_clear_pointer(&labeler->sockets, socket_table_free);
+    labeler->sockets = socket_table_read(thread->labels.pid, thread->labels.tid);
+    cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+    labeler->listing_paid_ns = MAX(labeler->listing_paid_ns, now_ns) + cpu_ns * LISTING_SHARE;
+    return true;
+}
+
+static char *label_socket(WaitLabeler *labeler, const TrackedThread *thread, uint64_t inode)
+{
+    const char *cached = g_hash_table_lookup(labeler->socket_labels, GSIZE_TO_POINTER(inode));
+    if (cached)
+        return g_strdup(cached);
+    if (!(labeler->sockets && socket_table_find(labeler->sockets, inode)) &&
+        !list_sockets(labeler, thread))
+        return g_strdup("socket");
+
+    const Socket *socket = socket_table_find(labeler->sockets, inode);
+    char *label = socket ? word_socket(labeler->sockets, socket) : g_strdup("socket");
+    label = within_limit(labeler, label, "other sockets");
+    if (g_hash_table_size(labeler->socket_labels) >= MOST_CACHED)
+        g_hash_table_remove_all(labeler->socket_labels);
+    g_hash_table_insert(labeler->socket_labels, GSIZE_TO_POINTER(inode), g_strdup(label));
+    return label;
+}
+
+static char *label_descriptor(WaitLabeler *labeler, const TrackedThread *thread)
+{
+    const char *link = thread->descriptor;
+    uint64_t inode = socket_inode(link);
+    if (inode)
+        return label_socket(labeler, thread, inode);
+    if (link[0] == '/')
+        return within_limit(labeler, g_strdup(link), "other files");
+    /* "pipe:[123]", "anon_inode:[eventfd]" or "anon_inode:inotify" */
+    if (g_str_has_prefix(link, "anon_inode:"))
+        link += strlen("anon_inode:");
+    link += link[0] == '[';
+    return g_strndup(link, strcspn(link, ":]"));
+}
+
+/* A lock is named only by the global variable that holds it: addresses would be many. */
+static char *label_futex(WaitLabeler *labeler, const TrackedThread *thread)
+{
+    uint64_t address;
+    Module *module = thread->space
+                         ? address_space_find_data(thread->space, thread->call.args[0], &address)
+                         : NULL;
+    char *symbol = module ? symbolize_data(labeler->symbolizer, module, address) : NULL;
+    if (!symbol)
+        return NULL;
+    char *offset = g_strrstr(symbol, "+0x");
+    if (offset)
+        *offset = '\0';
+    return within_limit(labeler, symbol, "other locks");
+}
+
+char *wait_label(void *context, const TrackedThread *thread)
+{
+    if (thread->descriptor[0])
+        return label_descriptor(context, thread);
+    if (thread->call.number == SYS_futex)
+        return label_futex(context, thread);
+    return NULL;
+}
