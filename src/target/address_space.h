@@ -1,15 +1,7 @@
 /* Which module lies at each address of a process, at one moment. For use by one thread. */
 #pragma once
 
-#include "target/image.h"
-#include "target/maps.h"
-#include "target/module.h"
-
-/* Loads each file once, however many processes map it. It never waits past a deadline. */
-typedef struct ModuleStore ModuleStore;
-
-ModuleStore *module_store_new(void);
-void module_store_free(ModuleStore *store);
+#include "target/module_store.h"
 
 /* One executable mapping. */
 typedef struct {

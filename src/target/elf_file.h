@@ -1,0 +1,34 @@
+/* An untrusted ELF file in memory. */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    GBytes *bytes;
+    Elf *elf;
+    char *build_id;   /* in hex; "" if there is none */
+    GArray *segments; /* of GElf_Phdr, each cut to what the file holds */
+    unsigned header_hash;
+} ElfFile;
+
+/* Takes over `bytes`, which must be writable. Returns NULL if they are NULL or not ELF. */
+ElfFile *elf_file_new(GBytes *bytes);
+void elf_file_free(ElfFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
+
+/* False once the file has been overwritten in place, as cp does it. */
+bool elf_file_is_intact(const ElfFile *file);
+
+/* The first segment of a type, or NULL. */
+const GElf_Phdr *elf_file_segment(const ElfFile *file, uint32_t type);
+/* The loadable segment that holds a link-time address, bss included; or NULL. */
+const GElf_Phdr *elf_file_segment_at(const ElfFile *file, uint64_t address);
+/* The bytes at a link-time address, and how many follow in that segment; or NULL. */
+const uint8_t *elf_file_bytes_at(const ElfFile *file, uint64_t address, size_t *available);
+
+/* The contents of a section as they are stored, or NULL if the file does not hold them all. */
+const uint8_t *elf_file_section_bytes(const ElfFile *file, const GElf_Shdr *header);
+/* The same for the section with a name, whose header it also gives. */
+const uint8_t *elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header);
