@@ -1,0 +1,172 @@
+#include "output/html.h"
+
+#include "base/error.h"
+#include "profile/pool.h"
+
+#include <jansson.h>
+#include <string.h>
+#include <zlib.h>
+
+#define EMBED(name, ...)                                                                           \
+    extern const char name[] __attribute__((visibility("hidden")));                                \
+    __asm__(".pushsection .rodata\n" #name ":\n.irp file," #__VA_ARGS__ "\n"                       \
+            ".incbin \"src/output/page/\\file\"\n.endr\n.byte 0\n.popsection")
+
+EMBED(page_markup, page.html);
+EMBED(page_style, page.css);
+EMBED(page_script, text.js, profile.js, tree.js, search.js, paint.js, graph.js, details.js,
+      switches.js, main.js);
+
+/* The rows of the tables that page/profile.js reads. A name is an index of `strings`. */
+typedef struct {
+    uint32_t name, file, line;
+} FrameRow;
+
+typedef struct {
+    uint32_t leaf, depth; /* a range of `stacks` */
+    uint32_t state, wait, process, pool, thread, tid;
+    float wall_ns;
+} SampleRow;
+
+typedef struct {
+    json_t *strings;
+    GHashTable *string_ids;
+    GArray *frames, *samples;
+    GArray *stacks; /* indexes of `frames`, each stack leaf first */
+} Tables;
+
+static uint32_t string_id(Tables *tables, const char *text)
+{
+    void *id;
+    if (!g_hash_table_lookup_extended(tables->string_ids, text, NULL, &id)) {
+        id = GSIZE_TO_POINTER(json_array_size(tables->strings));
+        json_array_append_new(tables->strings, json_string(text));
+        g_hash_table_insert(tables->string_ids, g_strdup(text), id);
+    }
+    return GPOINTER_TO_UINT(id);
+}
+
+/* Returns where each location's frames start, and where the last one's end. */
+static uint32_t *add_frames(Tables *tables, const Profile *profile)
+{
+    uint32_t *starts = g_new(uint32_t, profile->locations->len + 1);
+    starts[0] = tables->frames->len;
+    for (guint i = 0; i < profile->locations->len; i++) {
+        const Location *location = profile->locations->pdata[i];
+        for (const Line *line = location->lines; line < location->lines + location->line_count;
+             line++) {
+            FrameRow row = {string_id(tables, line->function->name),
+                            string_id(tables, line->function->file), line->line};
+            g_array_append_val(tables->frames, row);
+        }
+        starts[i + 1] = tables->frames->len;
+    }
+    return starts;
+}
+
+/* Returns where each stack starts, and where the last one ends. */
+static uint32_t *add_stacks(Tables *tables, const Profile *profile)
+{
+    g_autofree uint32_t *frames = add_frames(tables, profile);
+    uint32_t *starts = g_new(uint32_t, profile->stacks->len + 1);
+    starts[0] = tables->stacks->len;
+    for (guint i = 0; i < profile->stacks->len; i++) {
+        const Stack *stack = profile->stacks->pdata[i];
+        for (uint32_t level = 0; level < stack->depth; level++) {
+            uint32_t location = stack->locations[level]->index;
+            for (uint32_t frame = frames[location]; frame < frames[location + 1]; frame++)
+                g_array_append_val(tables->stacks, frame);
+        }
+        starts[i + 1] = tables->stacks->len;
+    }
+    return starts;
+}
+
+/* Returns what the page says about the recording. */
+static json_t *add_profile(Tables *tables, const Profile *profile)
+{
+    g_autofree uint32_t *stacks = add_stacks(tables, profile);
+    for (guint i = 0; i < profile->samples->len; i++) {
+        const Sample *sample = profile->samples->pdata[i];
+        const Labels *labels = &sample->labels;
+        const uint32_t *stack = &stacks[sample->stack->index];
+        g_autofree char *pool = pool_name(labels->thread);
+        g_autofree char *wait = g_strconcat(
+            labels->syscall, *labels->syscall && *labels->wait ? ": " : "", labels->wait, NULL);
+        SampleRow row = {
+            .leaf = stack[0],
+            .depth = stack[1] - stack[0],
+            .state = labels->state,
+            .wait = string_id(tables, wait),
+            .process = string_id(tables, labels->process),
+            .pool = string_id(tables, pool),
+            .thread = string_id(tables, labels->thread),
+            .tid = labels->tid,
+            .wall_ns = (float)sample->wall_ns,
+        };
+        g_array_append_val(tables->samples, row);
+    }
+
+    json_t *notes = json_array();
+    for (guint i = 0; i < profile->notes->len; i++)
+        json_array_append_new(notes, json_string(profile->notes->pdata[i]));
+    const RecordingFacts *facts = &profile->facts;
+    return json_pack("{ss so sI sI sI sI}", "command", profile->command, "notes", notes,
+                     "sampleCount", (json_int_t)profile->samples->len, "startUnixNs",
+                     (json_int_t)facts->start_unix_ns, "durationNs", (json_int_t)facts->duration_ns,
+                     "periodNs", (json_int_t)facts->period_ns);
+}
+
+/* As base64, which also keeps whatever a name holds out of the markup. */
+static void write_block(FILE *out, const char *id, const void *bytes, size_t size)
+{
+    uLongf packed_size = compressBound(size);
+    g_autofree Bytef *packed = g_malloc(packed_size);
+    if (compress2(packed, &packed_size, bytes, size, Z_BEST_SPEED) != Z_OK)
+        g_error("out of memory");
+    g_autofree char *text = g_base64_encode(packed, packed_size);
+    fprintf(out, "<script type=\"text/plain\" id=\"%s\">", id);
+    fputs(text, out);
+    fputs("</script>\n", out);
+}
+
+static void write_table(FILE *out, const char *id, GArray *rows)
+{
+    write_block(out, id, rows->data, (size_t)rows->len * g_array_get_element_size(rows));
+}
+
+static void write_data(const Profile *profile, const Profile *base, FILE *out)
+{
+    g_autoptr(GHashTable) string_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(FrameRow));
+    g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(SampleRow));
+    g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    Tables tables = {json_array(), string_ids, frames, samples, stacks};
+    string_id(&tables, ""); /* so that 0 means none */
+
+    json_auto_t *about = json_pack("{so}", "strings", tables.strings);
+    json_object_set_new(about, "recording", add_profile(&tables, profile));
+    if (base) {
+        int64_t now_ns = profile->facts.duration_ns, base_ns = base->facts.duration_ns;
+        double scale = now_ns && base_ns ? (double)now_ns / (double)base_ns : 1;
+        json_object_set_new(about, "base", add_profile(&tables, base));
+        json_object_set_new(about, "baseScale", json_real(scale));
+    }
+
+    g_autofree char *text = json_dumps(about, JSON_COMPACT);
+    write_block(out, "about-data", text, strlen(text));
+    write_table(out, "frame-data", frames);
+    write_table(out, "stack-data", stacks);
+    write_table(out, "sample-data", samples);
+}
+
+bool html_write(const Profile *profile, const Profile *base, FILE *out, GError **error)
+{
+    const char *body = strstr(page_markup, "</head>");
+    fwrite(page_markup, 1, body - page_markup, out);
+    fprintf(out, "<style>\n%s</style>\n<script type=\"module\">\n%s</script>\n", page_style,
+            page_script);
+    write_data(profile, base, out);
+    fputs(body, out);
+    return !ferror(out) || fail_errno(error, "cannot write the page");
+}

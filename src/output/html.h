@@ -1,0 +1,9 @@
+/* The flame graph: one page that holds its own script, style and data, and works offline. */
+#pragma once
+
+#include "profile/profile.h"
+
+#include <stdio.h>
+
+/* `base` is the profile to compare with, as it was recorded, or NULL. */
+bool html_write(const Profile *profile, const Profile *base, FILE *out, GError **error);

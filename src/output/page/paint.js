@@ -1,0 +1,156 @@
+// Lays a tree out in boxes, and paints them.
+
+const ROW_HEIGHT = 20;
+const NARROWEST_BOX = 1.5;
+const NARROWEST_LABEL = 28;
+const LABEL_MARGIN = 5;
+const FADED = 0.25;
+/** A change of this part of a frame's time gets the full colour. */
+const FULL_CHANGE = 0.5;
+
+/**
+ * @typedef {object} Box One branch, or a run of siblings too narrow to draw apart.
+ * @property {Branch[]} branches
+ * @property {number} x
+ * @property {number} width
+ */
+
+/** The boxes of each level, from left to right.
+ * @param {Tree} tree @param {Branch} zoom @param {number} width @returns {Box[][]} */
+function layOut(tree, zoom, width) {
+  if (!zoom.size) return [];
+  const scale = width / zoom.size;
+  const rows = zoom.lineage().map((branch) => [{ branches: [branch], x: 0, width }]);
+  for (;;) {
+    /** @type {Box[]} */
+    const row = [];
+    for (const parent of rows[rows.length - 1]) {
+      if (parent.branches[0].size * scale < NARROWEST_BOX) continue;
+      let x = parent.x;
+      let run;
+      for (const child of tree.children(parent.branches[0])) {
+        const childWidth = child.size * scale;
+        const narrow = childWidth < NARROWEST_BOX;
+        const joins = narrow && run?.branches[0].mainState() === child.mainState();
+        if (!run || !joins)
+          row.push((run = { branches: /** @type {Branch[]} */ ([]), x, width: 0 }));
+        run.branches.push(child);
+        run.width += childWidth;
+        if (!narrow) run = undefined;
+        x += childWidth;
+      }
+    }
+    if (!row.length) return rows;
+    rows.push(row);
+  }
+}
+
+/** @param {Box} box @param {(branch: Branch) => number} value */
+function sumOver(box, value) {
+  return box.branches.reduce((sum, branch) => sum + value(branch), 0);
+}
+
+/** Paints one picture. */
+class Painter {
+  /** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {Branch} zoom */
+  constructor(context, scene, zoom) {
+    const style = getComputedStyle(document.body);
+    /** @param {string} name */
+    const variable = (name) => style.getPropertyValue(`--${name}`);
+    this.context = context;
+    this.scene = scene;
+    this.zoom = zoom;
+    this.stateColours = STATES.map(variable);
+    this.paper = variable("paper");
+    this.text = variable("text");
+    this.ink = variable("ink");
+    this.less = variable("less");
+    this.same = variable("same");
+    this.more = variable("more");
+    this.fonts = {
+      [CODE]: `12px ${style.fontFamily}`,
+      [WAIT]: `italic 12px ${style.fontFamily}`,
+      [THREAD]: `bold 12px ${style.fontFamily}`,
+      [PROCESS]: `bold 12px ${style.fontFamily}`,
+    };
+    context.textBaseline = "middle";
+  }
+
+  /** @param {Box} box @param {number} y */
+  paint(box, y) {
+    const { context } = this;
+    const [branch] = box.branches;
+    const x = snap(box.x);
+    const width = Math.max(snap(box.x + box.width) - x - (box.width > 3 ? 1 : 0), 0.5);
+    const faded = this.#isFaded(box);
+    const isRun = box.branches.length > 1;
+    const isWait = kindOf(branch.step) === WAIT && !isRun;
+
+    this.#fill(box, x, y, width);
+    context.fillStyle = this.paper;
+    if (isWait && width > 4) {
+      context.globalAlpha = 0.72;
+      context.fillRect(x + 1, y + 1, width - 2, ROW_HEIGHT - 3);
+    }
+    if (faded || isRun) {
+      context.globalAlpha = faded ? 1 - FADED : 0.4;
+      context.fillRect(x, y, width, ROW_HEIGHT - 1);
+    }
+    if (width >= NARROWEST_LABEL) {
+      context.globalAlpha = faded ? 0.7 : 1;
+      context.fillStyle = faded || isWait || isRun ? this.text : this.ink;
+      context.font = this.fonts[isRun ? WAIT : kindOf(branch.step)];
+      const fitted = this.#fit(this.scene.tree.title(box.branches), width - 2 * LABEL_MARGIN);
+      context.fillText(fitted, x + LABEL_MARGIN, y + ROW_HEIGHT / 2);
+    }
+    context.globalAlpha = 1;
+  }
+
+  /** A narrow box stands for all that lies beyond it, so a match there lights it. @param {Box} box */
+  #isFaded({ branches, width }) {
+    const { search } = this.scene;
+    if (!search) return branches[0].level < this.zoom.level;
+    if (branches.length === 1 && width >= NARROWEST_BOX) return !search.matches(branches[0].step);
+    return !branches.some((branch) => search.sizeFrom(branch, branch.level));
+  }
+
+  /** @param {Box} box @param {number} x @param {number} y @param {number} width */
+  #fill(box, x, y, width) {
+    const { context } = this;
+    if (this.scene.byChange) {
+      const ns = sumOver(box, (branch) => branch.ns);
+      const baseNs = sumOver(box, (branch) => branch.baseNs);
+      context.fillStyle = this.same;
+      context.fillRect(x, y, width, ROW_HEIGHT - 1);
+      context.globalAlpha = Math.min(Math.abs(ns - baseNs) / Math.max(ns, baseNs) / FULL_CHANGE, 1);
+      context.fillStyle = ns > baseNs ? this.more : this.less;
+      context.fillRect(x, y, width, ROW_HEIGHT - 1);
+      return;
+    }
+    const scale = width / sumOver(box, (branch) => branch.size);
+    this.stateColours.forEach((colour, state) => {
+      const part = scale * sumOver(box, (branch) => branch.stateSizes[state]);
+      if (!part) return;
+      context.fillStyle = colour;
+      context.fillRect(x, y, part, ROW_HEIGHT - 1);
+      x += part;
+    });
+  }
+
+  /** @param {string} label @param {number} width */
+  #fit(label, width) {
+    let length = Math.min(label.length, Math.floor(width / 3));
+    while (length > 1) {
+      const text = length < label.length ? `${label.slice(0, length)}…` : label;
+      const excess = this.context.measureText(text).width / width;
+      if (excess <= 1) return text;
+      length = Math.min(length - 1, Math.ceil(length / excess));
+    }
+    return "";
+  }
+}
+
+/** To a whole pixel of the screen, for sharp edges. @param {number} x */
+function snap(x) {
+  return Math.round(x * devicePixelRatio) / devicePixelRatio;
+}

@@ -1,0 +1,136 @@
+// The profile, read from the tables that html.c wrote into the page.
+
+/** In the order of ThreadState. */
+const STATES = ["running", "sleeping", "uninterruptible", "stopped"];
+const RUNNING = 0;
+const FRAME_WORDS = 3;
+const SAMPLE_WORDS = 9;
+
+/**
+ * @typedef {object} Recording
+ * @property {string} command
+ * @property {string[]} notes
+ * @property {number} sampleCount
+ * @property {number} startUnixNs
+ * @property {number} durationNs
+ * @property {number} periodNs
+ *
+ * @typedef {object} Pool The threads of one program whose names differ only in a number.
+ * @property {number} name
+ * @property {number} process
+ * @property {Set<number>} tids
+ * @property {number[]} stateNs
+ * @property {number} ns
+ *
+ * @typedef {object} Sample Its names, like a pool's, are indexes of `strings`; 0 is none.
+ * @property {number} leaf Where its stack starts in `stacks`.
+ * @property {number} depth
+ * @property {number} state
+ * @property {number} wait
+ * @property {Pool} pool
+ * @property {number} tid
+ * @property {number} ns
+ * @property {number} baseNs Scaled to the profile's duration.
+ * @property {boolean} idle Whether its thread never woke.
+ */
+
+/** @param {string} id */
+function unpack(id) {
+  const text = atob(byId(id).textContent ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate")));
+}
+
+class Profile {
+  static async load() {
+    const [about, frames, stacks, samples] = await Promise.all([
+      unpack("about-data").json(),
+      unpack("frame-data").arrayBuffer(),
+      unpack("stack-data").arrayBuffer(),
+      unpack("sample-data").arrayBuffer(),
+    ]);
+    return new Profile(about, frames, stacks, samples);
+  }
+
+  /**
+   * @param {{strings: string[], recording: Recording, base?: Recording, baseScale: number}} about
+   * @param {ArrayBuffer} frames
+   * @param {ArrayBuffer} stacks
+   * @param {ArrayBuffer} samples
+   */
+  constructor(about, frames, stacks, samples) {
+    this.strings = about.strings;
+    this.recording = about.recording;
+    this.base = about.base;
+    this.frames = new Uint32Array(frames);
+    this.stacks = new Uint32Array(stacks);
+    /** @type {Map<number, Pool>} */
+    this.pools = new Map();
+    this.samples = this.#readSamples(samples, about.baseScale);
+    this.idleThreads = markIdle(this.samples.slice(0, this.recording.sampleCount));
+    markIdle(this.samples.slice(this.recording.sampleCount));
+    this.manyProcesses = new Set(Array.from(this.pools.values(), (pool) => pool.process)).size > 1;
+  }
+
+  /** @param {number} frame */
+  frameName(frame) {
+    return this.frames[frame * FRAME_WORDS];
+  }
+
+  /** `file:line`, or as much of that as is known. @param {number} frame */
+  frameSource(frame) {
+    const [, file, line] = this.frames.subarray(frame * FRAME_WORDS, (frame + 1) * FRAME_WORDS);
+    return this.strings[file] + (file && line ? `:${line}` : "");
+  }
+
+  /** @param {ArrayBuffer} table @param {number} baseScale @returns {Sample[]} */
+  #readSamples(table, baseScale) {
+    const words = new Uint32Array(table);
+    const floats = new Float32Array(table);
+    /** @type {Sample[]} */
+    const samples = [];
+    for (let at = 0; at < words.length; at += SAMPLE_WORDS) {
+      const [leaf, depth, state, wait, process, pool, thread, tid] = words.subarray(at, at + 8);
+      const inBase = samples.length >= this.recording.sampleCount;
+      const ns = inBase ? 0 : floats[at + 8];
+      const baseNs = inBase ? floats[at + 8] * baseScale : 0;
+      const owner = this.#pool(process, pool, thread);
+      owner.ns += ns;
+      owner.stateNs[state] += ns;
+      if (tid && !inBase) owner.tids.add(tid);
+      samples.push({ leaf, depth, state, wait, pool: owner, tid, ns, baseNs, idle: false });
+    }
+    return samples;
+  }
+
+  /** A pool whose threads all have one name keeps that name.
+   * @param {number} process @param {number} name @param {number} thread */
+  #pool(process, name, thread) {
+    const key = process * this.strings.length + name;
+    let pool = this.pools.get(key);
+    if (!pool) {
+      pool = { name: thread, process, tids: new Set(), stateNs: STATES.map(() => 0), ns: 0 };
+      this.pools.set(key, pool);
+    }
+    if (pool.name !== thread) pool.name = name;
+    return pool;
+  }
+}
+
+/**
+ * A thread never woke if it was never seen running and always had one stack.
+ * Returns the number of such threads.
+ * @param {Sample[]} samples
+ */
+function markIdle(samples) {
+  /** @type {Map<number, number>} */
+  const onlyStack = new Map();
+  const WOKE = -1;
+  for (const { tid, leaf, state } of samples) {
+    const same = tid && state !== RUNNING && (onlyStack.get(tid) ?? leaf) === leaf;
+    onlyStack.set(tid, same ? leaf : WOKE);
+  }
+  for (const sample of samples) sample.idle = onlyStack.get(sample.tid) !== WOKE;
+  return [...onlyStack.values()].filter((stack) => stack !== WOKE).length;
+}

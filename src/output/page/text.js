@@ -1,0 +1,71 @@
+// Figures as text, and text as elements. Names reach the page through these and the canvas alone,
+// never as markup.
+
+/** From how many nanoseconds, the unit's size, its most decimals and its name. */
+const UNITS = /** @type {const} */ ([
+  [48 * 3600e9, 24 * 3600e9, 1, "days"],
+  [2 * 3600e9, 3600e9, 1, "h"],
+  [600e9, 60e9, 0, "min"],
+  [1e9, 1e9, 2, "s"],
+  [1e6, 1e6, 1, "ms"],
+  [0, 1e3, 0, "µs"],
+]);
+
+/** @param {number} ns */
+function duration(ns) {
+  const [, size, most, name] = UNITS.find(([from]) => Math.abs(ns) >= from) ?? UNITS[0];
+  const value = Math.abs(ns / size);
+  const decimals = value < 10 ? 2 : value < 100 ? 1 : 0;
+  return ns ? `${(ns / size).toFixed(Math.min(decimals, most))} ${name}` : "0 s";
+}
+
+/** @param {number} part @param {number} whole */
+function percent(part, whole) {
+  const value = whole ? (100 * part) / whole : 0;
+  return value > 0 && value < 0.05 ? "<0.1%" : `${value.toFixed(1)}%`;
+}
+
+/** @param {number} ns @param {number} wholeNs */
+function timeAndShare(ns, wholeNs) {
+  return `${duration(ns)} · ${percent(ns, wholeNs)}`;
+}
+
+/** @param {number} count @param {string} noun */
+function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** How many threads a pool has, if several. @param {number} count */
+function times(count) {
+  return count > 1 ? `×${count.toLocaleString("en")}` : "";
+}
+
+/** @param {string} id */
+function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} id */
+function inputById(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {(string | Node)[]} children
+ */
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/** @param {number} state */
+function swatch(state) {
+  const made = element("span", "swatch");
+  made.style.background = `var(--${STATES[state]})`;
+  return made;
+}
