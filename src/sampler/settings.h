@@ -19,4 +19,8 @@ typedef struct {
     bool children, kernel;
     StopMode stop;
     int64_t period_ns;
+    int64_t duration_ns; /* of watched time; 0 takes one look, and INT64_MAX has no end */
+    /* Whether a running thread's stack is of any use; called on the sampler thread. */
+    bool (*wants_running)(const void *context, pid_t tid, const char *name);
+    const void *context;
 } SamplerSettings;

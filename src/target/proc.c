@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 /* Columns of stat, numbered as in proc(5). */
 enum {
@@ -163,12 +164,32 @@ bool proc_read_stat(pid_t pid, pid_t tid, ThreadStat *stat)
     return text && proc_parse_stat(text, stat);
 }
 
+typedef struct {
+    char text[64];
+} DescriptorPath;
+
+static DescriptorPath descriptor_path(pid_t pid, pid_t tid, int descriptor)
+{
+    DescriptorPath path;
+    snprintf(path.text, sizeof path.text, "/proc/%d/task/%d/fd/%d", pid, tid, descriptor);
+    return path;
+}
+
 void proc_read_descriptor(pid_t pid, pid_t tid, int descriptor, char *link, size_t size)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/fd/%d", pid, tid, descriptor);
-    ssize_t length = readlink(path, link, size - 1);
+    ssize_t length = readlink(descriptor_path(pid, tid, descriptor).text, link, size - 1);
     link[MAX(length, 0)] = '\0';
+}
+
+bool proc_descriptor_type(pid_t pid, pid_t tid, int descriptor, mode_t *mode, dev_t *device)
+{
+    struct statx file;
+    if (statx(AT_FDCWD, descriptor_path(pid, tid, descriptor).text, AT_STATX_DONT_SYNC, STATX_TYPE,
+              &file))
+        return false;
+    *mode = file.stx_mode;
+    *device = makedev(file.stx_rdev_major, file.stx_rdev_minor);
+    return true;
 }
 
 int proc_count_threads(int task_fd)

@@ -20,6 +20,12 @@ enum {
     THREAD_OF_KERNEL = 0x200000,
 };
 
+enum {
+    HIDDEN_CODE_START = 1 /* what stat shows to one who may not trace the thread */
+};
+
+#define SIGNAL_BIT(signal) (1U << ((signal)-1))
+
 typedef struct {
     char name[THREAD_NAME_SIZE];
     char letter; /* the state, as ps shows it */
@@ -32,7 +38,7 @@ typedef struct {
     uint64_t start_time;
     uint64_t mapped_bytes;
     uint64_t code_start, stack_start; /* new at each exec; stack_start is 0 if they are hidden */
-    uint32_t blocked_signals, ignored_signals, caught_signals; /* signal N is bit N - 1 */
+    uint32_t blocked_signals, ignored_signals, caught_signals; /* see SIGNAL_BIT */
     int cpu;
 } ThreadStat;
 
@@ -64,6 +70,8 @@ int proc_open(pid_t pid, pid_t tid, const char *name, int flags);
 bool proc_read_stat(pid_t pid, pid_t tid, ThreadStat *stat);
 /* What a descriptor refers to, as its link says; "" if it is closed. Never touches the file. */
 void proc_read_descriptor(pid_t pid, pid_t tid, int descriptor, char *link, size_t size);
+/* Its file type and device number, from what the kernel has cached. */
+bool proc_descriptor_type(pid_t pid, pid_t tid, int descriptor, mode_t *mode, dev_t *device);
 
 /* `task_fd` is an open /proc/PID/task. A leader that has exited still counts. */
 int proc_count_threads(int task_fd);

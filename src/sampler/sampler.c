@@ -1,0 +1,224 @@
+#include "sampler/sampler.h"
+
+#include "base/clock.h"
+#include "sampler/census.h"
+#include "sampler/hold.h"
+#include "sampler/punctual.h"
+#include "sampler/schedule.h"
+#include "sampler/tick.h"
+#include "target/tracee.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* How long a halt waits for threads that were asked to stop, so that their calls are repaired. */
+static const int64_t LAST_STOPS_NS = 700 * NS_PER_MS;
+
+struct Sampler {
+    Watch watch;
+    Schedule schedule;
+    Budget effort; /* a rate that would take more than this is not held */
+    int halt_fd;
+    pthread_t thread;
+    bool running, started_before;
+};
+
+static void send_clock(Sampler *sampler, EventKind kind, ClockEvent clock)
+{
+    clock.progress.calls_cut = sampler->watch.calls_cut;
+    channel_send(sampler->watch.channel, &(Event){kind, .clock = clock});
+}
+
+/* Sleeps until a descriptor is readable, a tracee has news or the time is up; serves the news. */
+static void await(Watch *watch, struct pollfd *fds, size_t count, const struct timespec *timeout)
+{
+    sigset_t mask;
+    sigfillset(&mask);
+    if (g_hash_table_size(watch->held))
+        sigdelset(&mask, SIGCHLD);
+    channel_flush(watch->channel);
+    ppoll(fds, count, timeout, &mask);
+    hold_serve(watch);
+}
+
+static void tick(Sampler *sampler)
+{
+    Watch *watch = &sampler->watch;
+    int64_t began_ns = clock_now_ns();
+    if (channel_is_choked(watch->channel) || !budget_allows(&sampler->effort, began_ns)) {
+        watch_note(watch, "This rate costs too much for so many busy threads, so some ticks were "
+                          "left out. The totals still hold; a lower -f avoids it.");
+        schedule_skip_tick(&sampler->schedule);
+        return;
+    }
+    send_clock(sampler, EVENT_CLOCK, schedule_take_tick(&sampler->schedule));
+    tick_take(watch);
+    budget_spend(&sampler->effort, began_ns, clock_now_ns() - began_ns);
+}
+
+/* Returns whether sampling is over for good. */
+static bool tick_until_halted(Sampler *sampler)
+{
+    while (sampler->watch.processes->len) {
+        struct pollfd fds[] = {{sampler->halt_fd, POLLIN, 0},
+                               {sampler->schedule.timer_fd, POLLIN, 0}};
+        await(&sampler->watch, fds, G_N_ELEMENTS(fds), NULL);
+        if (fds[0].revents)
+            return false;
+        if (schedule_is_over(&sampler->schedule))
+            break;
+        if (fds[1].revents)
+            tick(sampler);
+    }
+    return true;
+}
+
+/* The first look at a large process is slow, so it is taken before watched time starts. */
+static void attach(Sampler *sampler)
+{
+    Watch *watch = &sampler->watch;
+    send_clock(sampler, EVENT_CLOCK, (ClockEvent){sampler->schedule.progress, 0, clock_now_ns()});
+    /* A program that has only just been launched has nothing to show yet. */
+    if (sampler->started_before || !watch->settings.launched) {
+        watch->attaching = true;
+        tick_take(watch);
+        watch->attaching = false;
+    }
+    sampler->started_before = true;
+}
+
+static void await_last_stops(Watch *watch)
+{
+    int64_t deadline_ns = clock_now_ns() + LAST_STOPS_NS;
+    for (int64_t left_ns;
+         hold_expects_stop(watch) && (left_ns = deadline_ns - clock_now_ns()) > 0;) {
+        struct timespec timeout = timespec_from_ns(left_ns);
+        await(watch, NULL, 0, &timeout);
+    }
+    hold_forget_all(watch);
+}
+
+static void *run(void *data)
+{
+    Sampler *sampler = data;
+    prctl(PR_SET_NAME, "wcprof-sampler");
+    punctual_request();
+    attach(sampler);
+    schedule_start(&sampler->schedule);
+    bool over = tick_until_halted(sampler);
+    ClockEvent last = schedule_stop(&sampler->schedule);
+    await_last_stops(&sampler->watch);
+    send_clock(sampler, over ? EVENT_END : EVENT_CLOCK, last);
+    channel_flush(sampler->watch.channel);
+    return NULL;
+}
+
+void sampler_start(Sampler *sampler)
+{
+    if (sampler->running)
+        return;
+    eventfd_read(sampler->halt_fd, &(eventfd_t){0});
+    sigset_t all, before;
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* a fault that is blocked kills */
+    sigdelset(&all, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&sampler->thread, NULL, run, sampler);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error)
+        g_error("cannot start the sampler thread: %s", g_strerror(error));
+    sampler->running = true;
+}
+
+bool sampler_halt(Sampler *sampler, int64_t patience_ns)
+{
+    if (sampler->running) {
+        eventfd_write(sampler->halt_fd, 1);
+        struct timespec deadline = timespec_from_ns(clock_read_ns(CLOCK_REALTIME) + patience_ns);
+        sampler->running = pthread_timedjoin_np(sampler->thread, NULL, &deadline) != 0;
+    }
+    return !sampler->running;
+}
+
+static void watch_init(Watch *watch, const SamplerSettings *settings)
+{
+    *watch = (Watch){
+        .settings = *settings,
+        .channel = channel_new(),
+        .keep_fds_below = thread_files_make_room(),
+        .buffer = {g_malloc(MAX_STACK_SIZE), FIRST_STACK_WINDOW},
+        .processes = g_ptr_array_new_with_free_func(census_free_process),
+        .by_pid = g_hash_table_new(NULL, NULL),
+        .held = g_hash_table_new(NULL, NULL),
+        .notes = g_hash_table_new(NULL, NULL),
+        .launched_status = -1,
+    };
+    watch->own_files = thread_files_new(open("/proc/self/task", O_PATH | O_CLOEXEC), getpid(),
+                                        watch->keep_fds_below);
+    if (settings->stop == STOP_ALL) {
+        watch->store = module_store_new();
+        watch->unwinder = unwinder_new();
+        watch->walk = g_new(Walk, 1);
+    }
+    for (size_t i = 0; i < settings->pids->len; i++)
+        census_adopt(watch, g_array_index(settings->pids, pid_t, i));
+}
+
+static void watch_clear(Watch *watch)
+{
+    g_ptr_array_unref(watch->processes);
+    g_hash_table_unref(watch->by_pid);
+    g_hash_table_unref(watch->held);
+    g_hash_table_unref(watch->notes);
+    thread_files_close(&watch->own_files);
+    close(watch->own_files.task_fd);
+    g_free(watch->walk);
+    g_clear_pointer(&watch->unwinder, unwinder_free);
+    g_clear_pointer(&watch->store, module_store_free);
+    g_free(watch->buffer.bytes);
+    channel_free(watch->channel);
+}
+
+Sampler *sampler_new(const SamplerSettings *settings)
+{
+    Sampler *sampler = g_new0(Sampler, 1);
+    tracee_catch_news();
+    watch_init(&sampler->watch, settings);
+    schedule_init(&sampler->schedule, settings->period_ns, settings->duration_ns);
+    sampler->effort = (Budget){.percent = 70, .burst_ns = 200 * NS_PER_MS};
+    sampler->halt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return sampler;
+}
+
+void sampler_free(Sampler *sampler)
+{
+    watch_clear(&sampler->watch);
+    schedule_clear(&sampler->schedule);
+    close(sampler->halt_fd);
+    g_free(sampler);
+}
+
+int sampler_fd(const Sampler *sampler)
+{
+    return channel_fd(sampler->watch.channel);
+}
+
+const Event *sampler_next_event(Sampler *sampler)
+{
+    return channel_receive(sampler->watch.channel);
+}
+
+void sampler_widen_window(Sampler *sampler)
+{
+    size_t wider = 2 * sampler->watch.buffer.window;
+    sampler->watch.buffer.window = MIN(wider, MAX_STACK_WINDOW);
+}
+
+int sampler_launched_status(const Sampler *sampler)
+{
+    return sampler->watch.launched_status;
+}

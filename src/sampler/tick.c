@@ -1,0 +1,94 @@
+#include "sampler/tick.h"
+
+#include "base/clock.h"
+#include "sampler/census.h"
+#include "sampler/hold.h"
+#include "sampler/idle.h"
+#include "sampler/sample.h"
+
+static void between_threads(Watch *watch)
+{
+    hold_serve_soon(watch);
+    channel_flush(watch->channel);
+    /* No time is being watched yet, so thousands of first stacks may wait for their reader. */
+    for (int i = 0; watch->attaching && channel_is_half_full(watch->channel) && i < 100; i++) {
+        g_usleep(100);
+        hold_serve(watch);
+    }
+}
+
+/* All states go first, so that they are known even if the memory never answers. */
+static void sample_new_process(WatchedProcess *process)
+{
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+    for (size_t i = 0; i < process->active->len; i++) {
+        if (sample_state(process->active->pdata[i]))
+            g_ptr_array_add(wanted, process->active->pdata[i]);
+        between_threads(process->watch);
+    }
+    for (size_t i = 0; i < wanted->len; i++) {
+        sample_stack(wanted->pdata[i]);
+        between_threads(process->watch);
+    }
+}
+
+static void sample_threads(WatchedProcess *process, size_t first)
+{
+    for (size_t i = first; i < process->active->len; i++) {
+        if (sample_state(process->active->pdata[i]))
+            sample_stack(process->active->pdata[i]);
+        between_threads(process->watch);
+    }
+}
+
+/* Only a thread that has run can have forked, or have left its children to a sibling. */
+static void find_children(WatchedProcess *process)
+{
+    bool any_gone = false;
+    for (size_t i = 0; i < process->active->len; i++)
+        any_gone |= ((WatchedThread *)process->active->pdata[i])->gone;
+    for (size_t i = 0; i < process->active->len; i++) {
+        WatchedThread *thread = process->active->pdata[i];
+        if (thread->ran || any_gone)
+            census_adopt_children(process->watch, &thread->files);
+    }
+}
+
+static void tick_process(WatchedProcess *process)
+{
+    Watch *watch = process->watch;
+    process->memory.read_this_tick = false;
+    idle_find_activity(process);
+    sample_threads(process, 0);
+    if (watch->settings.children)
+        find_children(process);
+    census_bury_threads(process);
+
+    size_t known = process->active->len;
+    bool is_new = !g_hash_table_size(process->threads);
+    census_find_threads(process);
+    if (process->active->len > known) {
+        /* The mappings may have been read before these threads had stacks. */
+        process->memory.read_this_tick = false;
+        if (is_new)
+            sample_new_process(process);
+        else
+            sample_threads(process, known);
+        for (size_t i = known; watch->settings.children && i < process->active->len; i++)
+            census_adopt_children(watch, &((WatchedThread *)process->active->pdata[i])->files);
+        census_bury_threads(process);
+    }
+    idle_retire_threads(process);
+}
+
+void tick_take(Watch *watch)
+{
+    watch->now_ns = clock_now_ns();
+    hold_start_tick(watch);
+    if (watch->settings.launched && watch->settings.children)
+        census_adopt_children(watch, &watch->own_files);
+    /* Children that are found on the way join the end of the list. */
+    for (size_t i = 0; i < watch->processes->len; i++)
+        tick_process(watch->processes->pdata[i]);
+    census_bury_processes(watch);
+}

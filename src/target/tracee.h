@@ -1,0 +1,46 @@
+/* Holding a thread with ptrace. All calls must come from one thread, the tracer, whose exit
+ * releases whatever it still holds. Every thread of wcprof must block SIGCHLD.
+ * At no moment does wcprof's death cost a tracee a signal or leave it stopped. */
+#pragma once
+
+#include "arch/arch.h"
+
+#include <signal.h>
+#include <sys/types.h>
+
+/* Makes SIGCHLD end a wait of the thread that unblocks it. */
+void tracee_catch_news(void);
+
+typedef enum {
+    INTERRUPT_SENT,
+    INTERRUPT_FAILED,    /* it has gone, another tracer has it, or permission is lacking */
+    INTERRUPT_POSTPONED, /* handle the news of other tracees, then try again */
+} InterruptResult;
+
+/* Attaches, and asks the thread to stop; never waits for that. */
+InterruptResult tracee_interrupt(pid_t tid, bool holding_others);
+
+typedef enum {
+    TRACEE_TRAPPED,    /* for our interrupt, or for a stop of its whole process */
+    TRACEE_SIGNALLED,  /* a signal came first */
+    TRACEE_AT_SYSCALL, /* at the start or end of a call that we follow */
+    TRACEE_DIED,
+} TraceeNewsKind;
+
+typedef struct {
+    TraceeNewsKind kind;
+    pid_t tid;
+    int signal;      /* to be passed on at release */
+    int wait_status; /* of one that died; it has been reaped */
+} TraceeNews;
+
+/* News of any tracee, without waiting. A stop is reported until the tracee is let go. */
+bool tracee_poll(TraceeNews *news);
+
+bool tracee_is_ours(pid_t tid);
+
+bool tracee_get_registers(pid_t tid, RawRegisters *registers);
+void tracee_set_registers(pid_t tid, const RawRegisters *registers);
+/* These fail only if the tracee is being killed; its death is then news to come. */
+bool tracee_release(const TraceeNews *stop);
+bool tracee_run_to_syscall(const TraceeNews *stop);
