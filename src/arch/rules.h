@@ -13,10 +13,11 @@ typedef struct {
 typedef struct {
     uint32_t kept; /* the registers that are the same in both, one bit for each */
     uint32_t count;
-    Rule rules[REGISTER_COUNT]; /* SP first, then PC */
+    Rule rules[REGISTER_COUNT];
 } RuleSet;
 
 enum {
+    REGISTER_RESULT = 0, /* of a system call */
     /* rbx, rbp and r12 to r15 */
     CALLEE_SAVED_REGISTERS = 1 << 3 | 1 << REGISTER_FP | 0xf << 12
 };

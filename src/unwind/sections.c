@@ -70,6 +70,14 @@ Reader module_section(Module *module, const char *name)
     return missing;
 }
 
+Code module_code(Module *module, uint64_t address)
+{
+    const ElfFile *file = module_file(module);
+    const GElf_Phdr *segment = file ? elf_file_segment_at(file, address) : NULL;
+    Reader bytes = segment ? module_reader(module, segment->p_vaddr) : missing;
+    return (Code){bytes.address, bytes.left, bytes.next};
+}
+
 uint64_t module_entry_point(Module *module)
 {
     GElf_Ehdr header;

@@ -4,8 +4,22 @@
 
 enum {
     /* An address further than this beyond a copy is not on the same stack. */
-    MAX_FRAME_SIZE = 64 << 20
+    MAX_FRAME_SIZE = 64 << 20,
+    /* Each word of a held thread costs a system call. */
+    MAX_HELD_SEARCH = 16 << 10,
 };
+
+uint64_t stack_end(const Stack *stack, uint64_t sp)
+{
+    const Mapping *mapping = stack->held ? maps_find_from(stack->maps, sp) : NULL;
+    if (mapping)
+        return MIN(mapping->end, sp + MAX_HELD_SEARCH);
+    const MemoryCopy *parts = stack->snapshot->parts;
+    for (size_t i = 0; i < SNAPSHOT_PARTS; i++)
+        if (sp - parts[i].address < parts[i].size)
+            return parts[i].address + parts[i].size;
+    return sp;
+}
 
 bool stack_read_elsewhere(Stack *stack, uint64_t address, uint64_t *value)
 {

@@ -7,10 +7,13 @@
 
 typedef struct {
     const Snapshot *snapshot;
-    void *held;       /* libunwind-ptrace's handle, or NULL */
+    void *held; /* libunwind-ptrace's handle, or NULL */
+    const Maps *maps;
     bool out_of_copy; /* a read began beyond the end of the snapshot */
 } Stack;
 
+/* Where the memory around `sp` ends. */
+uint64_t stack_end(const Stack *stack, uint64_t sp);
 bool stack_read_elsewhere(Stack *stack, uint64_t address, uint64_t *value);
 
 static inline bool copy_read(const MemoryCopy *copy, uint64_t address, uint64_t *value)

@@ -1,6 +1,6 @@
 #include "unwind/unwind.h"
 
-#include "unwind/cfi.h"
+#include "unwind/recover.h"
 
 #include <libunwind-ptrace.h>
 
@@ -21,73 +21,40 @@ void unwinder_free(Unwinder *unwinder)
     g_free(unwinder);
 }
 
-static EntryTable *entries_of(Module *module)
+static void walk_stack(Unwinder *unwinder, AddressSpace *space, const Snapshot *snapshot,
+                       void *held, Walk *walk)
 {
-    if (!module_data(module, MODULE_UNWIND_DATA))
-        module_set_data(module, MODULE_UNWIND_DATA, entry_table_new(module),
-                        (GDestroyNotify)entry_table_free);
-    return module_data(module, MODULE_UNWIND_DATA);
-}
-
-static bool apply_rules(const RuleSet *set, Stack *stack, const Registers *callee,
-                        Registers *caller)
-{
-    *caller = *callee;
-    caller->known &= set->kept;
-    for (const Rule *rule = set->rules; rule < set->rules + set->count; rule++) {
-        uint64_t value = callee->value[rule->base] + rule->offset;
-        if (registers_know(callee, rule->base) && (!rule->load || stack_read(stack, value, &value)))
-            registers_set(caller, rule->target, value);
+    Walker walker = {
+        .cfi = unwinder->cfi,
+        .space = space,
+        .stack = {.snapshot = snapshot, .held = held, .maps = address_space_maps(space)},
+    };
+    Frame frame = frame_of_leaf(&walker);
+    Step step = STEP_DONE;
+    for (walk->depth = 0; step == STEP_DONE && walk->depth < MAX_FRAMES; walk->depth++) {
+        walk->addresses[walk->depth] = frame.registers.value[REGISTER_PC] - frame.behind;
+        walker.stack.out_of_copy = false;
+        step = frame_step(&walker, &frame);
+        if (step == STEP_NEEDS_FP || step == STEP_NO_RULES)
+            step = recover_step(&walker, &frame, step);
     }
-    return registers_know(caller, REGISTER_SP) && registers_know(caller, REGISTER_PC);
-}
-
-static WalkEnd walk_stack(Unwinder *unwinder, AddressSpace *space, Stack *stack, Walk *walk)
-{
-    Registers frame = stack->snapshot->registers, caller;
-    for (walk->depth = 0; walk->depth < MAX_FRAMES; frame = caller) {
-        uint64_t address = frame.value[REGISTER_PC] - (walk->depth || stack->snapshot->in_syscall);
-        const CodeRange *code = address_space_find_code(space, address);
-        if (code || !walk->depth)
-            walk->addresses[walk->depth++] = address;
-        UnwindEntry entry;
-        if (!code || !code->module ||
-            !entry_table_find(entries_of(code->module), address - code->bias, &entry))
-            break;
-        RuleSet rules;
-        CfiProgram *program = NULL;
-        uint32_t missing;
-        CfiResult row = cfi_decode(unwinder->cfi, &entry, address - code->bias, &rules, &program);
-        if (row == CFI_OUTERMOST)
-            return WALK_WHOLE;
-        bool stepped = program ? cfi_run(unwinder->cfi, program, stack, &frame, &caller, &missing)
-                               : row == CFI_RULES && apply_rules(&rules, stack, &frame, &caller);
-        g_clear_pointer(&program, cfi_program_free);
-        if (!stepped)
-            break;
-    }
-    return stack->out_of_copy ? WALK_OUT_OF_COPY : WALK_TRUNCATED;
+    if (step == STEP_OUTERMOST)
+        walk->end = WALK_WHOLE;
+    else
+        walk->end =
+            step != STEP_DONE && walker.stack.out_of_copy ? WALK_OUT_OF_COPY : WALK_TRUNCATED;
 }
 
 void unwind_snapshot(Unwinder *unwinder, AddressSpace *space, const Snapshot *snapshot, Walk *walk)
 {
-    walk->end = walk_stack(unwinder, space, &(Stack){.snapshot = snapshot}, walk);
+    walk_stack(unwinder, space, snapshot, NULL, walk);
 }
 
 void unwind_held_thread(Unwinder *unwinder, AddressSpace *space, pid_t tid, const Snapshot *top,
                         Walk *walk)
 {
     Snapshot registers = {.registers = top->registers, .in_syscall = top->in_syscall};
-    Stack stack = {.snapshot = &registers, .held = _UPT_create(tid)};
-    walk->end = walk_stack(unwinder, space, &stack, walk);
-    _UPT_destroy(stack.held);
-}
-
-bool unwind_function_start(Module *module, uint64_t address, uint64_t *start)
-{
-    UnwindEntry entry;
-    if (!entry_table_find(entries_of(module), address, &entry))
-        return false;
-    *start = entry.start;
-    return true;
+    void *held = _UPT_create(tid);
+    walk_stack(unwinder, space, &registers, held, walk);
+    _UPT_destroy(held);
 }

@@ -1,0 +1,38 @@
+/* What machine code tells about frames, where unwind tables are missing or not enough.
+ * All addresses are link-time addresses. */
+#pragma once
+
+#include "arch/instruction.h"
+#include "arch/rules.h"
+
+/* The call that would return to the address, or an instruction that is no OP_CALL. */
+Instruction arch_call_before(const Code *code, uint64_t address);
+bool arch_follows_syscall(const Code *code, uint64_t address);
+
+/* Whether the address is in the code that a signal handler returns to; if so, its rules. */
+bool arch_signal_rules(const Code *code, uint64_t address, RuleSet *rules);
+/* Whether it is where the first function of a thread or coroutine would return to. */
+bool arch_ends_stack(const Code *code, uint64_t address);
+/* Whether it is in the first instructions of a program that starts at `entry`. */
+bool arch_starts_program(const Code *code, uint64_t entry, uint64_t address);
+/* Whether both sides of a clone pass the address; on the child's, REGISTER_RESULT is 0. */
+bool arch_starts_thread(const Code *code, uint64_t address);
+
+/* How far FP lies above SP. A function that aligns its stack or uses alloca leaves a range. */
+typedef struct {
+    uint32_t least, most;
+} FrameSize;
+
+FrameSize arch_frame_size(const Code *code, uint64_t start, uint64_t end, uint64_t address);
+
+/* Follows the code from an address to a return, and derives the rules from what it does. */
+bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleSet *rules);
+
+typedef enum {
+    REACH_NEVER,
+    REACH_MAYBE,
+    REACH_SURELY,
+} Reach;
+
+/* Whether control can get from one address to another without a call or a return. */
+Reach arch_reaches(const Code *code, uint64_t from, uint64_t to);

@@ -1,0 +1,224 @@
+/* Follows the flow of control through code that has no unwind entry. */
+#include "arch/code.h"
+
+#include <glib.h>
+
+enum {
+    MAX_STEPS = 4096
+};
+
+/* A value in terms of the registers where the trace began. */
+typedef struct {
+    int base; /* NO_REGISTER if the value is unknown */
+    bool load;
+    int64_t offset;
+} Value;
+
+typedef struct {
+    uint64_t address;
+    Value sp, fp;
+    Value saved_fp, saved_fp_slot; /* the first store of FP on this path */
+    Value call_sp;                 /* the highest SP at a call that it passed */
+    bool in_epilogue;
+} Path;
+
+/* A breadth-first search, so that what it finds rests on the fewest instructions. */
+typedef struct {
+    GArray *queue; /* of Path */
+    size_t done;
+    GHashTable *seen;
+} Search;
+
+static const Value unknown = {.base = NO_REGISTER};
+
+static void search_add(Search *search, Path path, uint64_t address)
+{
+    path.address = address;
+    if (g_hash_table_add(search->seen, GSIZE_TO_POINTER(address)))
+        g_array_append_val(search->queue, path);
+}
+
+static Search search_from(uint64_t address, bool after_call)
+{
+    Search search = {g_array_new(false, false, sizeof(Path)), 0, g_hash_table_new(NULL, NULL)};
+    Path start = {0,    {.base = REGISTER_SP}, {.base = REGISTER_FP}, unknown, unknown, unknown,
+                  false};
+    if (after_call)
+        start.call_sp = start.sp;
+    search_add(&search, start, address);
+    return search;
+}
+
+static void search_clear(Search *search)
+{
+    g_array_unref(search->queue);
+    g_hash_table_unref(search->seen);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
+
+static bool search_next(Search *search, Path *path)
+{
+    if (search->done == MIN(search->queue->len, MAX_STEPS))
+        return false;
+    *path = g_array_index(search->queue, Path, search->done++);
+    return true;
+}
+
+static void search_past(Search *search, const Path *path, const Instruction *step)
+{
+    Operation operation = step->operation;
+    if ((operation == OP_JUMP || operation == OP_BRANCH) && step->target == TARGET_DIRECT)
+        search_add(search, *path, step->value);
+    if (operation != OP_JUMP && operation != OP_RETURN && operation != OP_INVALID)
+        search_add(search, *path, step->next);
+}
+
+static bool same_value(Value a, Value b)
+{
+    return a.base != NO_REGISTER && a.base == b.base && a.load == b.load && a.offset == b.offset;
+}
+
+static Value sum(const Path *path, int reg, int64_t offset)
+{
+    Value value = reg == REGISTER_SP ? path->sp : reg == REGISTER_FP ? path->fp : unknown;
+    value.offset += offset;
+    return value.load || value.offset != (int32_t)value.offset ? unknown : value;
+}
+
+static Value load(const Path *path, Value slot)
+{
+    if (same_value(slot, path->saved_fp_slot))
+        return path->saved_fp;
+    slot.load = true;
+    return slot;
+}
+
+static void store(Path *path, int reg, Value slot)
+{
+    if (reg == REGISTER_FP && path->saved_fp_slot.base == NO_REGISTER) {
+        path->saved_fp = path->fp;
+        path->saved_fp_slot = slot;
+    }
+}
+
+static void assign(Path *path, int reg, Value value)
+{
+    if (reg == REGISTER_SP)
+        path->sp = value;
+    else if (reg == REGISTER_FP)
+        path->fp = value;
+}
+
+static void pop(Path *path, int reg)
+{
+    Value value = load(path, sum(path, REGISTER_SP, 0));
+    path->sp = sum(path, REGISTER_SP, 8);
+    assign(path, reg, value);
+    path->in_epilogue = true;
+}
+
+static void execute(Path *path, const Instruction *step)
+{
+    switch (step->operation) {
+    case OP_PUSH:
+        path->sp = sum(path, REGISTER_SP, -8);
+        store(path, step->reg, path->sp);
+        path->in_epilogue = false;
+        break;
+    case OP_STORE:
+        if (step->base == REGISTER_SP)
+            store(path, step->reg, sum(path, step->base, step->value));
+        break;
+    case OP_LEAVE:
+        path->sp = sum(path, REGISTER_FP, 0);
+        pop(path, REGISTER_FP);
+        break;
+    case OP_POP:
+        pop(path, step->reg);
+        break;
+    case OP_MOVE:
+        assign(path, step->reg, sum(path, step->base, step->value));
+        break;
+    case OP_LOAD:
+        assign(path, step->reg, load(path, sum(path, step->base, step->value)));
+        break;
+    case OP_COMPARE: /* of SP: a loop that probes the stack, whose rounds we cannot count */
+        if (step->reg == REGISTER_SP)
+            path->sp = unknown;
+        break;
+    case OP_ALIGN:
+    case OP_CLOBBER:
+        assign(path, step->reg, unknown);
+        break;
+    case OP_CALL:
+        if (path->call_sp.base != path->sp.base || path->call_sp.offset < path->sp.offset)
+            path->call_sp = path->sp;
+        path->in_epilogue = false;
+        break;
+    case OP_BRANCH:
+        path->in_epilogue = false;
+        break;
+    default:
+        break;
+    }
+}
+
+/* Where the return address lies, if the instruction leaves the function. */
+static Value return_slot(const Code *code, const Path *path, const Instruction *step)
+{
+    if (step->operation == OP_JUMP && step->target == TARGET_LINKED) {
+        /* A PLT pushes two words before it jumps to the resolver, the second from the GOT. */
+        Instruction before = arch_decode(code, path->address - 6);
+        bool resolves = before.operation == OP_PUSH && before.target == TARGET_LINKED;
+        return sum(path, REGISTER_SP, resolves ? 16 : 0);
+    }
+    /* Any other computed jump may be a switch. */
+    bool tail_call =
+        step->operation == OP_JUMP && step->target == TARGET_COMPUTED && path->in_epilogue;
+    return step->operation == OP_RETURN || tail_call ? sum(path, REGISTER_SP, 0) : unknown;
+}
+
+static bool is_sound(const Path *path, Value slot)
+{
+    if (slot.base == NO_REGISTER || (slot.base == REGISTER_SP && slot.offset < 0))
+        return false;
+    /* A function that calls has a frame. A path that says otherwise has passed a call that does
+     * not return, and run on into the next function. */
+    return path->call_sp.base != slot.base || slot.offset > path->call_sp.offset;
+}
+
+bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleSet *rules)
+{
+    g_auto(Search) search = search_from(address, after_call);
+    for (Path path; search_next(&search, &path);) {
+        Instruction step = arch_decode(code, path.address);
+        Value slot = return_slot(code, &path, &step);
+        if (is_sound(&path, slot)) {
+            *rules = rule_set_returning(slot.base, slot.offset, 0);
+            if (same_value(path.fp, (Value){.base = REGISTER_FP}))
+                rules->kept = 1U << REGISTER_FP;
+            else if (path.fp.base != NO_REGISTER && path.fp.load)
+                rule_set_add(rules, (Rule){REGISTER_FP, path.fp.base, true, path.fp.offset});
+            return true;
+        }
+        execute(&path, &step);
+        search_past(&search, &path, &step);
+    }
+    return false;
+}
+
+Reach arch_reaches(const Code *code, uint64_t from, uint64_t to)
+{
+    g_auto(Search) search = search_from(from, false);
+    Reach reach = REACH_NEVER;
+    for (Path path; search_next(&search, &path);) {
+        Instruction step = arch_decode(code, path.address);
+        if (path.address <= to && to < step.next)
+            return REACH_SURELY;
+        if (step.operation == OP_JUMP && step.target != TARGET_DIRECT)
+            reach = REACH_MAYBE;
+        search_past(&search, &path, &step);
+    }
+    return search.done == MAX_STEPS ? REACH_MAYBE : reach;
+}

@@ -1,0 +1,192 @@
+#include "unwind/frame.h"
+
+#include "unwind/sections.h"
+
+enum {
+    /* A caller that seems to lie less than this below its callee is a loop, not another stack. */
+    NEARBY = 16 << 10,
+    MAX_GENERATED_FRAME_SIZE = 256 << 10,
+};
+
+static Spot find_spot(Walker *walker, uint64_t pc, bool behind)
+{
+    const CodeRange *code = walker->last_code;
+    if (!code || pc - behind - code->start >= code->end - code->start)
+        code = address_space_find_code(walker->space, pc - behind);
+    if (!code)
+        return (Spot){0};
+    walker->last_code = code;
+    bool has_file = code->module && module_file(code->module);
+    return (Spot){code,
+                  has_file ? row_at(walker->cfi, code->module, pc - code->bias, behind) : NULL};
+}
+
+bool find_return_spot(Walker *walker, uint64_t address, Spot *spot)
+{
+    *spot = find_spot(walker, address, true);
+    const Row *row = spot->row;
+    return row ? row->after_call || row->planted || row->kind == ROW_OUTERMOST : spot->code != NULL;
+}
+
+Frame frame_of_leaf(Walker *walker)
+{
+    const Snapshot *snapshot = walker->stack.snapshot;
+    Frame frame = {.registers = snapshot->registers, .behind = snapshot->in_syscall};
+    uint64_t pc = frame.registers.value[REGISTER_PC];
+    const CodeRange *code = address_space_find_code(walker->space, pc);
+    if (code && code->module)
+        rows_trim(code->module);
+    frame.spot = find_spot(walker, pc, frame.behind);
+    /* A thread that returns from execve is still in that call, but no longer behind it. */
+    if (frame.behind && (!frame.spot.code || (frame.spot.row && !frame.spot.row->after_syscall))) {
+        frame.behind = false;
+        frame.spot = find_spot(walker, pc, false);
+    }
+    return frame;
+}
+
+/* Checks a caller's SP and PC, and if they pass, moves the frame there. */
+static Step enter_caller(Walker *walker, Frame *frame, uint64_t sp, uint64_t pc)
+{
+    Spot spot;
+    bool interrupted = frame->spot.row && frame->spot.row->interrupted;
+    if (interrupted) {
+        spot = find_spot(walker, pc, false);
+        if (!spot.code)
+            return STEP_DISPROVED;
+    } else {
+        /* vfork has taken its return address off the stack, so there SP stays. */
+        bool sinks = frame_sp(frame) - sp < NEARBY &&
+                     (frame_sp(frame) != sp || pc == frame->registers.value[REGISTER_PC]);
+        if (sinks || !find_return_spot(walker, pc, &spot))
+            return STEP_DISPROVED;
+    }
+    frame->spot = spot;
+    frame->behind = !interrupted && !(spot.row && spot.row->planted);
+    frame->registers.value[REGISTER_SP] = sp;
+    frame->registers.value[REGISTER_PC] = pc;
+    return STEP_DONE;
+}
+
+/* `restored` holds the registers that change; of the others, those in `kept` stay known. */
+static Step restore(Walker *walker, Frame *frame, const Registers *restored, uint32_t kept)
+{
+    if (!registers_know(restored, REGISTER_SP) || !registers_know(restored, REGISTER_PC))
+        return walker->stack.out_of_copy ? STEP_STUCK : STEP_DISPROVED;
+    Step step =
+        enter_caller(walker, frame, restored->value[REGISTER_SP], restored->value[REGISTER_PC]);
+    if (step != STEP_DONE)
+        return step;
+    frame->registers.known &= kept;
+    for (uint32_t left = restored->known; left; left &= left - 1)
+        registers_set(&frame->registers, __builtin_ctz(left), restored->value[__builtin_ctz(left)]);
+    return step;
+}
+
+static Step step_without(uint32_t missing)
+{
+    return missing >> REGISTER_FP & 1 ? STEP_NEEDS_FP : STEP_STUCK;
+}
+
+static Step step_by_rules(Walker *walker, Frame *frame, const Rule *rules, size_t count,
+                          uint32_t kept)
+{
+    Registers restored;
+    restored.known = 0;
+    for (const Rule *rule = rules; rule < rules + count; rule++) {
+        if (!registers_know(&frame->registers, rule->base)) {
+            if (rule->target == REGISTER_SP || rule->target == REGISTER_PC)
+                return step_without(1U << rule->base);
+            continue;
+        }
+        uint64_t value = frame->registers.value[rule->base] + rule->offset;
+        if (!rule->load || stack_read(&walker->stack, value, &value))
+            registers_set(&restored, rule->target, value);
+    }
+    return restore(walker, frame, &restored, kept);
+}
+
+static Step step_by_program(Walker *walker, Frame *frame)
+{
+    Registers restored = {0};
+    uint32_t missing;
+    if (!cfi_run(walker->cfi, frame->spot.row->program, &walker->stack, &frame->registers,
+                 &restored, &missing) &&
+        missing)
+        return step_without(missing);
+    return restore(walker, frame, &restored, 0);
+}
+
+static Step step_past(Walker *walker, Frame *frame, int base, int32_t offset, uint32_t kept)
+{
+    RuleSet set = rule_set_returning(base, offset, kept);
+    if (base == REGISTER_FP)
+        rule_set_add(&set, (Rule){REGISTER_FP, REGISTER_FP, true, 0});
+    return step_by_rules(walker, frame, set.rules, set.count, set.kept);
+}
+
+Step frame_return_through(Walker *walker, Frame *frame, uint64_t slot)
+{
+    return step_past(walker, frame, REGISTER_SP, slot - frame_sp(frame), 0);
+}
+
+/* If a function keeps no frame pointer, FP is still that of one further out, and a step by it
+ * would skip frames. They leave a return address between SP and FP. In generated code, whose
+ * calls we cannot see, it counts only together with the copy of FP that goes with it. */
+static bool fp_skips_frames(Walker *walker, const Frame *frame)
+{
+    uint64_t fp = frame->registers.value[REGISTER_FP], word, below = 0;
+    Spot spot;
+    for (uint64_t slot = frame_sp(frame); slot < fp; slot += 8, below = word) {
+        if (!stack_read(&walker->stack, slot, &word))
+            return true;
+        if (frame->spot.code->module ? find_return_spot(walker, word, &spot) && spot.row
+                                     : below == fp && find_return_spot(walker, word, &spot))
+            return true;
+    }
+    return false;
+}
+
+static Step step_by_frame_pointer(Walker *walker, Frame *frame)
+{
+    uint64_t sp = frame_sp(frame), fp = frame->registers.value[REGISTER_FP], top;
+    if (!registers_know(&frame->registers, REGISTER_FP) || fp % 8 ||
+        fp - sp > MAX_GENERATED_FRAME_SIZE)
+        return STEP_NO_RULES;
+    /* Before `mov %rsp, %rbp` and after `pop %rbp`, FP is the caller's. */
+    if (!frame->behind && fp != sp && stack_read(&walker->stack, sp, &top) &&
+        step_past(walker, frame, REGISTER_SP, top == fp ? 8 : 0, 1U << REGISTER_FP) == STEP_DONE)
+        return STEP_DONE;
+    if (fp_skips_frames(walker, frame) || step_past(walker, frame, REGISTER_FP, 8, 0) != STEP_DONE)
+        return STEP_NO_RULES;
+    return STEP_DONE;
+}
+
+static bool is_new_thread(const Frame *frame)
+{
+    return frame->spot.row->starts_thread && registers_know(&frame->registers, REGISTER_RESULT) &&
+           frame->registers.value[REGISTER_RESULT] == 0;
+}
+
+/* A program may bring its own _start, with tables that claim a caller. */
+static bool is_program_start(Walker *walker, const Spot *spot)
+{
+    uint64_t program = address_space_image(walker->space)->code_start;
+    return spot->code == address_space_find_code(walker->space, program) &&
+           spot->row->start == module_entry_point(spot->code->module);
+}
+
+Step frame_step(Walker *walker, Frame *frame)
+{
+    const Row *row = frame->spot.row;
+    if (!row || row->kind == ROW_UNKNOWN)
+        return frame->spot.code ? step_by_frame_pointer(walker, frame) : STEP_STUCK;
+    if (row->kind == ROW_OUTERMOST || is_new_thread(frame))
+        return STEP_OUTERMOST;
+    if (row->kind == ROW_BROKEN)
+        return STEP_STUCK;
+    Step step = row->kind == ROW_PROGRAM
+                    ? step_by_program(walker, frame)
+                    : step_by_rules(walker, frame, row->rules, row->rule_count, row->kept);
+    return step == STEP_DISPROVED && is_program_start(walker, &frame->spot) ? STEP_OUTERMOST : step;
+}

@@ -1,0 +1,31 @@
+/* The table of functions that the Go runtime walks its own stacks with (Go 1.18 and later).
+ * It survives stripping, and unlike .debug_frame it tells where stacks begin and switch. */
+#pragma once
+
+#include "target/module.h"
+#include "unwind/reader.h"
+
+typedef struct {
+    uint64_t text; /* what addresses count from */
+    Reader names, values, functions;
+    uint64_t count;      /* 0 if the module has no such table */
+    size_t flags_offset; /* within the record of a function */
+} GoTable;
+
+typedef enum {
+    GO_ORDINARY,
+    GO_OUTERMOST,
+    GO_SWITCHES_STACK, /* SP says nothing of its frame */
+    GO_STARTS_THREAD,  /* the same, and a new thread begins in it */
+    GO_INJECTED,       /* a signal handler made it look as if it had been called */
+} GoKind;
+
+typedef struct {
+    GoKind kind;
+    uint64_t start;
+    int32_t frame_size; /* from SP to the return address */
+} GoFrame;
+
+/* The module must outlive the table. */
+GoTable go_table_open(Module *module);
+bool go_table_find(const GoTable *table, uint64_t address, GoFrame *frame);

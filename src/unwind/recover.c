@@ -1,0 +1,178 @@
+#include "unwind/recover.h"
+
+enum {
+    /* What one walk may spend on searches: steps of trial walks, and words of stack. */
+    MAX_TRIAL_STEPS = 8 * MAX_FRAMES,
+    MAX_SEARCHED_WORDS = 2 << 20,
+    /* The frames at the outer end that are the run-time library's. They call only once. */
+    START_FRAMES = 3,
+};
+
+/* Whether the call that `caller` is in can have led to `callee`. */
+static Reach call_reaches(Walker *walker, const Spot *caller, const Spot *callee)
+{
+    Row *row = caller->row;
+    if (!row || !row->after_call || (callee->row && callee->row->planted))
+        return REACH_MAYBE;
+    bool same_module = caller->code->module == callee->code->module;
+    if (row->call_kind == TARGET_DIRECT)
+        return row_calls(row, caller->code->module, same_module ? callee->row : NULL);
+    /* A program does not call itself through its PLT. A static one does, for its ifuncs,
+     * but those have frames of a fixed size. */
+    uint64_t program = address_space_image(walker->space)->code_start;
+    bool leaves = row->call_kind == TARGET_STUB && same_module &&
+                  caller->code == address_space_find_code(walker->space, program);
+    return leaves ? REACH_NEVER : REACH_MAYBE;
+}
+
+static Step step_with_fp(Walker *walker, Frame *frame, uint64_t fp)
+{
+    Frame caller = *frame;
+    registers_set(&caller.registers, REGISTER_FP, fp);
+    Step step = frame_step(walker, &caller);
+    if (step == STEP_DONE)
+        *frame = caller;
+    return step;
+}
+
+/* Most functions have a frame of one size, which their prologue tells. */
+static Step step_by_prologue(Walker *walker, Frame *frame)
+{
+    FrameSize size = row_frame_size(frame->spot.row, frame->spot.code->module);
+    if (size.least != size.most)
+        return STEP_NEEDS_FP;
+    Frame caller = *frame;
+    Step step = step_with_fp(walker, &caller, frame_sp(frame) + size.least);
+    if (step != STEP_DONE)
+        return step;
+    if (caller.spot.row && caller.spot.row->call_kind == TARGET_DIRECT &&
+        call_reaches(walker, &caller.spot, &frame->spot) == REACH_NEVER)
+        return STEP_DISPROVED;
+    *frame = caller;
+    return STEP_DONE;
+}
+
+/* A guess at where a frame ends, and the walk that follows from it. */
+typedef struct {
+    Frame caller;
+    Reach reach;
+    Step end; /* STEP_DONE if the walk was too deep to finish */
+    size_t depth;
+    struct {
+        uint64_t sp;
+        bool after_same_function; /* as the one whose caller is sought */
+    } frames[MAX_FRAMES];
+} Trial;
+
+static bool same_function(const Spot *a, const Spot *b)
+{
+    return a->code == b->code && a->row && a->row->start && a->row->start == b->row->start;
+}
+
+/* Stack that a function has not written yet still holds the frames of earlier calls. So beyond
+ * the usual checks, each call must match the function that it is said to have led to. */
+static void run_trial(Walker *walker, const Spot *sought, Trial *trial)
+{
+    Frame frame = trial->caller;
+    Spot callee = {0};
+    bool out_of_copy = walker->stack.out_of_copy;
+    walker->stack.out_of_copy = false;
+    trial->end = STEP_DONE;
+    for (trial->depth = 0; trial->end == STEP_DONE && trial->depth < MAX_FRAMES; trial->depth++) {
+        trial->frames[trial->depth].sp = frame_sp(&frame);
+        trial->frames[trial->depth].after_same_function = same_function(&callee, sought);
+        callee = frame.spot;
+        walker->trial_steps++;
+        trial->end = frame_step(walker, &frame);
+        if (trial->end == STEP_NEEDS_FP)
+            trial->end = step_by_prologue(walker, &frame);
+        if (trial->end == STEP_DONE && frame.behind && frame.spot.row &&
+            frame.spot.row->call_kind == TARGET_DIRECT &&
+            call_reaches(walker, &frame.spot, &callee) == REACH_NEVER)
+            trial->end = STEP_DISPROVED;
+    }
+    if (trial->end == STEP_DISPROVED)
+        walker->stack.out_of_copy = false;
+    walker->stack.out_of_copy |= out_of_copy;
+}
+
+typedef enum {
+    RIVAL_HARMLESS,
+    RIVAL_REAL,
+    RIVAL_UNTRIED,
+} Rival;
+
+/* The frames further out look like callers too, wherever their call went through a pointer. */
+static Rival judge_rival(const Trial *best, const Trial *rival)
+{
+    uint64_t sp = frame_sp(&rival->caller);
+    bool outranked = best->reach == REACH_SURELY && rival->reach != REACH_SURELY;
+    for (size_t i = 1; i < best->depth; i++)
+        if (best->frames[i].sp == sp) {
+            bool starts = best->end == STEP_OUTERMOST && i + START_FRAMES >= best->depth &&
+                          rival->reach != REACH_SURELY;
+            bool harmless = (outranked || starts) && !best->frames[i].after_same_function;
+            return harmless ? RIVAL_HARMLESS : RIVAL_REAL;
+        }
+    return outranked && sp > best->frames[best->depth - 1].sp ? RIVAL_HARMLESS : RIVAL_UNTRIED;
+}
+
+/* Supposes that the frame's FP is `place`, or if it has no rules, that its return address is. */
+static bool begin_trial(Walker *walker, const Frame *frame, bool by_fp, uint64_t place,
+                        Trial *trial)
+{
+    uint64_t word;
+    Spot spot;
+    if (!stack_read(&walker->stack, by_fp ? place + 8 : place, &word) ||
+        !find_return_spot(walker, word, &spot))
+        return false;
+    trial->reach = call_reaches(walker, &spot, &frame->spot);
+    if (trial->reach == REACH_NEVER)
+        return false;
+    trial->caller = *frame;
+    return (by_fp ? step_with_fp(walker, &trial->caller, place)
+                  : frame_return_through(walker, &trial->caller, place)) == STEP_DONE;
+}
+
+/* The true caller is never disproved, so a guess is right if it is the only one left. */
+static Step search_stack(Walker *walker, Frame *frame, bool by_fp, FrameSize size)
+{
+    g_autofree Trial *trials = g_new(Trial, 2);
+    Trial *best = NULL, *trial = trials;
+    uint64_t sp = frame_sp(frame), end = stack_end(&walker->stack, sp);
+    for (uint64_t place = sp + size.least; place <= sp + size.most && place + 8 * by_fp < end;
+         place += 8) {
+        if (walker->trial_steps > MAX_TRIAL_STEPS || walker->searched_words++ > MAX_SEARCHED_WORDS)
+            return STEP_STUCK;
+        if (!begin_trial(walker, frame, by_fp, place, trial))
+            continue;
+        Rival rival = best ? judge_rival(best, trial) : RIVAL_UNTRIED;
+        if (rival == RIVAL_HARMLESS)
+            continue;
+        if (rival == RIVAL_REAL)
+            return STEP_STUCK;
+        run_trial(walker, &frame->spot, trial);
+        if (trial->end == STEP_DISPROVED)
+            continue;
+        if (best)
+            return STEP_STUCK;
+        best = trial++;
+    }
+    if (!best)
+        walker->stack.out_of_copy |= sp + size.most >= end;
+    if (!best || (best->end != STEP_OUTERMOST && best->reach != REACH_SURELY))
+        return STEP_STUCK;
+    *frame = best->caller;
+    return STEP_DONE;
+}
+
+Step recover_step(Walker *walker, Frame *frame, Step failure)
+{
+    if (failure == STEP_NO_RULES)
+        return search_stack(walker, frame, false, (FrameSize){0, INT32_MAX});
+    Step step = step_by_prologue(walker, frame);
+    if (step != STEP_NEEDS_FP)
+        return step;
+    return search_stack(walker, frame, true,
+                        row_frame_size(frame->spot.row, frame->spot.code->module));
+}

@@ -1,0 +1,176 @@
+#include "unwind/rows.h"
+
+#include "unwind/go_table.h"
+#include "unwind/sections.h"
+
+enum {
+    MAX_ROWS = 1 << 17 /* for each module; about 20 MiB */
+};
+
+typedef struct {
+    EntryTable *entries;
+    GoTable go;
+    GHashTable *rows;
+} Tables;
+
+static void row_free(void *data)
+{
+    Row *row = data;
+    g_clear_pointer(&row->program, cfi_program_free);
+    g_free(row);
+}
+
+static void tables_free(void *data)
+{
+    Tables *tables = data;
+    entry_table_free(tables->entries);
+    g_hash_table_unref(tables->rows);
+    g_free(tables);
+}
+
+static Tables *tables_of(Module *module)
+{
+    Tables *tables = module_data(module, MODULE_UNWIND_DATA);
+    if (!tables) {
+        tables = g_new(Tables, 1);
+        *tables = (Tables){entry_table_new(module), go_table_open(module),
+                           g_hash_table_new_full(NULL, NULL, NULL, row_free)};
+        module_set_data(module, MODULE_UNWIND_DATA, tables, tables_free);
+    }
+    return tables;
+}
+
+static RowKind describe_go(const GoFrame *frame, Row *row, RuleSet *rules)
+{
+    row->start = frame->start;
+    row->interrupted = frame->kind == GO_INJECTED;
+    row->starts_thread = frame->kind == GO_STARTS_THREAD;
+    if (frame->kind == GO_OUTERMOST)
+        return ROW_OUTERMOST;
+    bool switches = frame->kind == GO_SWITCHES_STACK || frame->kind == GO_STARTS_THREAD;
+    if (!frame->frame_size) {
+        *rules = rule_set_returning(REGISTER_SP, 0, 1U << REGISTER_FP);
+        return switches ? ROW_BROKEN : ROW_RULES;
+    }
+    /* Every frame saves its caller's FP just below the return address, and points FP there. */
+    int base = switches ? REGISTER_FP : REGISTER_SP;
+    int32_t offset = switches ? 8 : frame->frame_size;
+    *rules = rule_set_returning(base, offset, 0);
+    rule_set_add(rules, (Rule){REGISTER_FP, base, true, offset - 8});
+    return ROW_RULES;
+}
+
+static RowKind describe_entry(Cfi *cfi, const UnwindEntry *entry, uint64_t address, Row *row,
+                              RuleSet *rules)
+{
+    static const RowKind kinds[] = {[CFI_CORRUPT] = ROW_BROKEN,
+                                    [CFI_OUTERMOST] = ROW_OUTERMOST,
+                                    [CFI_RULES] = ROW_RULES,
+                                    [CFI_PROGRAM] = ROW_PROGRAM};
+    row->start = entry->start;
+    row->end = entry->end;
+    return kinds[cfi_decode(cfi, entry, address, rules, &row->program)];
+}
+
+/* Asks each source in turn, the most exact first. */
+static RowKind describe(Cfi *cfi, Module *module, const Code *code, bool behind, Row *row,
+                        RuleSet *rules)
+{
+    Tables *tables = tables_of(module);
+    uint64_t pc = row->pc, address = pc - behind;
+    if (arch_signal_rules(code, pc, rules)) {
+        row->planted = row->interrupted = true;
+        return ROW_RULES;
+    }
+    if (arch_ends_stack(code, pc)) {
+        row->planted = !row->after_call;
+        return ROW_OUTERMOST;
+    }
+    GoFrame frame;
+    if (go_table_find(&tables->go, address, &frame))
+        return describe_go(&frame, row, rules);
+    UnwindEntry entry;
+    if (entry_table_find(tables->entries, address, &entry))
+        return describe_entry(cfi, &entry, address, row, rules);
+    if (arch_starts_program(code, module_entry_point(module), pc))
+        return ROW_OUTERMOST;
+    return arch_trace_rules(code, pc, behind && row->after_call, rules) ? ROW_RULES : ROW_UNKNOWN;
+}
+
+static Row *row_new(Cfi *cfi, Module *module, uint64_t pc, bool behind)
+{
+    Code code = module_code(module, pc - behind);
+    Instruction call = arch_call_before(&code, pc);
+    Row row = {
+        .after_call = call.operation == OP_CALL,
+        .after_syscall = arch_follows_syscall(&code, pc),
+        .starts_thread = arch_starts_thread(&code, pc),
+        .call_kind = call.target,
+        .call_target = call.value,
+        .pc = pc,
+    };
+    RuleSet rules = {0};
+    row.kind = describe(cfi, module, &code, behind, &row, &rules);
+    row.rule_count = rules.count;
+    row.kept = rules.kept;
+    Row *copy = g_malloc(sizeof row + rules.count * sizeof(Rule));
+    *copy = row;
+    memcpy(copy->rules, rules.rules, rules.count * sizeof(Rule));
+    return copy;
+}
+
+Row *row_at(Cfi *cfi, Module *module, uint64_t pc, bool behind)
+{
+    GHashTable *rows = tables_of(module)->rows;
+    void *key = GSIZE_TO_POINTER(pc << 1 | behind);
+    Row *row = g_hash_table_lookup(rows, key);
+    if (!row) {
+        row = row_new(cfi, module, pc, behind);
+        g_hash_table_insert(rows, key, row);
+    }
+    return row;
+}
+
+void rows_trim(Module *module)
+{
+    GHashTable *rows = tables_of(module)->rows;
+    if (g_hash_table_size(rows) > MAX_ROWS)
+        g_hash_table_remove_all(rows);
+}
+
+FrameSize row_frame_size(Row *row, Module *module)
+{
+    if (!row->sized) {
+        Code code = module_code(module, row->start);
+        row->frame_size = arch_frame_size(&code, row->start, row->end, row->pc);
+        row->sized = true;
+    }
+    return row->frame_size;
+}
+
+Reach row_calls(Row *row, Module *module, const Row *callee)
+{
+    if (callee && callee->start == row->call_target)
+        return REACH_SURELY;
+    uint64_t goal = !callee ? UINT64_MAX : callee->start ? callee->start : callee->pc;
+    if (row->asked != goal) {
+        Code code = module_code(module, row->call_target);
+        row->answer = arch_reaches(&code, row->call_target, goal);
+        row->asked = goal;
+    }
+    return row->answer;
+}
+
+bool unwind_function_start(Module *module, uint64_t address, uint64_t *start)
+{
+    Tables *tables = tables_of(module);
+    UnwindEntry entry;
+    GoFrame frame;
+    if (entry_table_find(tables->entries, address, &entry))
+        *start = entry.start;
+    else if (go_table_find(&tables->go, address, &frame))
+        *start = frame.start;
+    else
+        return false;
+    return true;
+}
