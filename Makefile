@@ -9,14 +9,14 @@ PKG_CONFIG ?= pkg-config
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
 
-PACKAGES := glib-2.0 libunwind-ptrace libunwind-generic libdw libelf liblzma libprotobuf-c zlib \
-            jansson ncursesw libevent_core libevent_extra
+PACKAGES := glib-2.0 libunwind-ptrace libunwind-generic libelf liblzma libdeflate libzstd \
+            libprotobuf-c zlib jansson ncursesw libevent_core libevent_extra
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
             -Wvla -Wwrite-strings -Wpointer-arith
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DWCPROF_VERSION='"$(VERSION)"' -pthread -Isrc \
                  -isystem $(BUILD)/generated $(PACKAGE_FLAGS) $(WARNINGS)
-LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -ldl -lm -pthread
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 GENERATED := $(BUILD)/generated/profile.pb-c.h $(BUILD)/generated/syscall_names.inc

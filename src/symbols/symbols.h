@@ -44,4 +44,7 @@ JitMap *jit_map_new(Image *image);
 JitMap *jit_map_ref(JitMap *map);
 void jit_map_unref(JitMap *map);
 
+/* Takes hold of the file as it is now, for a container's /tmp vanishes with its last process. */
+void jit_map_refresh(Symbolizer *symbolizer, JitMap *map);
+
 SourceFrames symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address);

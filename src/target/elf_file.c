@@ -1,10 +1,17 @@
 #include "target/elf_file.h"
 
+#include <libdeflate.h>
+#include <zstd.h>
+
 enum {
     MAX_SEGMENTS = 256,
     MAX_BUILD_ID = 64,
     HASHED_HEADER = 2048, /* reaches past the program headers and the build id */
+    MAX_INFLATION = 200,  /* debug information shrinks about fivefold */
+    METHOD_ZSTD = 2,
 };
+
+#define MAX_INFLATED_SIZE (UINT64_C(4) << 30)
 
 static const uint8_t *file_start(const ElfFile *file)
 {
@@ -29,20 +36,23 @@ static GArray *read_segments(Elf *elf, size_t file_size)
     return segments;
 }
 
+char *build_id_text(const uint8_t *bytes, size_t size)
+{
+    GString *hex = g_string_new(NULL);
+    for (size_t i = 0; i < size && size <= MAX_BUILD_ID; i++)
+        g_string_append_printf(hex, "%02x", bytes[i]);
+    return g_string_free(hex, FALSE);
+}
+
 static char *build_id_in(Elf_Data *notes)
 {
     GElf_Nhdr note;
     size_t name, value;
     for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &value));) {
         const uint8_t *bytes = notes->d_buf;
-        if (note.n_type != NT_GNU_BUILD_ID || note.n_descsz > MAX_BUILD_ID ||
-            note.n_namesz != sizeof ELF_NOTE_GNU ||
-            memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) != 0)
-            continue;
-        GString *hex = g_string_new(NULL);
-        for (size_t i = 0; i < note.n_descsz; i++)
-            g_string_append_printf(hex, "%02x", bytes[value + i]);
-        return g_string_free(hex, FALSE);
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
+            memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
+            return build_id_text(bytes + value, note.n_descsz);
     }
     return NULL;
 }
@@ -71,6 +81,8 @@ ElfFile *elf_file_new(GBytes *bytes)
     g_autoptr(ElfFile) file = g_new0(ElfFile, 1);
     size_t size = g_bytes_get_size(bytes);
     file->bytes = bytes;
+    file->inflated =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
     elf_version(EV_CURRENT);
     file->elf = elf_memory((char *)file_start(file), size);
     if (elf_kind(file->elf) != ELF_K_ELF)
@@ -87,6 +99,7 @@ void elf_file_free(ElfFile *file)
         return;
     elf_end(file->elf);
     g_bytes_unref(file->bytes);
+    g_hash_table_unref(file->inflated);
     g_clear_pointer(&file->segments, g_array_unref);
     g_free(file->build_id);
     g_free(file);
@@ -124,21 +137,64 @@ const uint8_t *elf_file_bytes_at(const ElfFile *file, uint64_t address, size_t *
     return file_start(file) + segment->p_offset + (address - segment->p_vaddr);
 }
 
-const uint8_t *elf_file_section_bytes(const ElfFile *file, const GElf_Shdr *header)
-{
-    if (header->sh_type == SHT_NOBITS || !header->sh_size)
-        return NULL;
-    return g_bytes_get_region(file->bytes, 1, header->sh_offset, header->sh_size);
-}
-
-const uint8_t *elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header)
+bool elf_file_find_section(const ElfFile *file, const char *name, GElf_Shdr *header)
 {
     size_t names;
     if (elf_getshdrstrndx(file->elf, &names))
-        return NULL;
+        return false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
         if (gelf_getshdr(section, header) &&
             !g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name))
-            return elf_file_section_bytes(file, header);
-    return NULL;
+            return header->sh_type != SHT_NOBITS && header->sh_size &&
+                   g_bytes_get_region(file->bytes, 1, header->sh_offset, header->sh_size);
+    return false;
+}
+
+static GBytes *inflate(uint32_t method, const uint8_t *packed, size_t packed_size, uint64_t size)
+{
+    if (size > MAX_INFLATED_SIZE || size / MAX_INFLATION > packed_size)
+        return NULL;
+    g_autofree uint8_t *bytes = g_try_malloc(size);
+    bool done = false;
+    if (bytes && method == METHOD_ZSTD) {
+        done = ZSTD_decompress(bytes, size, packed, packed_size) == size;
+    } else if (bytes && method == ELFCOMPRESS_ZLIB) {
+        struct libdeflate_decompressor *zlib = libdeflate_alloc_decompressor();
+        done = zlib && !libdeflate_zlib_decompress(zlib, packed, packed_size, bytes, size, NULL);
+        libdeflate_free_decompressor(zlib);
+    }
+    return done ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
+}
+
+static GBytes *inflate_section(const ElfFile *file, const GElf_Shdr *header)
+{
+    const uint8_t *stored = file_start(file) + header->sh_offset;
+    Elf64_Chdr packing;
+    if (header->sh_size <= sizeof packing)
+        return NULL;
+    size_t skipped = sizeof packing;
+    memcpy(&packing, stored, sizeof packing);
+    if (!(header->sh_flags & SHF_COMPRESSED)) { /* the older form: "ZLIB" and a big-endian size */
+        memcpy(&packing.ch_size, stored + 4, sizeof packing.ch_size);
+        packing = (Elf64_Chdr){ELFCOMPRESS_ZLIB, .ch_size = GUINT64_FROM_BE(packing.ch_size)};
+        skipped = 12;
+    }
+    return inflate(packing.ch_type, stored + skipped, header->sh_size - skipped, packing.ch_size);
+}
+
+const uint8_t *elf_file_section(const ElfFile *file, const char *name, size_t *size)
+{
+    GElf_Shdr header;
+    bool found = elf_file_find_section(file, name, &header);
+    if (found && !(header.sh_flags & SHF_COMPRESSED)) {
+        *size = header.sh_size;
+        return file_start(file) + header.sh_offset;
+    }
+    g_autofree char *older_name = g_strconcat(".z", name + 1, NULL);
+    if (!found && !elf_file_find_section(file, older_name, &header))
+        return NULL;
+    if (!g_hash_table_contains(file->inflated, name))
+        g_hash_table_insert(file->inflated, g_strdup(name), inflate_section(file, &header));
+    GBytes *bytes = g_hash_table_lookup(file->inflated, name);
+    return bytes ? g_bytes_get_data(bytes, size) : NULL;
 }

@@ -8,8 +8,9 @@
 typedef struct {
     GBytes *bytes;
     Elf *elf;
-    char *build_id;   /* in hex; "" if there is none */
-    GArray *segments; /* of GElf_Phdr, each cut to what the file holds */
+    char *build_id;       /* in hex; "" if there is none */
+    GArray *segments;     /* of GElf_Phdr, each cut to what the file holds */
+    GHashTable *inflated; /* from a section's name to its GBytes */
     unsigned header_hash;
 } ElfFile;
 
@@ -17,6 +18,9 @@ typedef struct {
 ElfFile *elf_file_new(GBytes *bytes);
 void elf_file_free(ElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
+
+/* In hex; "" if it is too long to be one. The caller frees it. */
+char *build_id_text(const uint8_t *bytes, size_t size);
 
 /* False once the file has been overwritten in place, as cp does it. */
 bool elf_file_is_intact(const ElfFile *file);
@@ -28,7 +32,7 @@ const GElf_Phdr *elf_file_segment_at(const ElfFile *file, uint64_t address);
 /* The bytes at a link-time address, and how many follow in that segment; or NULL. */
 const uint8_t *elf_file_bytes_at(const ElfFile *file, uint64_t address, size_t *available);
 
-/* The contents of a section as they are stored, or NULL if the file does not hold them all. */
-const uint8_t *elf_file_section_bytes(const ElfFile *file, const GElf_Shdr *header);
-/* The same for the section with a name, whose header it also gives. */
-const uint8_t *elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header);
+/* Finds a section that has contents in this file. */
+bool elf_file_find_section(const ElfFile *file, const char *name, GElf_Shdr *header);
+/* The contents of a section, decompressed if need be, which last as long as the file; or NULL. */
+const uint8_t *elf_file_section(const ElfFile *file, const char *name, size_t *size);

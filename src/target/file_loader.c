@@ -113,25 +113,15 @@ FileLoader *file_loader_new(void)
 {
     struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
     sigaction(SIGBUS, &action, NULL);
-    return g_rc_box_new0(FileLoader);
+    return g_new0(FileLoader, 1);
 }
 
-FileLoader *file_loader_ref(FileLoader *loader)
+void file_loader_free(FileLoader *loader)
 {
-    return g_rc_box_acquire(loader);
-}
-
-static void file_loader_clear(void *data)
-{
-    FileLoader *loader = data;
     worker_end(&loader->active, true);
     for (size_t i = 0; i < MAX_DEAD_MOUNTS; i++)
         worker_end(&loader->stalled[i], false);
-}
-
-void file_loader_unref(FileLoader *loader)
-{
-    g_rc_box_release_full(loader, file_loader_clear);
+    g_free(loader);
 }
 
 /* A blank order, and the place for its worker should it stall; or NULL. */

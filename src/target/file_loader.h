@@ -15,8 +15,7 @@
 typedef struct FileLoader FileLoader;
 
 FileLoader *file_loader_new(void);
-FileLoader *file_loader_ref(FileLoader *loader);
-void file_loader_unref(FileLoader *loader);
+void file_loader_free(FileLoader *loader);
 
 /* The root for a path that wcprof or its user made up, which is resolved as usual. */
 #define OWN_ROOT (-100)

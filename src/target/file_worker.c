@@ -209,7 +209,7 @@ static bool leave_parent(int socket, pid_t parent)
     setpgid(0, 0);
     dup2(socket, 0);
     closefrom(1);
-    return chdir("/") == 0 && getppid() == parent;
+    return getppid() == parent;
 }
 
 void file_worker_run(int socket, WorkerDesk *desk, pid_t parent)

@@ -95,6 +95,25 @@ GBytes *mapped_file_load(FileLoader *loader, const Image *image, const Mapping *
     return bytes;
 }
 
+/* Makes a copy of memory a file again. Its section headers were never loaded, and glibc has added
+ * the load address to the pointers of its dynamic section. */
+static void undo_loading(GBytes *bytes, uint64_t load_address)
+{
+    size_t size;
+    uint8_t *start = (uint8_t *)g_bytes_get_data(bytes, &size);
+    Elf64_Ehdr *header = (void *)start;
+    header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+
+    g_autoptr(ElfFile) file = elf_file_new(g_bytes_ref(bytes));
+    const GElf_Phdr *dynamic = file ? elf_file_segment(file, PT_DYNAMIC) : NULL;
+    if (!dynamic || header->e_type != ET_DYN || dynamic->p_offset % _Alignof(Elf64_Dyn))
+        return;
+    Elf64_Dyn *entries = (void *)(start + dynamic->p_offset);
+    for (size_t i = 0; i < dynamic->p_filesz / sizeof *entries; i++)
+        if (entries[i].d_un.d_ptr - load_address < size)
+            entries[i].d_un.d_ptr -= load_address;
+}
+
 GBytes *mapped_file_recover(FileLoader *loader, const Image *image, const Maps *maps,
                             const Mapping *mapping)
 {
@@ -109,5 +128,8 @@ GBytes *mapped_file_recover(FileLoader *loader, const Image *image, const Maps *
     g_autoptr(GBytes) bytes =
         file_load_from_memory(loader, image->pid, mapping->device, pieces, count);
     g_autofree char *link = mapping_link(image, mapping);
-    return link_names(link, mapping) ? g_steal_pointer(&bytes) : NULL;
+    if (!bytes || !link_names(link, mapping)) /* it must have stayed mapped meanwhile */
+        return NULL;
+    undo_loading(bytes, pieces[count - 1].address);
+    return g_steal_pointer(&bytes);
 }

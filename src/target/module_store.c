@@ -54,7 +54,7 @@ ModuleStore *module_store_new(void)
 void module_store_free(ModuleStore *store)
 {
     g_hash_table_unref(store->entries);
-    file_loader_unref(store->loader);
+    file_loader_free(store->loader);
     g_free(store);
 }
 

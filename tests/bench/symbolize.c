@@ -1,0 +1,34 @@
+/* symbolize FILE < ADDRESSES: names link-time addresses, given in hex, as wcprof would.
+ * Like llvm-symbolizer, it prints two lines for each frame and an empty one after each address. */
+#include "symbols/symbols.h"
+#include "target/file_loader.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static Module *load_module(const char *name)
+{
+    g_autofree char *path = g_canonicalize_filename(name, NULL);
+    FileLoader *loader = file_loader_new();
+    ElfFile *file = elf_file_new(file_load(loader, OWN_ROOT, path, NULL));
+    file_loader_free(loader);
+    g_autoptr(Image) image = image_open(getpid(), getpid(), 0);
+    return file ? module_new(path, file, image) : NULL;
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(Module) module = argc == 2 ? load_module(argv[1]) : NULL;
+    if (!module) {
+        fputs("usage: symbolize ELF_FILE < ADDRESSES\n", stderr);
+        return 2;
+    }
+    Symbolizer *symbolizer = symbolizer_new(&(SymbolOptions){0});
+    for (char line[64]; fgets(line, sizeof line, stdin); putchar('\n')) {
+        SourceFrames found = symbolize_code(symbolizer, module, g_ascii_strtoull(line, NULL, 16));
+        for (const SourceFrame *frame = found.frames; frame < found.frames + found.count; frame++)
+            printf("%s\n%s:%d\n", frame->name, frame->file, frame->line);
+    }
+    symbolizer_free(symbolizer);
+    return 0;
+}
