@@ -31,7 +31,9 @@ static void index_units(DebugInfo *info)
 {
     GPtrArray *units = dwarf_file_units(info->file);
     info->open_units = g_new0(OpenUnit, units->len);
-    for (size_t i = 0; i < units->len; i++) {
+    /* Several units may claim a template's code. The linker kept the first's, and a search finds
+     * the last that was added. */
+    for (size_t i = units->len; i--;) {
         DwarfEntry root;
         if (dwarf_unit_read_root(units->pdata[i], &root)) {
             root.unit->base_address = dwarf_low_pc(&root);

@@ -1,5 +1,7 @@
 #include "target/mapped_file.h"
 
+#include "target/elf_file.h"
+
 #include <inttypes.h>
 
 #define DELETED " (deleted)"
