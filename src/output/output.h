@@ -2,6 +2,7 @@
  * standard output ("-") is written in place. */
 #pragma once
 
+#include "output/view.h"
 #include "profile/tracker.h"
 
 typedef struct Output Output;
@@ -13,11 +14,15 @@ void output_free(Output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 
 /* For a format that keeps samples in order, the sink that it needs from the start of the
- * recording; else NULL. */
-const SpanSink *output_sink(Output *output);
+ * recording; else NULL. The filter must outlive the output. */
+const SpanSink *output_sink(Output *output, const Filter *filter);
 
 /* Writes the whole profile; may be called again with a later one. */
 bool output_write(Output *output, const Profile *profile, GError **error);
+
+/* For a saved profile: refuses a view that the format cannot show, then writes it. */
+bool output_check_view(const Output *output, bool diff, Split split, GError **error);
+bool output_write_view(Output *output, const View *view, GError **error);
 
 /* The files that the last write made. */
 const char *const *output_files(const Output *output);

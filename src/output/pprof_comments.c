@@ -58,13 +58,15 @@ bool pprof_comment_parse(Profile *profile, const char *comment, GError **error)
     if ((value = value_of(comment, FORMAT_KEY)) &&
         g_ascii_strtoll(value, NULL, 10) > FORMAT_VERSION)
         return fail(error, "it is in the format of a later wcprof; upgrade to read it");
-    if ((value = value_of(comment, COMMAND_KEY)))
+    if ((value = value_of(comment, COMMAND_KEY)) && !*profile->command)
         profile->command = profile_string(profile, value);
     if ((value = value_of(comment, NOTE_KEY)))
         profile_add_note(profile, value);
-    for (size_t i = 0; i < G_N_ELEMENTS(counters); i++)
-        if ((value = value_of(comment, counters[i].key)))
-            g_ascii_string_to_signed(value, 10, 0, INT64_MAX,
-                                     G_STRUCT_MEMBER_P(&profile->facts, counters[i].offset), NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(counters); i++) {
+        int64_t *counter = G_STRUCT_MEMBER_P(&profile->facts, counters[i].offset), number;
+        if ((value = value_of(comment, counters[i].key)) &&
+            g_ascii_string_to_signed(value, 10, 0, INT64_MAX - *counter, &number, NULL))
+            *counter += number;
+    }
     return true;
 }

@@ -5,5 +5,5 @@
 
 /* An array of strings. */
 GPtrArray *pprof_comments(const Profile *profile);
-/* Takes one comment into the profile, unless it is not wcprof's. Refuses a later format. */
+/* Adds one comment to the profile, unless it is not wcprof's. Refuses a later format. */
 bool pprof_comment_parse(Profile *profile, const char *comment, GError **error);

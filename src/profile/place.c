@@ -1,5 +1,6 @@
 #include "profile/place.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char *const runtime_binaries[] = {
@@ -14,7 +15,7 @@ static const char *const runtime_names[] = {
     "syscall.", "internal/", "sync.",  "os.",     "net.",     "time.Sleep", NULL,
 };
 
-/* A static program's libc has nothing but its names to be known by. */
+/* A static program's libc has nothing but its names to be known by. Sorted. */
 static const char *const wrappers[] = {
     "accept",     "accept4",      "clock_gettime", "clock_nanosleep",
     "connect",    "epoll_pwait",  "epoll_wait",    "fdatasync",
@@ -27,7 +28,7 @@ static const char *const wrappers[] = {
     "sem_wait",   "send",         "sendmsg",       "sendto",
     "sigsuspend", "sigtimedwait", "sigwait",       "sleep",
     "syscall",    "usleep",       "wait",          "wait4",
-    "waitpid",    "write",        "writev",        NULL,
+    "waitpid",    "write",        "writev",
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -36,6 +37,11 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
         if (**prefixes == *text && g_str_has_prefix(text, *prefixes))
             return true;
     return false;
+}
+
+static int compare_name(const void *name, const void *entry)
+{
+    return strcmp(name, *(const char *const *)entry);
 }
 
 static bool is_runtime_binary(const Binary *binary)
@@ -48,7 +54,9 @@ static bool is_runtime_function(const Function *function)
 {
     return starts_with_any(function->name, runtime_names) ||
            g_str_has_prefix(function->file, "/usr/include/") ||
-           !strcmp(function->file, "[kernel]") || g_strv_contains(wrappers, function->name);
+           !strcmp(function->file, "[kernel]") ||
+           bsearch(function->name, wrappers, G_N_ELEMENTS(wrappers), sizeof *wrappers,
+                   compare_name);
 }
 
 const Line *stack_place(const Stack *stack)

@@ -1,4 +1,4 @@
-/* Functions and stacks by the time spent in them. */
+/* Functions by the time spent in them. */
 #pragma once
 
 #include "profile/profile.h"
@@ -13,7 +13,8 @@ typedef struct {
 int64_t samples_wall_ns(const GPtrArray *samples);
 /* The time in stacks that end in this FRAME_ marker. */
 int64_t samples_marked_ns(const GPtrArray *samples, const char *marker);
-/* An array of FunctionTime for the functions in those samples, by falling self time. */
+/* An array of FunctionTime for the functions in those samples, by falling self time. Functions of
+ * one name are one, as in pprof. */
 GArray *rank_functions(const Profile *profile, const GPtrArray *samples);
 void rank_by_total(GArray *function_times);
 

@@ -1,0 +1,108 @@
+#include "profile/grouping.h"
+
+#include "base/hash.h"
+#include "profile/place.h"
+#include "profile/ranking.h"
+
+struct Grouping {
+    GHashTable *by_key;
+    GPtrArray *groups;
+};
+
+static unsigned key_hash(const void *item)
+{
+    const GroupKey *key = item;
+    return hash_words(0, key->parts, G_N_ELEMENTS(key->parts));
+}
+
+static gboolean key_equal(const void *a, const void *b)
+{
+    return !memcmp(a, b, sizeof(GroupKey));
+}
+
+void group_free(void *group)
+{
+    g_ptr_array_unref(((Group *)group)->samples);
+    g_free(group);
+}
+
+Grouping *grouping_new(void)
+{
+    Grouping grouping = {g_hash_table_new(key_hash, key_equal),
+                         g_ptr_array_new_with_free_func(group_free)};
+    return g_memdup2(&grouping, sizeof grouping);
+}
+
+Group *grouping_add(Grouping *grouping, GroupKey key, const Sample *sample)
+{
+    Group *group = g_hash_table_lookup(grouping->by_key, &key);
+    if (!group) {
+        group = g_new(Group, 1);
+        *group = (Group){.key = key, .samples = g_ptr_array_new(), .heaviest = sample};
+        g_hash_table_add(grouping->by_key, group);
+        g_ptr_array_add(grouping->groups, group);
+    }
+    g_ptr_array_add(group->samples, (Sample *)sample);
+    if (sample->wall_ns > group->heaviest->wall_ns)
+        group->heaviest = sample;
+    group->wall_ns += sample->wall_ns;
+    group->state_ns[sample->labels.state] += sample->wall_ns;
+    return group;
+}
+
+static int by_wall(const void *a, const void *b)
+{
+    return compare_falling((*(Group *const *)a)->wall_ns, (*(Group *const *)b)->wall_ns);
+}
+
+GPtrArray *grouping_finish(Grouping *grouping)
+{
+    GPtrArray *groups = grouping->groups;
+    g_hash_table_unref(grouping->by_key);
+    g_free(grouping);
+    g_ptr_array_sort(groups, by_wall);
+    return groups;
+}
+
+GPtrArray *samples_group(const GPtrArray *samples, GroupKey (*key_of)(const Sample *sample))
+{
+    Grouping *grouping = grouping_new();
+    for (guint i = 0; i < samples->len; i++)
+        grouping_add(grouping, key_of(samples->pdata[i]), samples->pdata[i]);
+    return grouping_finish(grouping);
+}
+
+GroupKey key_none(G_GNUC_UNUSED const Sample *sample)
+{
+    return GROUP_KEY(0, 0, 0, 0);
+}
+
+GroupKey key_thread(const Sample *sample)
+{
+    const Labels *labels = &sample->labels;
+    return GROUP_KEY(labels->pid, labels->tid, labels->process, labels->thread);
+}
+
+GroupKey key_process(const Sample *sample)
+{
+    return GROUP_KEY(sample->labels.pid, 0, 0, 0);
+}
+
+GroupKey key_state(const Sample *sample)
+{
+    return GROUP_KEY(sample->labels.state, 0, 0, 0);
+}
+
+GroupKey key_wait(const Sample *sample)
+{
+    const Labels *labels = &sample->labels;
+    return GROUP_KEY(labels->state, labels->syscall, labels->wait, 0);
+}
+
+GroupKey key_place(const Sample *sample)
+{
+    const Labels *labels = &sample->labels;
+    const Line *place = stack_place(sample->stack);
+    return GROUP_KEY(labels->state, labels->syscall, place->function,
+                     labels->state == STATE_RUNNING ? 0 : place->line);
+}

@@ -1,0 +1,40 @@
+/* Sorts samples into groups, by whatever a view tells them apart by. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Pointers, such as a profile's strings, and numbers. Unused parts are 0. */
+typedef struct {
+    uintptr_t parts[4];
+} GroupKey;
+
+#define GROUP_KEY(a, b, c, d)                                                                      \
+    ((GroupKey){{(uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c), (uintptr_t)(d)}})
+
+typedef struct {
+    GroupKey key;
+    GPtrArray *samples;
+    const Sample *heaviest;
+    int64_t wall_ns, state_ns[STATE_COUNT];
+} Group;
+
+void group_free(void *group);
+
+typedef struct Grouping Grouping;
+
+Grouping *grouping_new(void);
+Group *grouping_add(Grouping *grouping, GroupKey key, const Sample *sample);
+/* Frees the grouping, and returns an array that owns its groups, by falling time. */
+GPtrArray *grouping_finish(Grouping *grouping);
+
+/* All of the above at once. */
+GPtrArray *samples_group(const GPtrArray *samples, GroupKey (*key_of)(const Sample *sample));
+
+/* Keys for it. */
+GroupKey key_none(const Sample *sample);
+GroupKey key_thread(const Sample *sample);
+GroupKey key_process(const Sample *sample);
+GroupKey key_state(const Sample *sample);
+GroupKey key_wait(const Sample *sample);
+/* The state, the system call and the place: a function if running, else one line of it. */
+GroupKey key_place(const Sample *sample);

@@ -1,0 +1,106 @@
+#include "profile/team.h"
+
+#include "profile/place.h"
+#include "profile/pool.h"
+#include "profile/ranking.h"
+
+#include <string.h>
+
+/* Where a thread sleeps through all but a twentieth of the recording, or NULL. The recording is
+ * the measure, so that starting up does not make a short-lived thread busy. */
+static const Group *resting_place(const Profile *profile, const Group *thread,
+                                  const GPtrArray *places)
+{
+    const Group *first = places->pdata[0];
+    int64_t away_ns = thread->wall_ns - first->wall_ns;
+    bool rests =
+        first->state_ns[STATE_SLEEPING] &&
+        away_ns <= MIN(MAX(profile->facts.duration_ns, thread->wall_ns) / 20, thread->wall_ns / 4);
+    return rests ? first : NULL;
+}
+
+static bool has_many_processes(const GPtrArray *threads)
+{
+    for (guint i = 1; i < threads->len; i++) {
+        const Group *a = threads->pdata[0], *b = threads->pdata[i];
+        if (a->heaviest->labels.process != b->heaviest->labels.process)
+            return true;
+    }
+    return false;
+}
+
+static char *thread_name(const Labels *labels, bool with_process)
+{
+    if (with_process && strcmp(labels->process, labels->thread) != 0)
+        return g_strconcat(labels->process, "/", labels->thread, NULL);
+    return g_strdup(*labels->thread ? labels->thread : "all threads");
+}
+
+static void team_join(Team *team, const Labels *labels, bool with_process)
+{
+    g_autofree char *name = thread_name(labels, with_process);
+    if (!team->name || strcmp(team->name, name) != 0) {
+        g_autofree char *former = team->name;
+        team->name = former ? pool_name(name) : g_strdup(name);
+    }
+    team->threads += labels->tid != 0;
+}
+
+static void team_free(void *item)
+{
+    Team *team = item;
+    group_free(team->time);
+    g_free(team->name);
+    g_free(team);
+}
+
+static int64_t awake_ns(const Team *team)
+{
+    return team->time->wall_ns - team->time->state_ns[STATE_SLEEPING];
+}
+
+static int by_interest(const void *left, const void *right)
+{
+    const Team *a = *(Team *const *)left, *b = *(Team *const *)right;
+    if (a->idle != b->idle)
+        return a->idle - b->idle;
+    if (a->idle && a->threads != b->threads)
+        return compare_falling(b->threads, a->threads);
+    return compare_falling(awake_ns(a), awake_ns(b));
+}
+
+GPtrArray *profile_teams(const Profile *profile, TeamSize size)
+{
+    g_autoptr(GPtrArray) threads = samples_group(profile->samples, key_thread);
+    g_autoptr(GStringChunk) pools = g_string_chunk_new(1024);
+    g_autoptr(GHashTable) team_of = g_hash_table_new(NULL, NULL);
+    bool with_process = has_many_processes(threads);
+    GPtrArray *teams = g_ptr_array_new_with_free_func(team_free);
+    Grouping *grouping = grouping_new();
+
+    for (guint i = 0; i < threads->len; i++) {
+        const Group *thread = threads->pdata[i];
+        const Labels *labels = &thread->heaviest->labels;
+        g_autoptr(GPtrArray) places = samples_group(thread->samples, key_place);
+        const Group *rest = resting_place(profile, thread, places);
+        g_autofree char *pool = pool_name(labels->thread);
+        GroupKey key = GROUP_KEY(labels->process, g_string_chunk_insert_const(pools, pool),
+                                 rest ? stack_place(rest->heaviest->stack)->function : NULL,
+                                 !rest && size == TEAMS_OF_IDLE_POOLS ? thread : NULL);
+        Group *time = NULL;
+        for (guint j = 0; j < thread->samples->len; j++)
+            time = grouping_add(grouping, key, thread->samples->pdata[j]);
+
+        Team *team = g_hash_table_lookup(team_of, time);
+        if (!team) {
+            team = g_memdup2(&(Team){.time = time, .idle = rest}, sizeof *team);
+            g_hash_table_insert(team_of, time, team);
+            g_ptr_array_add(teams, team);
+        }
+        team_join(team, labels, with_process);
+    }
+    /* The teams own the groups from here on. */
+    g_free(g_ptr_array_free(grouping_finish(grouping), FALSE));
+    g_ptr_array_sort(teams, by_interest);
+    return teams;
+}
