@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "output/destination.h"
 #include "output/formats.h"
+#include "output/html.h"
 #include "output/pprof.h"
 #include "output/trace.h"
 #include "profile/grouping.h"
@@ -70,6 +71,12 @@ static bool write_folded(const void *context, FILE *out, G_GNUC_UNUSED GError **
     return true;
 }
 
+static bool write_html(const void *context, FILE *out, GError **error)
+{
+    const View *view = ((const Content *)context)->view;
+    return html_write(view->profile, view->base, out, error);
+}
+
 static bool copy_spool(FILE *spool, FILE *out)
 {
     /* A write that failed earlier has left a hole, though there may be room by now. */
@@ -102,6 +109,7 @@ static const Format formats[] = {
     {"text", ".txt", write_text, SHOWS_DIFF | SHOWS_SPLIT, "less ", ""},
     {"folded", ".folded", write_folded, SHOWS_DIFF | SHOWS_SPLIT, "flamegraph.pl --countname us ",
      " > flame.svg"},
+    {"html", ".html", write_html, SHOWS_DIFF, "xdg-open ", ""},
     {"trace", ".json", write_trace, IS_TIMELINE, "https://ui.perfetto.dev, or speedscope ", ""},
 };
 
