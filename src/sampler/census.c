@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "target/file_loader.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -79,7 +80,9 @@ void census_adopt_children(Watch *watch, ThreadFiles *files)
     for (size_t i = 0; i < children->len; i++) {
         pid_t child = g_array_index(children, pid_t, i);
         /* wcprof descends from a shell that it was asked to profile. */
-        if (child != watch->own_files.tid)
+        bool is_own = child == watch->own_files.tid ||
+                      (files == &watch->own_files && file_loader_is_worker(child));
+        if (!is_own)
             census_adopt(watch, child);
     }
 }

@@ -124,6 +124,11 @@ void file_loader_free(FileLoader *loader)
     g_free(loader);
 }
 
+bool file_loader_is_worker(pid_t pid)
+{
+    return waitid(P_PID, pid, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT | __WCLONE) == 0;
+}
+
 /* A blank order, and the place for its worker should it stall; or NULL. */
 static WorkerDesk *prepare_order(FileLoader *loader, Worker **sickbed)
 {

@@ -2,10 +2,7 @@
  *
  * A thread that waits for a FUSE daemon cannot be killed, and would keep wcprof from exiting. So
  * a child process opens each file, and copies those that are not on a local filesystem. When it
- * stalls it is left behind, and that filesystem is not asked again until it has answered.
- *
- * The child has no exit signal. That tells it from wcprof's other children, and hides it from a
- * plain wait(). */
+ * stalls it is left behind, and that filesystem is not asked again until it has answered. */
 #pragma once
 
 #include "target/file_worker.h"
@@ -16,6 +13,10 @@ typedef struct FileLoader FileLoader;
 
 FileLoader *file_loader_new(void);
 void file_loader_free(FileLoader *loader);
+
+/* Of wcprof's children, workers alone have no exit signal, which also hides them from a plain
+ * wait(). Any thread may ask, about a process that it does not hold in a ptrace stop. */
+bool file_loader_is_worker(pid_t pid);
 
 /* The root for a path that wcprof or its user made up, which is resolved as usual. */
 #define OWN_ROOT (-100)
