@@ -58,21 +58,6 @@ static void print_stack(const Stack *stack, FILE *out)
     }
 }
 
-/* Addresses within one line are one leaf, or a hot loop would fill the list by itself. The callers
- * are told apart by a 64-bit hash. */
-static GroupKey key_stack(const Sample *sample)
-{
-    const Stack *stack = sample->stack;
-    const Line *leaf = &stack->locations[0]->lines[0];
-    uint64_t callers = 0;
-    for (uint32_t i = 1; i < stack->depth; i++)
-        callers =
-            (callers ^ callers >> 29 ^ stack->locations[i]->index) * UINT64_C(0x9e3779b97f4a7c15) +
-            1;
-    return GROUP_KEY(callers, leaf->function,
-                     leaf->line * (int64_t)STATE_COUNT + sample->labels.state, sample->labels.wait);
-}
-
 static void print_stacks(const GPtrArray *samples, guint most, int64_t wall_ns, FILE *out)
 {
     g_autoptr(GPtrArray) stacks = samples_group(samples, key_stack);

@@ -106,3 +106,18 @@ GroupKey key_place(const Sample *sample)
     return GROUP_KEY(labels->state, labels->syscall, place->function,
                      labels->state == STATE_RUNNING ? 0 : place->line);
 }
+
+/* Addresses within one line are one leaf, or a hot loop would fill the list by itself. The callers
+ * are told apart by a 64-bit hash. */
+GroupKey key_stack(const Sample *sample)
+{
+    const Stack *stack = sample->stack;
+    const Line *leaf = &stack->locations[0]->lines[0];
+    uint64_t callers = 0;
+    for (uint32_t i = 1; i < stack->depth; i++)
+        callers =
+            (callers ^ callers >> 29 ^ stack->locations[i]->index) * UINT64_C(0x9e3779b97f4a7c15) +
+            1;
+    return GROUP_KEY(callers, leaf->function,
+                     leaf->line * (int64_t)STATE_COUNT + sample->labels.state, sample->labels.wait);
+}

@@ -38,3 +38,5 @@ GroupKey key_state(const Sample *sample);
 GroupKey key_wait(const Sample *sample);
 /* The state, the system call and the place: a function if running, else one line of it. */
 GroupKey key_place(const Sample *sample);
+/* The state, the wait and the whole stack. */
+GroupKey key_stack(const Sample *sample);

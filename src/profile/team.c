@@ -84,9 +84,10 @@ GPtrArray *profile_teams(const Profile *profile, TeamSize size)
         g_autoptr(GPtrArray) places = samples_group(thread->samples, key_place);
         const Group *rest = resting_place(profile, thread, places);
         g_autofree char *pool = pool_name(labels->thread);
+        bool alone = size == TEAMS_OF_ONE || (size == TEAMS_OF_IDLE_POOLS && !rest);
         GroupKey key = GROUP_KEY(labels->process, g_string_chunk_insert_const(pools, pool),
                                  rest ? stack_place(rest->heaviest->stack)->function : NULL,
-                                 !rest && size == TEAMS_OF_IDLE_POOLS ? thread : NULL);
+                                 alone ? thread : NULL);
         Group *time = NULL;
         for (guint j = 0; j < thread->samples->len; j++)
             time = grouping_add(grouping, key, thread->samples->pdata[j]);

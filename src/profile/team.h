@@ -15,6 +15,7 @@ typedef struct {
 typedef enum {
     TEAMS_OF_POOLS,
     TEAMS_OF_IDLE_POOLS, /* each thread that is not idle stands alone */
+    TEAMS_OF_ONE,
 } TeamSize;
 
 /* An array that owns its teams: the busy by their time awake, then the idle, smallest first. */
