@@ -18,6 +18,9 @@ bool arch_starts_program(const Code *code, uint64_t entry, uint64_t address);
 /* Whether both sides of a clone pass the address; on the child's, REGISTER_RESULT is 0. */
 bool arch_starts_thread(const Code *code, uint64_t address);
 
+/* Whether the address is in an epilogue, past the point where the caller's FP is back. */
+bool arch_has_restored_fp(const Code *code, uint64_t address);
+
 /* How far FP lies above SP. A function that aligns its stack or uses alloca leaves a range. */
 typedef struct {
     uint32_t least, most;

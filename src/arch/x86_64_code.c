@@ -136,6 +136,22 @@ bool arch_starts_thread(const Code *code, uint64_t address)
            matches_within(code, address, RANGE, clear_fp);
 }
 
+bool arch_has_restored_fp(const Code *code, uint64_t address)
+{
+    enum {
+        LONGEST_TAIL = 4
+    };
+    for (int i = 0; i < LONGEST_TAIL; i++) {
+        Instruction step = arch_decode(code, address);
+        if (step.operation == OP_RETURN)
+            return true;
+        if (step.reg == REGISTER_FP || (step.operation != OP_POP && step.operation != OP_MOVE))
+            break;
+        address = step.next;
+    }
+    return false;
+}
+
 /* One pass over a function, in the order of its addresses. */
 typedef struct {
     bool has_fp;
@@ -197,7 +213,9 @@ FrameSize arch_frame_size(const Code *code, uint64_t start, uint64_t end, uint64
         sweep_instruction(&sweep, &step, in_probe_loop);
         if (step.next == address && sweep.has_fp && step.operation != OP_CALL)
             depth = sweep.depth;
-        if (!step.next)
+        /* Within a loop that probes the stack, SP may be anywhere. */
+        if (!step.next ||
+            (in_probe_loop && sweep.body_depth < 0 && depth >= 0 && address < step.next))
             return unknown;
     }
     if (sweep.slack == UINT32_MAX)

@@ -108,13 +108,15 @@ static Step step_by_rules(Walker *walker, Frame *frame, const Rule *rules, size_
 
 static Step step_by_program(Walker *walker, Frame *frame)
 {
+    const Row *row = frame->spot.row;
     Registers restored = {0};
     uint32_t missing;
-    if (!cfi_run(walker->cfi, frame->spot.row->program, &walker->stack, &frame->registers,
-                 &restored, &missing) &&
+    if (!cfi_run(walker->cfi, row->program, &walker->stack, &frame->registers, &restored,
+                 &missing) &&
         missing)
         return step_without(missing);
-    return restore(walker, frame, &restored, 0);
+    restored.known &= ~row->kept;
+    return restore(walker, frame, &restored, row->kept);
 }
 
 static Step step_past(Walker *walker, Frame *frame, int base, int32_t offset, uint32_t kept)

@@ -113,6 +113,9 @@ static Row *row_new(Cfi *cfi, Module *module, uint64_t pc, bool behind)
     row.kind = describe(cfi, module, &code, behind, &row, &rules);
     row.rule_count = rules.count;
     row.kept = rules.kept;
+    /* GCC's entry for a realigned stack goes on saying that FP is saved where FP points. */
+    if (row.kind == ROW_PROGRAM && arch_has_restored_fp(&code, pc))
+        row.kept = 1U << REGISTER_FP;
     Row *copy = g_malloc(sizeof row + rules.count * sizeof(Rule));
     *copy = row;
     memcpy(copy->rules, rules.rules, rules.count * sizeof(Rule));

@@ -1,0 +1,139 @@
+/* stepper PROGRAM [ARG...]
+ * Runs a program one instruction at a time, from exec to exit, and keeps its true stack by watching
+ * calls and returns. At each instruction it unwinds twice, with all registers and with the few that
+ * a blocked thread shows. It prints the walks that fall short, and then a line of totals for each. */
+#include "target/module_store.h"
+#include "unwind/unwind.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    COPY_SIZE = 1 << 20,
+    MAX_INSTRUCTION_LENGTH = 15,
+};
+
+typedef struct {
+    uint64_t slot, return_address;
+} Call;
+
+typedef struct {
+    const char *name;
+    size_t whole, truncated, wrong;
+} Totals;
+
+typedef struct {
+    pid_t pid;
+    ModuleStore *store;
+    AddressSpace *space;
+    Unwinder *unwinder;
+    GArray *calls;
+    uint64_t stack_top;
+    uint8_t copy[COPY_SIZE];
+} Stepper;
+
+static void read_maps(Stepper *stepper, uint64_t pc)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", stepper->pid);
+    char *text;
+    g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
+    g_autoptr(Maps) maps = maps_parse(text);
+    size_t first = 0;
+    while (!maps->mappings[first].executable)
+        first++;
+    g_autoptr(Image) image = image_open(stepper->pid, stepper->pid, maps->mappings[first].start);
+    AddressSpace *space = address_space_new(stepper->store, image, maps);
+    address_space_free(stepper->space);
+    stepper->space = space;
+    g_assert_nonnull(address_space_find_code(space, pc));
+}
+
+static Snapshot take_snapshot(Stepper *stepper, const RawRegisters *raw)
+{
+    uint64_t start = raw->rsp - RED_ZONE_SIZE;
+    struct iovec here = {stepper->copy, MIN(stepper->stack_top - start, COPY_SIZE)};
+    struct iovec there = {(void *)start, here.iov_len};
+    ssize_t size = process_vm_readv(stepper->pid, &here, 1, &there, 1, 0);
+    return (Snapshot){arch_registers(raw), false, {{start, MAX(size, 0), stepper->copy}}};
+}
+
+/* A call is whatever pushes the address just after itself and goes elsewhere. */
+static void follow_calls(Stepper *stepper, const RawRegisters *before, const RawRegisters *after)
+{
+    GArray *calls = stepper->calls;
+    while (calls->len && g_array_index(calls, Call, calls->len - 1).slot < after->rsp)
+        g_array_set_size(calls, calls->len - 1);
+    if (after->rsp != before->rsp - 8)
+        return;
+    uint64_t pushed = ptrace(PTRACE_PEEKDATA, stepper->pid, after->rsp, 0);
+    if (pushed - before->rip <= MAX_INSTRUCTION_LENGTH && pushed != after->rip)
+        g_array_append_vals(calls, &(Call){after->rsp, pushed}, 1);
+}
+
+static void judge(Stepper *stepper, const Snapshot *snapshot, Totals *totals)
+{
+    Walk walk;
+    unwind_snapshot(stepper->unwinder, stepper->space, snapshot, &walk);
+    const GArray *calls = stepper->calls;
+    size_t right = 1;
+    while (right < walk.depth && right <= calls->len &&
+           walk.addresses[right] + 1 == g_array_index(calls, Call, calls->len - right).return_address)
+        right++;
+    bool whole = walk.end == WALK_WHOLE;
+    bool wrong = right < walk.depth || (whole && right <= calls->len);
+    ++*(wrong ? &totals->wrong : whole ? &totals->whole : &totals->truncated);
+    const CodeRange *code = address_space_find_code(stepper->space, walk.addresses[right - 1]);
+    if (wrong || !whole)
+        printf("# %s: %s after %s+%#" PRIx64 "\n", totals->name, wrong ? "wrong" : "truncated",
+               code->module ? module_path(code->module) : "", walk.addresses[right - 1] - code->bias);
+}
+
+static bool next_stop(pid_t pid, RawRegisters *raw)
+{
+    int status;
+    return waitpid(pid, &status, 0) == pid && WIFSTOPPED(status) && WSTOPSIG(status) == SIGTRAP &&
+           ptrace(PTRACE_GETREGS, pid, 0, raw) == 0;
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    pid_t pid = fork();
+    if (pid == 0) {
+        ptrace(PTRACE_TRACEME, 0, 0, 0);
+        execvp(argv[1], argv + 1);
+        _exit(127);
+    }
+    g_autofree Stepper *stepper = g_new0(Stepper, 1);
+    stepper->pid = pid;
+    stepper->store = module_store_new();
+    stepper->unwinder = unwinder_new();
+    stepper->calls = g_array_new(false, false, sizeof(Call));
+    Totals totals[] = {{.name = "running"}, {.name = "blocked"}};
+
+    for (RawRegisters before = {0}, now; next_stop(pid, &now); before = now) {
+        if (!stepper->space) {
+            ptrace(PTRACE_SETOPTIONS, pid, 0, PTRACE_O_EXITKILL);
+            stepper->stack_top = now.rsp + 256;
+        }
+        if (!stepper->space || !address_space_find_code(stepper->space, now.rip))
+            read_maps(stepper, now.rip);
+        follow_calls(stepper, &before, &now);
+        Snapshot snapshot = take_snapshot(stepper, &now);
+        judge(stepper, &snapshot, &totals[0]);
+        snapshot.registers = arch_blocked_registers(&(Syscall){.number = NO_SYSCALL}, now.rsp, now.rip);
+        judge(stepper, &snapshot, &totals[1]);
+        ptrace(PTRACE_SINGLESTEP, pid, 0, 0);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
+        printf("%s %zu %zu %zu\n", totals[i].name, totals[i].whole, totals[i].truncated,
+               totals[i].wrong);
+    g_array_unref(stepper->calls);
+    unwinder_free(stepper->unwinder);
+    address_space_free(stepper->space);
+    module_store_free(stepper->store);
+    return 0;
+}
