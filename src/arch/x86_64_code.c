@@ -120,7 +120,7 @@ bool arch_starts_program(const Code *code, uint64_t entry, uint64_t address)
         return false;
     if (address - entry > MAX_START_LENGTH)
         return false;
-    for (; step.next < address; step = arch_decode(code, step.next))
+    for (; step.next <= address; step = arch_decode(code, step.next))
         if (step.operation == OP_INVALID || step.operation == OP_PADDING ||
             step.operation == OP_PUSH || step.operation > OP_CALL)
             return false;

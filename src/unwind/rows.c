@@ -92,7 +92,7 @@ static RowKind describe(Cfi *cfi, Module *module, const Code *code, bool behind,
     UnwindEntry entry;
     if (entry_table_find(tables->entries, address, &entry))
         return describe_entry(cfi, &entry, address, row, rules);
-    if (arch_starts_program(code, module_entry_point(module), pc))
+    if (arch_starts_program(code, module_entry_point(module), address))
         return ROW_OUTERMOST;
     return arch_trace_rules(code, pc, behind && row->after_call, rules) ? ROW_RULES : ROW_UNKNOWN;
 }
