@@ -1,0 +1,43 @@
+/* Frames that depend on how they were compiled: with inlines, and with alloca. */
+#include "stacks/stay.h"
+
+#include <alloca.h>
+
+static void *volatile escape;
+
+FRAME void inner(void)
+{
+    stay();
+}
+
+INLINE void inlined(void)
+{
+    inner();
+    escape = NULL;
+}
+
+FRAME void outer(void)
+{
+    inlined();
+}
+
+FRAME void sized_at_run_time(size_t size)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%f", now()); /* leaves frames where the buffer will be */
+    escape = alloca(size);
+    stay();
+}
+
+FRAME void with_alloca(void)
+{
+    sized_at_run_time(5000 + leaving);
+}
+
+int main(void)
+{
+    static const Place places[] = {{"plain", outer}, {"alloca", with_alloca}};
+    visit_places(places, 2);
+    pause();
+    return 0;
+}

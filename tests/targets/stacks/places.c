@@ -1,0 +1,172 @@
+/* A running and a blocked thread in each of the places where walks go wrong. */
+#include "stacks/stay.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+enum {
+    SMALL_STACK = 64 << 10,
+    LARGE_STACK = 1 << 20,
+};
+
+static void *volatile escape;
+
+FRAME void rest(void)
+{
+    stay();
+}
+
+FRAME void handler(__attribute__((unused)) int number)
+{
+    rest();
+}
+
+FRAME void in_handler(void)
+{
+    CHECK(signal(SIGUSR1, handler) != SIG_ERR);
+    raise(SIGUSR1);
+}
+
+FRAME void on_alternate_stack(void)
+{
+    stack_t stack = {.ss_sp = malloc(SMALL_STACK), .ss_size = SMALL_STACK};
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_ONSTACK};
+    CHECK(sigaltstack(&stack, NULL) == 0 && sigaction(SIGUSR2, &action, NULL) == 0);
+    raise(SIGUSR2);
+}
+
+/* The PC of the interrupted frame is its first byte, so one less would be another function. */
+__attribute__((naked, noinline)) static void trap_at_once(void)
+{
+    __asm__("ud2");
+}
+
+FRAME void after_trap(void)
+{
+    CHECK(signal(SIGILL, handler) != SIG_ERR);
+    trap_at_once();
+}
+
+/* Larger than the first copy of a stack whose top is unknown. */
+FRAME void coroutine(void)
+{
+    char bytes[LARGE_STACK / 4];
+    escape = bytes;
+    rest();
+}
+
+FRAME void in_coroutine(void)
+{
+    ucontext_t home, away;
+    CHECK(getcontext(&away) == 0);
+    away.uc_stack = (stack_t){.ss_sp = malloc(LARGE_STACK), .ss_size = LARGE_STACK};
+    away.uc_link = &home;
+    makecontext(&away, coroutine, 0);
+    swapcontext(&home, &away);
+}
+
+FRAME void realigned(size_t size)
+{
+    _Alignas(64) char bytes[64];
+    char more[size];
+    escape = bytes;
+    escape = more;
+    stay();
+}
+
+FRAME void in_realigned(void)
+{
+    realigned(100 + leaving);
+}
+
+FRAME void in_megabytes(void)
+{
+    char bytes[6 << 20];
+    escape = bytes;
+    rest();
+}
+
+FRAME void descend(int depth)
+{
+    if (depth > 1)
+        descend(depth - 1);
+    else
+        rest();
+}
+
+FRAME void deep(void)
+{
+    descend(1000);
+}
+
+FRAME void too_deep(void)
+{
+    descend(3000);
+}
+
+FRAME void smash(void)
+{
+    memset(__builtin_frame_address(0), 'A', 64);
+    rest();
+}
+
+FRAME void smashed(void)
+{
+    char bytes[256];
+    escape = bytes;
+    smash();
+}
+
+FRAME void call_generated(const char *code, size_t size)
+{
+    void *page = mmap(NULL, size, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(page != MAP_FAILED);
+    memcpy(page, code, size);
+    ((void (*)(void (*)(void)))page)(rest);
+}
+
+/* Both call their argument from a second generated frame. */
+FRAME void in_generated(void)
+{
+    static const char code[] = "\x55\x48\x89\xe5\xe8\0\0\0\0" /* push; mov; call next */
+                               "\x55\x48\x89\xe5\xff\xd7";    /* push; mov; call *%rdi */
+    call_generated(code, sizeof code);
+}
+
+FRAME void in_generated_without_fp(void)
+{
+    static const char code[] = "\x55\x48\x89\xe5\xe8\0\0\0\0" /* push; mov; call next */
+                               "\x55\xff\xd7";                /* push; call *%rdi */
+    call_generated(code, sizeof code);
+}
+
+FRAME void in_vdso(void)
+{
+    if (blocks)
+        rest();
+    arrive();
+    spin_until(now() + 1e6);
+}
+
+int main(int argc, char **argv)
+{
+    static const Place all[] = {
+        {"signal", in_handler},   {"altstack", on_alternate_stack},
+        {"trap", after_trap},     {"context", in_coroutine},
+        {"aligned", in_realigned}, {"megabytes", in_megabytes},
+        {"deep", deep},           {"too-deep", too_deep},
+        {"smashed", smashed},     {"jit", in_generated},
+        {"jit-no-fp", in_generated_without_fp}, {"vdso", in_vdso},
+    };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 8 << 20);
+    pthread_setattr_default_np(&attributes);
+    for (size_t i = 0; argc == 2 && i < sizeof all / sizeof *all; i++)
+        if (strcmp(all[i].name, argv[1]) == 0) {
+            visit_places(&all[i], 1);
+            pause();
+        }
+    return 2;
+}
