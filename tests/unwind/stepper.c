@@ -1,7 +1,8 @@
 /* stepper PROGRAM [ARG...]
  * Runs a program one instruction at a time, from exec to exit, and keeps its true stack by watching
  * calls and returns. At each instruction it unwinds twice, with all registers and with the few that
- * a blocked thread shows. It prints the walks that fall short, and then a line of totals for each. */
+ * a blocked thread shows. It prints the walks that fall short, and then a line of totals for each.
+ */
 #include "target/module_store.h"
 #include "unwind/unwind.h"
 
@@ -81,7 +82,8 @@ static void judge(Stepper *stepper, const Snapshot *snapshot, Totals *totals)
     const GArray *calls = stepper->calls;
     size_t right = 1;
     while (right < walk.depth && right <= calls->len &&
-           walk.addresses[right] + 1 == g_array_index(calls, Call, calls->len - right).return_address)
+           walk.addresses[right] + 1 ==
+               g_array_index(calls, Call, calls->len - right).return_address)
         right++;
     bool whole = walk.end == WALK_WHOLE;
     bool wrong = right < walk.depth || (whole && right <= calls->len);
@@ -89,7 +91,8 @@ static void judge(Stepper *stepper, const Snapshot *snapshot, Totals *totals)
     const CodeRange *code = address_space_find_code(stepper->space, walk.addresses[right - 1]);
     if (wrong || !whole)
         printf("# %s: %s after %s+%#" PRIx64 "\n", totals->name, wrong ? "wrong" : "truncated",
-               code->module ? module_path(code->module) : "", walk.addresses[right - 1] - code->bias);
+               code->module ? module_path(code->module) : "",
+               walk.addresses[right - 1] - code->bias);
 }
 
 static bool next_stop(pid_t pid, RawRegisters *raw)
@@ -124,7 +127,8 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         follow_calls(stepper, &before, &now);
         Snapshot snapshot = take_snapshot(stepper, &now);
         judge(stepper, &snapshot, &totals[0]);
-        snapshot.registers = arch_blocked_registers(&(Syscall){.number = NO_SYSCALL}, now.rsp, now.rip);
+        snapshot.registers =
+            arch_blocked_registers(&(Syscall){.number = NO_SYSCALL}, now.rsp, now.rip);
         judge(stepper, &snapshot, &totals[1]);
         ptrace(PTRACE_SINGLESTEP, pid, 0, 0);
     }

@@ -32,7 +32,7 @@ FRAME void wait_in_page_fault(void)
 FRAME void wait_in_vfork(void)
 {
     say_ready();
-    if (vfork() == 0)  // NOLINT(*.vfork)
+    if (vfork() == 0)   // NOLINT(*.vfork)
         _exit(pause()); // NOLINT(*.Vfork)
 }
 

@@ -1,7 +1,8 @@
 // The plain place of builds.c, with C++ names.
 #include "stacks/stay.h"
 
-namespace shop {
+namespace shop
+{
 
 template <typename T> struct Queue {
     __attribute__((noinline)) void inner()

@@ -152,12 +152,18 @@ FRAME void in_vdso(void)
 int main(int argc, char **argv)
 {
     static const Place all[] = {
-        {"signal", in_handler},   {"altstack", on_alternate_stack},
-        {"trap", after_trap},     {"context", in_coroutine},
-        {"aligned", in_realigned}, {"megabytes", in_megabytes},
-        {"deep", deep},           {"too-deep", too_deep},
-        {"smashed", smashed},     {"jit", in_generated},
-        {"jit-no-fp", in_generated_without_fp}, {"vdso", in_vdso},
+        {"signal", in_handler},
+        {"altstack", on_alternate_stack},
+        {"trap", after_trap},
+        {"context", in_coroutine},
+        {"aligned", in_realigned},
+        {"megabytes", in_megabytes},
+        {"deep", deep},
+        {"too-deep", too_deep},
+        {"smashed", smashed},
+        {"jit", in_generated},
+        {"jit-no-fp", in_generated_without_fp},
+        {"vdso", in_vdso},
     };
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
