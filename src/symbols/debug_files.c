@@ -95,8 +95,7 @@ static void try_debuginfod(Hunt *hunt, const char *id)
 
 static bool has_section(const ElfFile *file, const char *name)
 {
-    GElf_Shdr header;
-    return file && elf_file_find_section(file, name, &header);
+    return file && elf_file_section_header(file, name);
 }
 
 static bool has_symbols(const ElfFile *file, G_GNUC_UNUSED const void *unused)
@@ -106,7 +105,7 @@ static bool has_symbols(const ElfFile *file, G_GNUC_UNUSED const void *unused)
 
 static bool has_dwarf(const ElfFile *file)
 {
-    return has_section(file, ".debug_info") || has_section(file, ".zdebug_info");
+    return has_section(file, ".debug_info");
 }
 
 static bool has_build_id(const ElfFile *candidate, const void *id)

@@ -142,18 +142,20 @@ static void load_shapes(DwarfUnit *unit, uint32_t only_code)
 const EntryShape *dwarf_next_shape(DwarfUnit *unit, Reader *reader)
 {
     static const EntryShape end_of_children;
-    EntryShape wanted = {.code = reader_uleb(reader)};
+    uint32_t code = reader_uleb(reader);
     if (reader->failed || !dwarf_file_spend(unit->file))
         return NULL;
-    if (!wanted.code)
+    if (!code)
         return &end_of_children;
     if (!unit->shapes)
         load_shapes(unit, 0);
     const EntryShape *shapes = (const void *)unit->shapes->data;
     size_t count = unit->shapes->len;
-    if (wanted.code <= count && shapes[wanted.code - 1].code == wanted.code)
-        return &shapes[wanted.code - 1];
-    return count ? bsearch(&wanted, shapes, count, sizeof wanted, compare_codes) : NULL;
+    if (code <= count && shapes[code - 1].code == code)
+        return &shapes[code - 1];
+    return count
+               ? bsearch(&(EntryShape){.code = code}, shapes, count, sizeof *shapes, compare_codes)
+               : NULL;
 }
 
 static const AttributeSpec *spec_of(const DwarfUnit *unit, const EntryShape *shape, size_t index)

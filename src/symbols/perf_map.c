@@ -17,6 +17,7 @@ struct PerfMap {
     size_t parsed;
     char tail[REMEMBERED_TAIL]; /* the end of what was parsed, to notice a rewrite by */
     GTree *pieces;
+    GRegex *v8_name; /* compiled when first needed */
 };
 
 /* Ranges that overlap are equal. */
@@ -38,6 +39,7 @@ void perf_map_free(PerfMap *map)
 {
     g_bytes_unref(map->text);
     g_tree_unref(map->pieces);
+    g_clear_pointer(&map->v8_name, g_regex_unref);
     g_free(map);
 }
 
@@ -104,14 +106,15 @@ static void parse_new_lines(PerfMap *map)
 
 /* V8 writes "JS:*name /path/file.js:12:3", where the sign is the tier that compiled it. All tiers
  * of a function get one name. */
-static void split_v8_name(NameCache *names, SourceFrame *frame)
+static void split_v8_name(PerfMap *map, NameCache *names, SourceFrame *frame)
 {
-    g_autoptr(GRegex) pattern =
-        g_regex_new("^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):[~^+*]?'?"
-                    "((?:[gs]et )?[^ ]*) (.+?):([0-9]{1,9})(?::[0-9]+)?$",
-                    G_REGEX_RAW, 0, NULL);
+    static const char pattern[] =
+        "^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):[~^+*]?'?"
+        "((?:[gs]et )?[^ ]*) (.+?):([0-9]{1,9})(?::[0-9]+)?$";
+    if (!map->v8_name)
+        map->v8_name = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(pattern, frame->name, 0, &match))
+    if (!g_regex_match(map->v8_name, frame->name, 0, &match))
         return;
     g_auto(GStrv) parts = g_match_info_fetch_all(match);
     g_autofree char *base = g_path_get_basename(parts[2]);
@@ -132,6 +135,6 @@ bool perf_map_find(PerfMap *map, uint64_t address, NameCache *names, SourceFrame
         g_strndup(text + piece->name_offset, MIN(piece->name_length, MAX_NAME_LENGTH));
     const char *name = name_cache_keep(names, line);
     *frame = (SourceFrame){.name = name, .system_name = name, .file = ""};
-    split_v8_name(names, frame);
+    split_v8_name(map, names, frame);
     return *name;
 }

@@ -1,14 +1,13 @@
 #include "symbols/stubs.h"
 
 #include "arch/stubs.h"
-#include "symbols/dwarf_file.h"
 #include "unwind/sections.h"
 
 static const char *slot_symbol(Module *module, const SymbolTable *symbols, uint64_t slot)
 {
     static const char *const sections[] = {".rela.plt", ".rela.iplt", ".rela.dyn"};
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
-        for (Reader list = elf_section_reader(module_file(module), sections[i]); list.left;) {
+        for (Reader list = module_section(module, sections[i]); list.left;) {
             uint64_t place = reader_unsigned(&list, 8), info = reader_unsigned(&list, 8);
             uint64_t addend = reader_unsigned(&list, 8), start;
             if (place != slot)
@@ -24,15 +23,13 @@ const char *plt_target(Module *module, const SymbolTable *symbols, uint64_t addr
 {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
-        GElf_Shdr plt;
-        if (!elf_file_find_section(module_file(module), sections[i], &plt) ||
-            address - plt.sh_addr >= plt.sh_size)
+        Reader code = module_section(module, sections[i]);
+        uint64_t offset = address - code.address, slot;
+        if (offset >= code.left)
             continue;
-        Reader code = elf_section_reader(module_file(module), sections[i]);
-        uint64_t offset = address - plt.sh_addr, slot;
         if (!arch_plt_slot(code.next, code.left, offset, &slot))
             return "lazy_binding";
-        const char *name = slot_symbol(module, symbols, plt.sh_addr + slot);
+        const char *name = slot_symbol(module, symbols, code.address + slot);
         return name || offset >= PLT_STUB_SIZE ? name : "lazy_binding";
     }
     return NULL;
@@ -40,13 +37,10 @@ const char *plt_target(Module *module, const SymbolTable *symbols, uint64_t addr
 
 const char *vdso_entry_to(Module *module, const SymbolTable *symbols, uint64_t function)
 {
-    GElf_Shdr text;
-    if (!g_str_equal(module_path(module), "[vdso]") ||
-        !elf_file_find_section(module_file(module), ".text", &text))
+    if (!g_str_equal(module_path(module), "[vdso]"))
         return NULL;
-    for (uint64_t entry = text.sh_addr; entry < text.sh_addr + text.sh_size; entry++) {
-        Reader code = module_reader(module, entry);
-        uint64_t distance, start;
+    for (Reader code = module_section(module, ".text"); code.left; reader_take(&code, 1)) {
+        uint64_t entry = code.address, distance, start;
         if (!arch_jump_distance(code.next, code.left, &distance) || entry + distance != function)
             continue;
         const char *name = symbol_table_find(symbols, entry, &start);

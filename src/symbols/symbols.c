@@ -2,9 +2,10 @@
 
 #include "base/clock.h"
 #include "symbols/debug_info.h"
-#include "symbols/go_table.h"
+#include "symbols/dwarf_file.h"
 #include "symbols/perf_map.h"
 #include "symbols/stubs.h"
+#include "unwind/go_table.h"
 #include "unwind/unwind.h"
 
 #include <inttypes.h>
@@ -92,7 +93,9 @@ static Names linker_names(Module *module, ModuleSymbols *symbols, uint64_t addre
 {
     if (!symbols->code)
         symbols->code = symbol_table_new(&symbols->files, SYMBOLS_OF_CODE);
-    const char *name = go_function_name(module, address);
+    GoTable go_table = go_table_open(module); /* which even a stripped Go program has */
+    GoFrame go;
+    const char *name = go_table_find(&go_table, address, &go) ? reader_string(&go.name) : NULL;
     if (name && *name)
         return keep_names(symbols, name);
     if ((name = plt_target(module, symbols->code, address))) {

@@ -1,28 +1,32 @@
 #include "target/elf_file.h"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 enum {
     MAX_SEGMENTS = 256,
+    MAX_SECTIONS = 4096,
+    MAX_SECTION_NAME = 64,
+    HUGE_PAGE = 2 << 20,
     MAX_BUILD_ID = 64,
-    HASHED_HEADER = 2048, /* reaches past the program headers and the build id */
-    MAX_INFLATION = 200,  /* debug information shrinks about fivefold */
+    FIRST_BYTES = 2048,  /* reaches past the program headers and the build id */
+    MAX_INFLATION = 200, /* debug information shrinks about fivefold */
     METHOD_ZSTD = 2,
 };
 
 #define MAX_INFLATED_SIZE (UINT64_C(4) << 30)
 
+typedef struct {
+    GElf_Shdr header;
+    bool old_packing; /* named .zdebug_*: "ZLIB", a big-endian size, and the data */
+    bool unpacked;    /* if it is compressed, that has been tried */
+    GBytes *bytes;    /* the result */
+} Section;
+
 static const uint8_t *file_start(const ElfFile *file)
 {
     return g_bytes_get_data(file->bytes, NULL);
-}
-
-static unsigned hash_header(const ElfFile *file)
-{
-    g_autoptr(GBytes) header =
-        g_bytes_new_static(file_start(file), MIN(g_bytes_get_size(file->bytes), HASHED_HEADER));
-    return g_bytes_hash(header);
 }
 
 static GArray *read_segments(Elf *elf, size_t file_size)
@@ -34,6 +38,31 @@ static GArray *read_segments(Elf *elf, size_t file_size)
         g_array_append_val(segments, segment);
     }
     return segments;
+}
+
+static void section_free(void *data)
+{
+    g_autofree Section *section = data;
+    g_bytes_unref(section->bytes);
+}
+
+static void read_sections(ElfFile *file)
+{
+    size_t names;
+    for (size_t i = 1; i < MAX_SECTIONS && !elf_getshdrstrndx(file->elf, &names); i++) {
+        Section section = {0};
+        const GElf_Shdr *header = gelf_getshdr(elf_getscn(file->elf, i), &section.header);
+        if (!header)
+            break;
+        const char *name = elf_strptr(file->elf, names, header->sh_name);
+        if (!name || strlen(name) > MAX_SECTION_NAME || header->sh_type == SHT_NOBITS ||
+            !header->sh_size ||
+            !g_bytes_get_region(file->bytes, 1, header->sh_offset, header->sh_size))
+            continue;
+        section.old_packing = g_str_has_prefix(name, ".zdebug_");
+        char *key = section.old_packing ? g_strconcat(".", name + 2, NULL) : g_strdup(name);
+        g_hash_table_insert(file->sections, key, g_memdup2(&section, sizeof section));
+    }
 }
 
 char *build_id_text(const uint8_t *bytes, size_t size)
@@ -81,15 +110,15 @@ ElfFile *elf_file_new(GBytes *bytes)
     g_autoptr(ElfFile) file = g_new0(ElfFile, 1);
     size_t size = g_bytes_get_size(bytes);
     file->bytes = bytes;
-    file->inflated =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    file->sections = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, section_free);
     elf_version(EV_CURRENT);
     file->elf = elf_memory((char *)file_start(file), size);
     if (elf_kind(file->elf) != ELF_K_ELF)
         return NULL;
     file->segments = read_segments(file->elf, size);
     file->build_id = read_build_id(file);
-    file->header_hash = hash_header(file);
+    file->first_bytes = g_bytes_new(file_start(file), MIN(size, FIRST_BYTES));
+    read_sections(file);
     return g_steal_pointer(&file);
 }
 
@@ -99,7 +128,8 @@ void elf_file_free(ElfFile *file)
         return;
     elf_end(file->elf);
     g_bytes_unref(file->bytes);
-    g_hash_table_unref(file->inflated);
+    g_bytes_unref(file->first_bytes);
+    g_hash_table_unref(file->sections);
     g_clear_pointer(&file->segments, g_array_unref);
     g_free(file->build_id);
     g_free(file);
@@ -107,7 +137,9 @@ void elf_file_free(ElfFile *file)
 
 bool elf_file_is_intact(const ElfFile *file)
 {
-    return hash_header(file) == file->header_hash;
+    size_t size;
+    const void *first_bytes = g_bytes_get_data(file->first_bytes, &size);
+    return memcmp(first_bytes, file_start(file), size) == 0;
 }
 
 const GElf_Phdr *elf_file_segment(const ElfFile *file, uint32_t type)
@@ -137,17 +169,10 @@ const uint8_t *elf_file_bytes_at(const ElfFile *file, uint64_t address, size_t *
     return file_start(file) + segment->p_offset + (address - segment->p_vaddr);
 }
 
-bool elf_file_find_section(const ElfFile *file, const char *name, GElf_Shdr *header)
+const GElf_Shdr *elf_file_section_header(const ElfFile *file, const char *name)
 {
-    size_t names;
-    if (elf_getshdrstrndx(file->elf, &names))
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        if (gelf_getshdr(section, header) &&
-            !g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name))
-            return header->sh_type != SHT_NOBITS && header->sh_size &&
-                   g_bytes_get_region(file->bytes, 1, header->sh_offset, header->sh_size);
-    return false;
+    const Section *section = g_hash_table_lookup(file->sections, name);
+    return section ? &section->header : NULL;
 }
 
 static GBytes *inflate(uint32_t method, const uint8_t *packed, size_t packed_size, uint64_t size)
@@ -155,6 +180,8 @@ static GBytes *inflate(uint32_t method, const uint8_t *packed, size_t packed_siz
     if (size > MAX_INFLATED_SIZE || size / MAX_INFLATION > packed_size)
         return NULL;
     g_autofree uint8_t *bytes = g_try_malloc(size);
+    if (bytes && size > 2 * HUGE_PAGE) /* page faults would take as long as the inflating */
+        madvise(bytes + (-(uintptr_t)bytes & (HUGE_PAGE - 1)), size - HUGE_PAGE, MADV_HUGEPAGE);
     bool done = false;
     if (bytes && method == METHOD_ZSTD) {
         done = ZSTD_decompress(bytes, size, packed, packed_size) == size;
@@ -166,15 +193,16 @@ static GBytes *inflate(uint32_t method, const uint8_t *packed, size_t packed_siz
     return done ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
 }
 
-static GBytes *inflate_section(const ElfFile *file, const GElf_Shdr *header)
+static GBytes *inflate_section(const ElfFile *file, const Section *section)
 {
+    const GElf_Shdr *header = &section->header;
     const uint8_t *stored = file_start(file) + header->sh_offset;
     Elf64_Chdr packing;
     if (header->sh_size <= sizeof packing)
         return NULL;
     size_t skipped = sizeof packing;
     memcpy(&packing, stored, sizeof packing);
-    if (!(header->sh_flags & SHF_COMPRESSED)) { /* the older form: "ZLIB" and a big-endian size */
+    if (section->old_packing) {
         memcpy(&packing.ch_size, stored + 4, sizeof packing.ch_size);
         packing = (Elf64_Chdr){ELFCOMPRESS_ZLIB, .ch_size = GUINT64_FROM_BE(packing.ch_size)};
         skipped = 12;
@@ -184,17 +212,15 @@ static GBytes *inflate_section(const ElfFile *file, const GElf_Shdr *header)
 
 const uint8_t *elf_file_section(const ElfFile *file, const char *name, size_t *size)
 {
-    GElf_Shdr header;
-    bool found = elf_file_find_section(file, name, &header);
-    if (found && !(header.sh_flags & SHF_COMPRESSED)) {
-        *size = header.sh_size;
-        return file_start(file) + header.sh_offset;
-    }
-    g_autofree char *older_name = g_strconcat(".z", name + 1, NULL);
-    if (!found && !elf_file_find_section(file, older_name, &header))
+    Section *section = g_hash_table_lookup(file->sections, name);
+    if (!section)
         return NULL;
-    if (!g_hash_table_contains(file->inflated, name))
-        g_hash_table_insert(file->inflated, g_strdup(name), inflate_section(file, &header));
-    GBytes *bytes = g_hash_table_lookup(file->inflated, name);
-    return bytes ? g_bytes_get_data(bytes, size) : NULL;
+    if (!section->old_packing && !(section->header.sh_flags & SHF_COMPRESSED)) {
+        *size = section->header.sh_size;
+        return file_start(file) + section->header.sh_offset;
+    }
+    if (!section->unpacked)
+        section->bytes = inflate_section(file, section);
+    section->unpacked = true;
+    return section->bytes ? g_bytes_get_data(section->bytes, size) : NULL;
 }

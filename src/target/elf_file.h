@@ -10,8 +10,8 @@ typedef struct {
     Elf *elf;
     char *build_id;       /* in hex; "" if there is none */
     GArray *segments;     /* of GElf_Phdr, each cut to what the file holds */
-    GHashTable *inflated; /* from a section's name to its GBytes */
-    unsigned header_hash;
+    GHashTable *sections; /* by name */
+    GBytes *first_bytes;  /* a copy, to notice changes by */
 } ElfFile;
 
 /* Takes over `bytes`, which must be writable. Returns NULL if they are NULL or not ELF. */
@@ -32,7 +32,7 @@ const GElf_Phdr *elf_file_segment_at(const ElfFile *file, uint64_t address);
 /* The bytes at a link-time address, and how many follow in that segment; or NULL. */
 const uint8_t *elf_file_bytes_at(const ElfFile *file, uint64_t address, size_t *available);
 
-/* Finds a section that has contents in this file. */
-bool elf_file_find_section(const ElfFile *file, const char *name, GElf_Shdr *header);
+/* NULL unless the section has contents in this file. */
+const GElf_Shdr *elf_file_section_header(const ElfFile *file, const char *name);
 /* The contents of a section, decompressed if need be, which last as long as the file; or NULL. */
 const uint8_t *elf_file_section(const ElfFile *file, const char *name, size_t *size);

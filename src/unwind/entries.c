@@ -187,8 +187,6 @@ static const FrameSection *debug_frame(EntryTable *table)
     if (!section->own_index) {
         section->is_debug_frame = true;
         section->bytes = module_section(table->module, ".debug_frame");
-        if (section->bytes.failed)
-            section->bytes = module_section(table->module, ".zdebug_frame");
         build_index(section);
     }
     return section;

@@ -70,9 +70,8 @@ static bool find_value(Reader values, uint64_t offset, int32_t *result)
     return value < INT32_MAX / 2;
 }
 
-static GoKind kind_of(const GoTable *table, Reader function)
+static GoKind kind_of(const GoTable *table, Reader function, Reader name)
 {
-    Reader name = reader_from(table->names, field(function, 4, 4));
     for (size_t i = 0; i < G_N_ELEMENTS(special_functions); i++) {
         size_t size = strlen(special_functions[i].name) + 1;
         if (size <= name.left && memcmp(name.next, special_functions[i].name, size) == 0)
@@ -99,7 +98,8 @@ bool go_table_find(const GoTable *table, uint64_t address, GoFrame *frame)
     }
     Reader function = reader_from(table->functions, field(table->functions, low * 8 + 4, 4));
     frame->start = function_start(table, low);
-    frame->kind = kind_of(table, function);
+    frame->name = reader_from(table->names, field(function, 4, 4));
+    frame->kind = kind_of(table, function, frame->name);
     uint32_t sizes = field(function, 16, 4);
     return sizes && find_value(reader_from(table->values, sizes), address - frame->start,
                                &frame->frame_size);

@@ -23,6 +23,7 @@ typedef enum {
 typedef struct {
     GoKind kind;
     uint64_t start;
+    Reader name;        /* up to a NUL */
     int32_t frame_size; /* from SP to the return address */
 } GoFrame;
 

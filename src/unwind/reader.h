@@ -48,6 +48,11 @@ static inline int64_t reader_signed(Reader *reader, size_t size)
 
 static inline uint64_t reader_leb128(Reader *reader, bool is_signed)
 {
+    if (!is_signed && reader->left && *reader->next < 0x80) { /* nearly all are */
+        reader->left--;
+        reader->address++;
+        return *reader->next++;
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {
         uint64_t byte = reader_unsigned(reader, 1);

@@ -2,10 +2,6 @@
 
 #include <gelf.h>
 
-enum {
-    MAX_INFLATED_SIZE = 256 << 20
-};
-
 static const Reader missing = {.failed = true};
 
 Reader module_reader(Module *module, uint64_t address)
@@ -26,48 +22,14 @@ Reader module_segment(Module *module, uint32_t type)
     return missing;
 }
 
-static Reader section_bytes(Elf_Scn *section)
-{
-    Elf_Data *data = elf_getdata(section, NULL);
-    return data && data->d_buf ? (Reader){data->d_buf, data->d_size, 0, false} : missing;
-}
-
-static Reader inflate_section(Elf_Scn *section, const GElf_Shdr *header)
-{
-    if (header->sh_flags & SHF_COMPRESSED) {
-        GElf_Chdr packed;
-        if (!gelf_getchdr(section, &packed) || packed.ch_size > MAX_INFLATED_SIZE ||
-            elf_compress(section, 0, 0) < 0)
-            return missing;
-    }
-    /* The older form, in a section named .zdebug_*: "ZLIB", then a big-endian size. */
-    Reader bytes = section_bytes(section);
-    if (bytes.left >= 4 && memcmp(bytes.next, "ZLIB", 4) == 0) {
-        bytes = reader_from(bytes, 4);
-        if (GUINT64_FROM_BE(reader_unsigned(&bytes, 8)) > MAX_INFLATED_SIZE ||
-            elf_compress_gnu(section, 0, 0) < 0)
-            return missing;
-    }
-    return section_bytes(section);
-}
-
 Reader module_section(Module *module, const char *name)
 {
-    Elf *elf = module_elf(module);
-    size_t names;
-    if (!elf || elf_getshdrstrndx(elf, &names) < 0)
+    const ElfFile *file = module_file(module);
+    size_t size;
+    const uint8_t *bytes = file ? elf_file_section(file, name, &size) : NULL;
+    if (!bytes)
         return missing;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) ||
-            g_strcmp0(elf_strptr(elf, names, header.sh_name), name) != 0)
-            continue;
-        if (!(header.sh_flags & SHF_ALLOC))
-            return inflate_section(section, &header);
-        Reader rest = module_reader(module, header.sh_addr);
-        return reader_take(&rest, header.sh_size);
-    }
-    return missing;
+    return (Reader){bytes, size, elf_file_section_header(file, name)->sh_addr, false};
 }
 
 Code module_code(Module *module, uint64_t address)
