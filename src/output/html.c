@@ -1,6 +1,8 @@
 #include "output/html.h"
 
 #include "base/error.h"
+#include "output/caveats.h"
+#include "output/phrases.h"
 #include "profile/pool.h"
 
 #include <jansson.h>
@@ -91,13 +93,12 @@ static json_t *add_profile(Tables *tables, const Profile *profile)
         const Labels *labels = &sample->labels;
         const uint32_t *stack = &stacks[sample->stack->index];
         g_autofree char *pool = pool_name(labels->thread);
-        g_autofree char *wait = g_strconcat(
-            labels->syscall, *labels->syscall && *labels->wait ? ": " : "", labels->wait, NULL);
+        g_autofree char *wait = labels->state == STATE_RUNNING ? NULL : phrase_wait(labels);
         SampleRow row = {
             .leaf = stack[0],
             .depth = stack[1] - stack[0],
             .state = labels->state,
-            .wait = string_id(tables, wait),
+            .wait = wait ? string_id(tables, wait) : 0,
             .process = string_id(tables, labels->process),
             .pool = string_id(tables, pool),
             .thread = string_id(tables, labels->thread),
@@ -108,8 +109,9 @@ static json_t *add_profile(Tables *tables, const Profile *profile)
     }
 
     json_t *notes = json_array();
-    for (guint i = 0; i < profile->notes->len; i++)
-        json_array_append_new(notes, json_string(profile->notes->pdata[i]));
+    g_autoptr(GPtrArray) caveats = profile_caveats(profile);
+    for (guint i = 0; i < caveats->len; i++)
+        json_array_append_new(notes, json_string(caveats->pdata[i]));
     const RecordingFacts *facts = &profile->facts;
     return json_pack("{ss so sI sI sI sI}", "command", profile->command, "notes", notes,
                      "sampleCount", (json_int_t)profile->samples->len, "startUnixNs",
@@ -146,12 +148,8 @@ static void write_data(const Profile *profile, const Profile *base, FILE *out)
 
     json_auto_t *about = json_pack("{so}", "strings", tables.strings);
     json_object_set_new(about, "recording", add_profile(&tables, profile));
-    if (base) {
-        int64_t now_ns = profile->facts.duration_ns, base_ns = base->facts.duration_ns;
-        double scale = now_ns && base_ns ? (double)now_ns / (double)base_ns : 1;
+    if (base)
         json_object_set_new(about, "base", add_profile(&tables, base));
-        json_object_set_new(about, "baseScale", json_real(scale));
-    }
 
     g_autofree char *text = json_dumps(about, JSON_COMPACT);
     write_block(out, "about-data", text, strlen(text));

@@ -54,7 +54,7 @@ class Profile {
   }
 
   /**
-   * @param {{strings: string[], recording: Recording, base?: Recording, baseScale: number}} about
+   * @param {{strings: string[], recording: Recording, base?: Recording}} about
    * @param {ArrayBuffer} frames
    * @param {ArrayBuffer} stacks
    * @param {ArrayBuffer} samples
@@ -67,7 +67,7 @@ class Profile {
     this.stacks = new Uint32Array(stacks);
     /** @type {Map<number, Pool>} */
     this.pools = new Map();
-    this.samples = this.#readSamples(samples, about.baseScale);
+    this.samples = this.#readSamples(samples);
     this.idleThreads = markIdle(this.samples.slice(0, this.recording.sampleCount));
     markIdle(this.samples.slice(this.recording.sampleCount));
     this.manyProcesses = new Set(Array.from(this.pools.values(), (pool) => pool.process)).size > 1;
@@ -84,8 +84,8 @@ class Profile {
     return this.strings[file] + (file && line ? `:${line}` : "");
   }
 
-  /** @param {ArrayBuffer} table @param {number} baseScale @returns {Sample[]} */
-  #readSamples(table, baseScale) {
+  /** @param {ArrayBuffer} table @returns {Sample[]} */
+  #readSamples(table) {
     const words = new Uint32Array(table);
     const floats = new Float32Array(table);
     /** @type {Sample[]} */
@@ -94,7 +94,7 @@ class Profile {
       const [leaf, depth, state, wait, process, pool, thread, tid] = words.subarray(at, at + 8);
       const inBase = samples.length >= this.recording.sampleCount;
       const ns = inBase ? 0 : floats[at + 8];
-      const baseNs = inBase ? floats[at + 8] * baseScale : 0;
+      const baseNs = inBase ? floats[at + 8] : 0;
       const owner = this.#pool(process, pool, thread);
       owner.ns += ns;
       owner.stateNs[state] += ns;

@@ -1,0 +1,37 @@
+/* What the live view lists: the threads and the places of the last seconds. */
+#pragma once
+
+#include "profile/team.h"
+#include "profile/tracker.h"
+
+/* The first orders are the ThreadStates: most time in that state first. */
+enum {
+    ORDER_NAME = STATE_COUNT,
+    ORDER_TID,
+    ORDER_COUNT,
+};
+
+typedef struct {
+    int order;
+    bool unfolded; /* a row for each thread, even for idle ones of one pool */
+    bool hide_idle;
+    const char *search; /* a part of a thread's name, its id, or a glob; "" for all */
+} ActivityChoice;
+
+typedef struct {
+    const Profile *profile;
+    GPtrArray *samples; /* those of the chosen threads */
+    GPtrArray *teams;   /* in the chosen order */
+    GHashTable *live;   /* the Labels of each thread now, by id */
+    int order;
+} Activity;
+
+/* `live` holds the TrackedThreads. They and the profile must outlive the activity. */
+Activity *activity_new(const Profile *profile, const GPtrArray *live, const ActivityChoice *choice);
+void activity_free(Activity *activity);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Activity, activity_free)
+
+/* What one of the team's threads is doing now; NULL if all have exited. */
+const Labels *activity_now(const Activity *activity, const Team *team);
+/* The Groups of each place and wait, in the chosen order. */
+GPtrArray *activity_places(const Activity *activity);

@@ -1,0 +1,199 @@
+#include "ui/tables.h"
+
+#include "base/text.h"
+#include "output/phrases.h"
+#include "profile/place.h"
+#include "profile/ranking.h"
+#include "ui/styled.h"
+
+#include <string.h>
+
+enum {
+    NAME_COLUMNS = 17,
+    BAR_COLUMNS = 10,
+    WIDE_SCREEN = 100, /* has room for bars and for each thread's place */
+    MOST_STACKS = 100,
+};
+
+static const struct {
+    const char *heading;
+    char letter, mark;
+} looks[STATE_COUNT] = {
+    [STATE_RUNNING] = {"RUN", 'R', '#'},
+    [STATE_SLEEPING] = {"SLEEP", 'S', '.'},
+    [STATE_UNINTERRUPTIBLE] = {"UNINT", 'D', 'D'},
+    [STATE_STOPPED] = {"STOP", 'T', 'T'},
+};
+
+static void append_line(GString *text, const Line *line)
+{
+    const char *file = line->function->file, *slash = strrchr(file, '/');
+    g_string_append_printf(text, PLAIN "%s" FAINT, line->function->name);
+    if (*file)
+        g_string_append_printf(text, "  %s", slash ? slash + 1 : file);
+    if (*file && line->line)
+        g_string_append_printf(text, ":%d", line->line);
+}
+
+/* Such as "S reading from /etc/x", in exactly this many columns, or in as many as it takes if 0. */
+static void append_doing(GString *text, const Labels *labels, int columns)
+{
+    g_autofree char *wait = phrase_wait(labels);
+    g_string_append_printf(text, "%c%c ", style_of_state(labels->state),
+                           looks[labels->state].letter);
+    if (columns)
+        styled_append_cell(text, wait, columns - 2);
+    else
+        g_string_append(text, wait);
+}
+
+static void append_shares(const Sheet *sheet, const Team *team)
+{
+    const Group *row = team->time;
+    int64_t window_ns = sheet->activity->profile->facts.duration_ns;
+    int64_t whole_ns = MAX(row->wall_ns, window_ns * MAX(team->threads, 1));
+    for (ThreadState state = 0; state < STATE_COUNT; state++) {
+        if (row->state_ns[state])
+            g_string_append_printf(sheet->text, "%c%6.1f", style_of_state(state),
+                                   percent_of(row->state_ns[state], whole_ns));
+        else
+            g_string_append(sheet->text, FAINT "     -");
+    }
+    g_string_append(sheet->text, "  ");
+    if (sheet->width < WIDE_SCREEN)
+        return;
+    int64_t sum_ns = 0;
+    int drawn = 0;
+    for (ThreadState state = 0; state < STATE_COUNT; state++) {
+        sum_ns += row->state_ns[state];
+        g_string_append_c(sheet->text, style_of_state(state));
+        for (; drawn + 0.5 < percent_of(sum_ns, whole_ns) * BAR_COLUMNS / 100; drawn++)
+            g_string_append_c(sheet->text, looks[state].mark);
+    }
+    g_string_append_printf(sheet->text, "%*s", BAR_COLUMNS - drawn + 2, "");
+}
+
+static int doing_columns(const Sheet *sheet)
+{
+    return sheet->width < WIDE_SCREEN ? 0 : (sheet->width - 63) / 2;
+}
+
+static void append_thread(const Sheet *sheet, const Team *team)
+{
+    GString *text = sheet->text;
+    const Labels *now = activity_now(sheet->activity, team);
+    if (team->threads > 1)
+        g_string_append_printf(text, FAINT "%6ux " PLAIN, team->threads);
+    else
+        g_string_append_printf(text, FAINT "%7d " PLAIN, team->time->heaviest->labels.tid);
+    styled_append_cell(text, team->name, NAME_COLUMNS);
+    append_shares(sheet, team);
+
+    int columns = doing_columns(sheet);
+    if (now)
+        append_doing(text, now, columns);
+    else
+        g_string_append_printf(text, FAINT "%-*s", columns, "  exited");
+    if (columns) {
+        g_autoptr(GPtrArray) places = samples_group(team->time->samples, key_place);
+        g_string_append(text, "  ");
+        append_line(text, stack_place(((Group *)places->pdata[0])->heaviest->stack));
+    }
+    g_string_append_c(text, '\n');
+}
+
+static void append_heading(GString *text, const char *heading, int columns, bool sorted)
+{
+    g_autofree char *marked = g_strconcat(sorted ? ">" : "", heading, NULL);
+    g_string_append_printf(text, "%*s", columns, marked);
+}
+
+void table_of_threads(const Sheet *sheet, int first, int rows, const Team *selected)
+{
+    int order = sheet->activity->order;
+    GString *text = g_string_append(sheet->text, HEADING);
+    append_heading(text, "TID", 7, order == ORDER_TID);
+    g_string_append_c(text, ' ');
+    append_heading(text, "THREAD", -NAME_COLUMNS, order == ORDER_NAME);
+    for (int state = 0; state < STATE_COUNT; state++)
+        append_heading(text, looks[state].heading, 6, order == state);
+    if (sheet->width < WIDE_SCREEN)
+        g_string_append(text, "  NOW\n");
+    else
+        g_string_append_printf(text, "  %-*s  %-*s  MOSTLY AT\n", BAR_COLUMNS, "% OF TIME",
+                               doing_columns(sheet), "NOW");
+    for (int i = first; i < first + rows; i++) {
+        const Team *team = sheet->activity->teams->pdata[i];
+        g_string_append(text, team == selected ? SELECTED : "");
+        append_thread(sheet, team);
+    }
+}
+
+static void append_time(GString *text, int64_t ns, int64_t whole_ns)
+{
+    g_string_append_printf(text, PLAIN "%8s %5.1f%%  ", ns ? text_duration(ns).text : "-",
+                           percent_of(ns, whole_ns));
+}
+
+void table_of_places(const Sheet *sheet, int rows)
+{
+    int columns = MAX((sheet->width - 17) * 2 / 5, 12);
+    int64_t wall_ns = samples_wall_ns(sheet->activity->samples);
+    g_autoptr(GPtrArray) places = activity_places(sheet->activity);
+    g_string_append_printf(sheet->text, HEADING "    TIME  SHARE  %-*s  PLACE\n", columns, "DOING");
+    for (int i = 0; i < MIN(rows, (int)places->len); i++) {
+        const Group *place = places->pdata[i];
+        append_time(sheet->text, place->wall_ns, wall_ns);
+        append_doing(sheet->text, &place->heaviest->labels, columns);
+        g_string_append(sheet->text, "  ");
+        append_line(sheet->text, stack_place(place->heaviest->stack));
+        g_string_append_c(sheet->text, '\n');
+    }
+}
+
+void table_of_functions(const Sheet *sheet, int rows, bool by_total)
+{
+    const GPtrArray *samples = sheet->activity->samples;
+    int64_t wall_ns = samples_wall_ns(samples);
+    g_autoptr(GArray) times = rank_functions(sheet->activity->profile, samples);
+    if (by_total)
+        rank_by_total(times);
+    g_string_append(sheet->text, HEADING);
+    append_heading(sheet->text, "SELF", 15, !by_total);
+    append_heading(sheet->text, "TOTAL", 17, by_total);
+    g_string_append(sheet->text, "  FUNCTION\n");
+    for (int i = 0; i < MIN(rows, (int)times->len); i++) {
+        const FunctionTime *time = &g_array_index(times, FunctionTime, i);
+        append_time(sheet->text, time->self_ns, wall_ns);
+        append_time(sheet->text, time->total_ns, wall_ns);
+        append_line(sheet->text, &(Line){.function = time->function});
+        g_string_append_c(sheet->text, '\n');
+    }
+}
+
+static void append_stack(GString *text, const Stack *stack)
+{
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        for (uint32_t j = 0; j < stack->locations[i]->line_count; j++) {
+            g_string_append(text, "    ");
+            append_line(text, &stack->locations[i]->lines[j]);
+            g_string_append_c(text, '\n');
+        }
+    }
+}
+
+void table_of_stacks(GString *text, const Team *team)
+{
+    g_autoptr(GPtrArray) stacks = samples_group(team->time->samples, key_stack);
+    for (guint i = 0; i < MIN(stacks->len, MOST_STACKS); i++) {
+        const Group *stack = stacks->pdata[i];
+        g_string_append_printf(text, "\n" STRONG "%.1f%%  %s  ",
+                               percent_of(stack->wall_ns, team->time->wall_ns),
+                               text_duration(stack->wall_ns).text);
+        append_doing(text, &stack->heaviest->labels, 0);
+        g_string_append_c(text, '\n');
+        append_stack(text, stack->heaviest->stack);
+    }
+    if (stacks->len > MOST_STACKS)
+        g_string_append_printf(text, "\nand %u lighter stacks\n", stacks->len - MOST_STACKS);
+}
