@@ -6,3 +6,5 @@
 typedef int Command(const Options *options, GError **error);
 
 Command command_record, command_dump, command_top, command_report, command_serve;
+
+void command_print_error(const GError *error);

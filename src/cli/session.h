@@ -9,8 +9,12 @@
 
 typedef struct Session Session;
 
-/* Checks that the processes of -p can be profiled, or launches the program. Sampling starts with
- * session_run, unless the session is paused. The options must outlive the session. */
+enum {
+    EXIT_BY_SIGNAL = 256 /* plus the number of the signal that ended a launched program */
+};
+
+/* Checks that the processes of -p can be profiled, or forks for the program. The program and
+ * sampling start with session_run, unless the session is paused. The options must outlive it. */
 Session *session_open(const Options *options, GError **error);
 /* Waits for a launched program, and returns its exit status; else 0. Frees the session. */
 int session_close(Session *session);
@@ -24,13 +28,17 @@ pid_t session_pid(const Session *session);
 const char *session_name(const Session *session);
 const char *session_command(const Session *session);
 
-/* Calls `handler` from the loop for SIGUSR1, SIGUSR2, SIGWINCH or SIGCONT; or for SIGTSTP, just
- * before wcprof stops. */
+/* Calls `handler` from the loop for SIGUSR1, SIGUSR2, or SIGWINCH; for SIGTSTP just before
+ * wcprof stops, and for SIGCONT just after. */
 void session_on_signal(Session *session, int signal, void (*handler)(void *), void *context);
+/* Calls `handler` from the loop once, or again and again. */
+void session_after(Session *session, int64_t ns, void (*handler)(void *), void *context);
+void session_every(Session *session, int64_t ns, void (*handler)(void *), void *context);
 
 /* Runs the loop until -d, Ctrl-C, SIGTERM, SIGHUP, session_quit or the targets' exit, and then
- * ends sampling. With a duration of 0 it takes one look at each thread. */
-void session_run(Session *session);
+ * ends sampling. With a duration of 0 it takes one look at each thread.
+ * Fails only if the program cannot be launched. */
+bool session_run(Session *session, GError **error);
 void session_quit(Session *session);
 
 /* Time spent paused is not watched: it is in no span and no duration. */

@@ -137,6 +137,12 @@ static const Format *choose_format(const char *path, const char *name, GError **
     return NULL;
 }
 
+const char *output_extension(const char *format)
+{
+    const Format *chosen = choose_format("", format, NULL);
+    return chosen && chosen->extension ? chosen->extension : ".prof";
+}
+
 Output *output_open(const char *path, const char *format, GError **error)
 {
     g_autoptr(Output) output = g_new0(Output, 1);

@@ -13,6 +13,9 @@ Output *output_open(const char *path, const char *format, GError **error);
 void output_free(Output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 
+/* The usual ending of a file in this format, which may be NULL. */
+const char *output_extension(const char *format);
+
 /* For a format that keeps samples in order, the sink that it needs from the start of the
  * recording; else NULL. The filter must outlive the output. */
 const SpanSink *output_sink(Output *output, const Filter *filter);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -81,4 +82,25 @@ bool labels_identical(const Labels *a, const Labels *b)
     return a->state == b->state && a->pid == b->pid && a->tid == b->tid &&
            a->process == b->process && a->thread == b->thread && a->syscall == b->syscall &&
            a->wait == b->wait;
+}
+
+Labels labels_hold(const Labels *labels)
+{
+    g_ref_string_acquire((char *)labels->process);
+    g_ref_string_acquire((char *)labels->thread);
+    g_ref_string_acquire((char *)labels->wait);
+    return *labels;
+}
+
+void labels_release(Labels *labels)
+{
+    g_ref_string_release((char *)labels->process);
+    g_ref_string_release((char *)labels->thread);
+    g_ref_string_release((char *)labels->wait);
+}
+
+GRefString *labels_intern(const char *bytes)
+{
+    g_autofree char *text = text_printable(bytes);
+    return g_ref_string_new_intern(text);
 }

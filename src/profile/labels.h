@@ -19,6 +19,8 @@ typedef struct {
 #define FRAME_RUNNING "[running]"
 #define FRAME_EXITING "[exiting]"
 #define FRAME_OVERFLOW "[too many stacks]"
+/* The source file of a frame in the kernel. */
+#define KERNEL_FILE "[kernel]"
 
 /* Which samples to keep. All zeros keeps every one. */
 typedef struct {
@@ -35,3 +37,10 @@ void filter_clear(Filter *filter);
 /* For labels whose strings are each stored once, so that pointers compare. */
 unsigned labels_hash(const Labels *labels);
 bool labels_identical(const Labels *a, const Labels *b);
+
+/* While recording, `process`, `thread` and `wait` are interned GRefStrings, and `syscall` lives as
+ * long as the tracker. These count a copy's references. */
+Labels labels_hold(const Labels *labels);
+void labels_release(Labels *labels);
+/* The printable form of any bytes, as such a GRefString. */
+GRefString *labels_intern(const char *bytes);

@@ -11,6 +11,7 @@ Tally *tally_new(Tracker *tracker, const Filter *filter);
 void tally_free(Tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 
+bool tally_is_empty(const Tally *tally);
 /* The profile so far. */
 Profile *tally_profile(Tally *tally);
 /* Starts over. Straight after tally_profile, no time is lost or counted twice. */

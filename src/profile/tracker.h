@@ -24,6 +24,7 @@ typedef struct {
     CallPath *path;
     int64_t start_ns; /* since the recording began, pauses left out */
     int64_t wall_ns, ticks;
+    int64_t cpu_wait_ns; /* how long the thread has waited for a CPU since its span before */
 } Span;
 
 typedef struct {
@@ -39,7 +40,8 @@ typedef struct Sampler Sampler;
 typedef struct Tracker Tracker;
 
 /* The symbolizer must outlive the tracker, and the tracker every path that it handed out. */
-Tracker *tracker_new(Symbolizer *symbolizer, WaitNamer *name_wait, void *namer_context);
+Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_wait,
+                     void *namer_context);
 void tracker_free(Tracker *tracker);
 
 /* The caller owns the sink. Settle first, for it to get exactly the time from or until now. */
@@ -50,15 +52,18 @@ void tracker_remove_sink(Tracker *tracker, const SpanSink *sink);
 bool tracker_follow(Tracker *tracker, Sampler *sampler);
 /* Hands out all time up to the last tick. Without this, a span comes only when a thread changes. */
 void tracker_settle(Tracker *tracker);
-/* Ends the recording, also one whose sampler is stuck. Threads stay as they were last seen. */
-void tracker_finish(Tracker *tracker);
+/* Ends the recording; at `watched_ns` if its sampler is stuck. Threads stay as last seen. */
+void tracker_finish(Tracker *tracker, int64_t watched_ns);
 
-/* The live threads, as TrackedThread, by process and id; valid until the next tracker_follow. */
+/* The live threads, as TrackedThread, by process and id. The caller frees the array; the threads
+ * are valid until the tracker is next called. */
 GPtrArray *tracker_threads(const Tracker *tracker);
 size_t tracker_thread_count(const Tracker *tracker);
 /* Totals since the start. */
 RecordingFacts tracker_facts(const Tracker *tracker);
-/* Sentences on what has limited the recording. */
+/* Sentences on what has limited the recording; the tracker keeps the array. */
 GPtrArray *tracker_notes(const Tracker *tracker);
 /* The code of the first program seen, or NULL. */
 const CodeRange *tracker_main_program(const Tracker *tracker);
+/* A new reference to the path of one marker frame. */
+CallPath *tracker_marker(Tracker *tracker, const char *marker);

@@ -48,6 +48,9 @@ void census_adopt(Watch *watch, pid_t pid)
     if (g_hash_table_contains(watch->by_pid, GINT_TO_POINTER(pid)) ||
         !proc_read_stat(pid, pid, &leader) || (leader.dead && leader.thread_count <= 1))
         return;
+    /* A file loader is wcprof's only child with no exit signal. */
+    if (leader.parent == watch->own_files.tid && !leader.exit_signal)
+        return;
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     int task_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

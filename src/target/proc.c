@@ -25,6 +25,7 @@ enum {
     COLUMN_BLOCKED_SIGNALS = 32,
     COLUMN_IGNORED_SIGNALS = 33,
     COLUMN_CAUGHT_SIGNALS = 34,
+    COLUMN_EXIT_SIGNAL = 38,
     COLUMN_CPU = 39,
 };
 
@@ -80,6 +81,7 @@ bool proc_parse_stat(const char *text, ThreadStat *stat)
         .blocked_signals = (uint32_t)column[COLUMN_BLOCKED_SIGNALS],
         .ignored_signals = (uint32_t)column[COLUMN_IGNORED_SIGNALS],
         .caught_signals = (uint32_t)column[COLUMN_CAUGHT_SIGNALS],
+        .exit_signal = (int)column[COLUMN_EXIT_SIGNAL],
         .cpu = (int)column[COLUMN_CPU],
     };
     memcpy(stat->name, open + 1, MIN((size_t)(close - open - 1), sizeof stat->name - 1));
@@ -109,6 +111,18 @@ bool proc_parse_syscall(const char *text, SyscallStat *blocked)
     blocked->sp = column[count - 2];
     blocked->pc = column[count - 1];
     return true;
+}
+
+char **proc_parse_kernel_stack(const char *text)
+{
+    /* Each line is like "[<0>] ep_poll+0x3d2/0x4a0". */
+    GPtrArray *names = g_ptr_array_new();
+    for (const char *at = text; (at = strstr(at, ">] "));) {
+        at += strlen(">] ");
+        g_ptr_array_add(names, g_strndup(at, strcspn(at, "+\n")));
+    }
+    g_ptr_array_add(names, NULL);
+    return (char **)g_ptr_array_free(names, FALSE);
 }
 
 const char *proc_field(const char *text, const char *key)

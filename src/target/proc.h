@@ -39,7 +39,7 @@ typedef struct {
     uint64_t mapped_bytes;
     uint64_t code_start, stack_start; /* new at each exec; stack_start is 0 if they are hidden */
     uint32_t blocked_signals, ignored_signals, caught_signals; /* see SIGNAL_BIT */
-    int cpu;
+    int exit_signal, cpu;
 } ThreadStat;
 
 typedef struct {
@@ -56,6 +56,9 @@ typedef struct {
 bool proc_parse_stat(const char *text, ThreadStat *stat);
 bool proc_parse_schedstat(const char *text, SchedStat *sched);
 bool proc_parse_syscall(const char *text, SyscallStat *blocked);
+
+/* The functions in `stack`, leaf first. */
+char **proc_parse_kernel_stack(const char *text);
 
 /* The value of the line "KEY: value" in files such as status, io and fdinfo; or NULL. */
 const char *proc_field(const char *text, const char *key);

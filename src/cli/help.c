@@ -1,0 +1,43 @@
+#include "cli/option_table.h"
+
+static void print_section(FILE *out, const char *title, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    fprintf(out, "\n%s:\n", title);
+    for (char **line = lines; *line && **line; line++)
+        fprintf(out, "  %s\n", *line);
+}
+
+static void print_option(FILE *out, const OptionInfo *option)
+{
+    char letter[] = {'-', option->letter, ',', '\0'};
+    g_autofree char *form = g_strdup_printf("%3s --%s %s", option->letter ? letter : "",
+                                            option->name, option->argument ? option->argument : "");
+    fprintf(out, "  %-25s %s\n", form, option->help);
+}
+
+void options_print_help(CommandKind command, FILE *out)
+{
+    const CommandInfo *info = command_info(command);
+    if (command == COMMAND_RECORD)
+        fputs("wcprof shows where a process's threads spend wall-clock time, running or blocked.\n",
+              out);
+    else
+        fprintf(out, "wcprof %s: %s.\n", info->name, info->purpose);
+    print_section(out, "Examples", info->examples);
+    print_section(out, "Usage", info->usage);
+
+    fputs("\nOptions:\n", out);
+    size_t count;
+    const OptionInfo *options = option_table(&count);
+    for (size_t i = 0; i < count; i++)
+        if (options[i].commands >> command & 1)
+            print_option(out, &options[i]);
+
+    if (command == COMMAND_RECORD) {
+        fputs("\nCommands, each with its own --help:\n", out);
+        for (CommandKind each = 0; each < COMMAND_COUNT; each++)
+            fprintf(out, "  %-8s %s\n", command_info(each)->name, command_info(each)->purpose);
+    }
+    fputs("\nThe manual: man wcprof\n", out);
+}

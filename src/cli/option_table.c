@@ -1,0 +1,99 @@
+#include "cli/option_table.h"
+
+const CommandInfo *command_info(CommandKind command)
+{
+    static const CommandInfo commands[COMMAND_COUNT] = {
+        [COMMAND_RECORD] =
+            {"record", "profile a process or a program (the default)",
+             "wcprof -p 4711 -d 30 -o out.prof      profile a running process for 30 s\n"
+             "wcprof -- ./program args              profile a program until it exits\n"
+             "wcprof -o out.html -- make -j8        a flame graph of a whole build\n"
+             "wcprof dump -p 4711                   say why a process is hung\n",
+             "wcprof [record] [options] -p PID[,PID...]\n"
+             "wcprof [record] [options] -- PROGRAM [ARG...]\n"},
+        [COMMAND_DUMP] = {"dump", "say why a process is hung",
+                          "wcprof dump -p 4711                   the verdict, then each thread\n"
+                          "wcprof dump -p 4711 --children        follow waits across processes\n",
+                          "wcprof dump [options] -p PID[,PID...]\n"},
+        [COMMAND_TOP] = {"top", "watch threads live",
+                         "wcprof top -p 4711                    watch a running process\n",
+                         "wcprof top [options] -p PID[,PID...]\n"
+                         "wcprof top [options] -- PROGRAM [ARG...]\n"},
+        [COMMAND_REPORT] = {"report", "read, merge, compare and convert saved profiles",
+                            "wcprof report out.prof                functions and stacks by time\n"
+                            "wcprof report out.prof -o out.html    convert to a flame graph\n"
+                            "wcprof report new.prof --diff old.prof  what changed\n",
+                            "wcprof report [options] FILE...\n"},
+        [COMMAND_SERVE] =
+            {"serve", "answer pprof requests over HTTP",
+             "wcprof serve -p 4711 --listen 6060    serve /debug/pprof/profile on loopback\n",
+             "wcprof serve [options] -p PID[,PID...] --listen [HOST:]PORT\n"},
+    };
+    return &commands[command];
+}
+
+enum {
+    RECORD = 1 << COMMAND_RECORD,
+    DUMP = 1 << COMMAND_DUMP,
+    TOP = 1 << COMMAND_TOP,
+    REPORT = 1 << COMMAND_REPORT,
+    SERVE = 1 << COMMAND_SERVE,
+    LIVE = RECORD | DUMP | TOP | SERVE,
+    ALL = LIVE | REPORT,
+};
+
+#define FIELD(name) offsetof(Options, name)
+
+const OptionInfo *option_table(size_t *count)
+{
+    static const OptionInfo options[] = {
+        {"pid", 'p', "PID[,PID...]", LIVE, ADDS_PIDS, FIELD(pids), "the processes to attach to"},
+        {"children", 0, NULL, LIVE, SETS_FLAG, FIELD(children),
+         "descendants too (default for a launched program)"},
+        {"no-children", 0, NULL, LIVE, CLEARS_FLAG, FIELD(children),
+         "no descendants (default for -p)"},
+        {"thread", 0, "GLOB", ALL & ~DUMP, ADDS_TEXT, FIELD(filter.thread_globs),
+         "only threads with this name or id; repeatable"},
+        {"state", 0, "LIST", ALL & ~DUMP, ADDS_STATES, FIELD(filter),
+         "only running, sleeping, uninterruptible or stopped"},
+
+        {"rate", 'f', "HZ", LIVE, TAKES_RATE, FIELD(rate_hz),
+         "ticks a second, 1 to 10000 (default 99)"},
+        {"duration", 'd', "TIME", RECORD | DUMP | TOP, TAKES_DURATION, FIELD(duration_ns),
+         "how long to watch: 30, 1.5s, 500ms, 2m"},
+        {"delay", 0, "TIME", RECORD, TAKES_DURATION, FIELD(delay_ns),
+         "start sampling only after this long"},
+        {"paused", 0, NULL, RECORD, SETS_FLAG, FIELD(paused), "start sampling only at SIGUSR2"},
+        {"stop", 0, "MODE", LIVE, TAKES_STOP_MODE, FIELD(stop),
+         "threads to stop: running (default), all or never"},
+        {"kernel", 0, NULL, RECORD | TOP | SERVE, SETS_FLAG, FIELD(kernel),
+         "add kernel frames to blocked stacks (root)"},
+        {"debug-dir", 0, "DIR", LIVE, ADDS_TEXT, FIELD(debug_dirs),
+         "look for debug files here too; repeatable"},
+        {"debuginfod", 0, NULL, LIVE, SETS_FLAG, FIELD(debuginfod),
+         "fetch debug files from DEBUGINFOD_URLS"},
+
+        {"output", 'o', "FILE", RECORD | REPORT, ADDS_TEXT, FIELD(outputs),
+         "where to write; repeatable; - is standard output"},
+        {"format", 0, "NAME", RECORD | REPORT, TAKES_TEXT, FIELD(format),
+         "pprof, gperftools, text, folded, html or trace"},
+        {"every", 0, "TIME", RECORD, TAKES_INTERVAL, FIELD(every_ns),
+         "write a new, timestamped file for each interval"},
+        {"keep", 0, "N", RECORD, TAKES_COUNT, FIELD(keep),
+         "with --every, keep only the last N intervals"},
+        {"json", 0, NULL, DUMP, SETS_FLAG, FIELD(json), "print the same facts as JSON"},
+        {"diff", 0, "BASE", REPORT, TAKES_TEXT, FIELD(diff_base),
+         "compare with this profile, at equal duration"},
+        {"by", 0, "LABEL", REPORT, TAKES_TEXT, FIELD(split_by), "split by thread, state or wait"},
+        {"listen", 0, "[HOST:]PORT", SERVE, TAKES_TEXT, FIELD(listen),
+         "where to listen; loopback unless HOST is given"},
+        {"token-file", 0, "FILE", SERVE, TAKES_TEXT, FIELD(token_file),
+         "demand the bearer token in this file"},
+
+        {"quiet", 'q', NULL, RECORD | SERVE, SETS_FLAG, FIELD(quiet), "print only errors"},
+        {"help", 'h', NULL, ALL, SETS_FLAG, FIELD(help), "show this help"},
+        {"version", 'V', NULL, ALL, SETS_FLAG, FIELD(version), "show the version"},
+    };
+    *count = G_N_ELEMENTS(options);
+    return options;
+}

@@ -1,0 +1,17 @@
+/* The files of a recording: their names, and with --every, a new set for each interval. */
+#pragma once
+
+#include "cli/session.h"
+
+typedef struct RecordOutputs RecordOutputs;
+
+/* Refuses any that cannot be written. */
+RecordOutputs *record_outputs_open(const Options *options, Session *session, GError **error);
+void record_outputs_free(RecordOutputs *outputs);
+
+/* Tries every output, and reports the first that fails. */
+bool record_outputs_write(RecordOutputs *outputs, const Profile *profile, GError **error);
+/* Moves on to the files of the next interval. */
+bool record_outputs_rotate(RecordOutputs *outputs, GError **error);
+/* Says what was last written, and how to open it. */
+void record_outputs_describe(const RecordOutputs *outputs, FILE *out);

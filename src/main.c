@@ -1,0 +1,70 @@
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/option_table.h"
+#include "cli/session.h"
+#include "cli/signals.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    EXIT_USAGE = 2,
+    /* Around a launched program, as env has them. */
+    EXIT_OWN_FAILURE = 125,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+static int run(Options *options, int argc, char **argv, GError **error)
+{
+    static Command *const commands[COMMAND_COUNT] = {
+        [COMMAND_RECORD] = command_record,
+        [COMMAND_REPORT] = command_report,
+    };
+    if (!options_parse(options, argc, argv, error))
+        return EXIT_FAILURE;
+    if (getuid() != geteuid() || getgid() != getegid()) {
+        fail(error, "wcprof must not be setuid or setgid, which would let anyone read any process "
+                    "and overwrite any file. Remove that bit, and use sudo");
+        return EXIT_FAILURE;
+    }
+    if (options->help)
+        options_print_help(options->command, stdout);
+    else if (options->version)
+        puts("wcprof " WCPROF_VERSION);
+    else
+        return commands[options->command](options, error);
+    return EXIT_SUCCESS;
+}
+
+static int status_of_error(const Options *options, const GError *error)
+{
+    if (g_error_matches(error, WCPROF_ERROR, ERROR_NOT_FOUND))
+        return EXIT_NOT_FOUND;
+    if (g_error_matches(error, WCPROF_ERROR, ERROR_CANNOT_RUN))
+        return EXIT_CANNOT_RUN;
+    if (g_error_matches(error, WCPROF_ERROR, ERROR_USAGE))
+        return EXIT_USAGE;
+    return options->program ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        options_print_help(COMMAND_RECORD, stderr);
+        return EXIT_USAGE;
+    }
+    g_auto(Options) options;
+    g_autoptr(GError) error = NULL;
+    int status = run(&options, argc, argv, &error);
+    if (error) {
+        command_print_error(error);
+        status = status_of_error(&options, error);
+        if (status == EXIT_USAGE)
+            fprintf(stderr, "See: wcprof %s --help\n", command_info(options.command)->name);
+    } else if (status == EXIT_BY_SIGNAL + SIGINT) {
+        /* A shell leaves its script at Ctrl-C only if the command died of it. */
+        signals_obey(SIGINT);
+    }
+    return status > EXIT_BY_SIGNAL ? 128 + status - EXIT_BY_SIGNAL : status;
+}

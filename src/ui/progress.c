@@ -1,0 +1,33 @@
+#include "ui/progress.h"
+
+#include "base/clock.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static bool is_ours(FILE *out)
+{
+    return tcgetpgrp(fileno(out)) == getpgrp() && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+void progress_show(FILE *out, const ProgressLine *line)
+{
+    if (!is_ours(out))
+        return;
+    g_autoptr(GString) text = g_string_new(line->paused ? "Paused" : "Recording");
+    g_string_append_printf(text, " %s: %" PRId64 " s", line->command,
+                           line->facts.duration_ns / NS_PER_S);
+    if (line->duration_ns >= 0)
+        g_string_append_printf(text, " of %g", (double)line->duration_ns / NS_PER_S);
+    g_string_append_printf(text, ", %zu thread%s, %" PRId64 " ticks. Ctrl-C to finish.",
+                           line->thread_count, line->thread_count == 1 ? "" : "s",
+                           line->facts.ticks_taken);
+    /* With wrapping off, a narrow terminal cuts the line instead of scrolling. */
+    fprintf(out, "\r\033[?7l%s\033[K\033[?7h", text->str);
+}
+
+void progress_erase(FILE *out)
+{
+    if (is_ours(out))
+        fputs("\r\033[K", out);
+}
