@@ -1,6 +1,8 @@
 #include "diagnose/wait_label.h"
 
 #include "base/clock.h"
+#include "diagnose/wait.h"
+#include "target/proc.h"
 #include "target/sockets.h"
 
 #include <sys/syscall.h>
@@ -68,10 +70,10 @@ static char *word_socket(const SocketTable *table, const Socket *socket)
 
 static bool still_open(const TrackedThread *thread)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/fd/%d", thread->labels.pid,
-                                            thread->labels.tid, (int)thread->call.args[0]);
-    g_autofree char *link = g_file_read_link(path, NULL);
-    return !g_strcmp0(link, thread->descriptor);
+    char link[32];
+    proc_read_descriptor(thread->labels.pid, thread->labels.tid, (int)thread->call.args[0], link,
+                         sizeof link);
+    return g_str_equal(link, thread->descriptor);
 }
 
 static bool list_sockets(WaitLabeler *labeler, const TrackedThread *thread)
@@ -114,11 +116,7 @@ static char *label_descriptor(WaitLabeler *labeler, const TrackedThread *thread)
         return label_socket(labeler, thread, inode);
     if (link[0] == '/')
         return within_limit(labeler, g_strdup(link), "other files");
-    /* "pipe:[123]", "anon_inode:[eventfd]" or "anon_inode:inotify" */
-    if (g_str_has_prefix(link, "anon_inode:"))
-        link += strlen("anon_inode:");
-    link += link[0] == '[';
-    return g_strndup(link, strcspn(link, ":]"));
+    return descriptor_class(link);
 }
 
 /* A lock is named only by the global variable that holds it: addresses would be many. */
@@ -143,5 +141,7 @@ char *wait_label(void *context, const TrackedThread *thread)
         return label_descriptor(context, thread);
     if (thread->call.number == SYS_futex)
         return label_futex(context, thread);
-    return NULL;
+    bool faults = thread->call.number == NO_SYSCALL && thread->pc &&
+                  thread->labels.state == STATE_UNINTERRUPTIBLE;
+    return faults ? g_strdup("page fault") : NULL;
 }

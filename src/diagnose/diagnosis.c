@@ -1,0 +1,119 @@
+#include "diagnose/diagnosis.h"
+
+#include "diagnose/examine.h"
+#include "target/last_run.h"
+
+static void thread_report_free(void *thread)
+{
+    wait_clear(&((ThreadReport *)thread)->wait);
+    g_free(thread);
+}
+
+static bool names_somebody(const Wait *wait)
+{
+    return wait->parties || wait->dead_owner;
+}
+
+static void confirm_owners(GPtrArray *threads, const Inquiry *inquiries)
+{
+    g_autoptr(Peeks) peeks = peeks_new();
+    g_autofree const Peek **words = g_new0(const Peek *, threads->len);
+    for (unsigned i = 0; i < threads->len; i++) {
+        const Wait *wait = &((ThreadReport *)threads->pdata[i])->wait;
+        if (wait->address && names_somebody(wait))
+            words[i] = futex_request_word(&inquiries[i], peeks);
+    }
+    peeks_run(peeks);
+    for (unsigned i = 0; i < threads->len; i++)
+        if (words[i] && !futex_has_same_owner(&inquiries[i], words[i]))
+            wait_forget_parties(&((ThreadReport *)threads->pdata[i])->wait);
+}
+
+static void examine_waits(Diagnosis *diagnosis, const GPtrArray *sampled, const ActivityLog *log)
+{
+    g_autoptr(Peeks) peeks = peeks_new();
+    g_autofree Inquiry *inquiries = g_new(Inquiry, sampled->len);
+    for (unsigned i = 0; i < sampled->len; i++)
+        inquiries[i] = inquiry_begin(diagnosis->scene, sampled->pdata[i], peeks);
+    if (!peeks_run(peeks))
+        g_ptr_array_add(diagnosis->notes,
+                        g_strdup("Reading the target's memory blocks, so lock owners, paths and "
+                                 "polled descriptors may be missing."));
+    for (unsigned i = 0; i < sampled->len; i++) {
+        const Inquiry *inquiry = &inquiries[i];
+        ThreadReport *thread = g_new(ThreadReport, 1);
+        *thread = (ThreadReport){
+            .sampled = inquiry->thread,
+            .process = inquiry->process,
+            .wait = inquiry_conclude(inquiry),
+            .blocked_ns = -1,
+            .activity = activity_of(log, inquiry->pid, inquiry->tid),
+        };
+        g_ptr_array_add(diagnosis->threads, thread);
+    }
+    confirm_owners(diagnosis->threads, inquiries);
+}
+
+static bool has_not_run(const TrackedThread *sampled)
+{
+    g_autofree char *text = proc_read(sampled->labels.pid, sampled->labels.tid, "schedstat", NULL);
+    SchedStat sched;
+    return text && proc_parse_schedstat(text, &sched) && sched.times_run == sampled->times_run;
+}
+
+/* A thread that is still blocked, and has not run since its sample, was in that very wait while
+ * all the evidence was read. Only then does the evidence prove anything. */
+static void look_again(ThreadReport *thread, const TaskClocks *clocks)
+{
+    const Labels *labels = &thread->sampled->labels;
+    if (labels->state == STATE_RUNNING)
+        return;
+    ThreadStat stat;
+    bool blocked = proc_read_stat(labels->pid, labels->tid, &stat) && !stat.dead &&
+                   stat.state != STATE_RUNNING;
+    thread->blocked_ns =
+        blocked ? time_since_last_run(clocks, labels->pid, labels->tid, stat.cpu) : 0;
+    if (!names_somebody(&thread->wait))
+        return;
+    bool still = blocked && has_not_run(thread->sampled);
+    thread->wait.conclusive &= still && thread->sampled->times_run;
+    if (!still && thread->wait.concern == CONCERN_HELD_UP && thread->wait.address)
+        wait_forget_parties(&thread->wait);
+}
+
+Diagnosis *diagnosis_make(Tracker *tracker, Symbolizer *symbolizer, const ActivityLog *log,
+                          int64_t watched_ns)
+{
+    Diagnosis *diagnosis = g_new(Diagnosis, 1);
+    *diagnosis = (Diagnosis){
+        .scene = scene_new(symbolizer),
+        .watched_ns = watched_ns,
+        .threads = g_ptr_array_new_with_free_func(thread_report_free),
+        .notes = g_ptr_array_new_with_free_func(g_free),
+    };
+    const GPtrArray *notes = tracker_notes(tracker);
+    for (unsigned i = 0; i < notes->len; i++)
+        g_ptr_array_add(diagnosis->notes, g_strdup(notes->pdata[i]));
+
+    g_autoptr(GPtrArray) sampled = tracker_threads(tracker);
+    examine_waits(diagnosis, sampled, log);
+    TaskClocks *clocks = task_clocks_read();
+    for (unsigned i = 0; i < diagnosis->threads->len; i++)
+        look_again(diagnosis->threads->pdata[i], clocks);
+    task_clocks_free(clocks);
+
+    diagnosis_link_waits(diagnosis);
+    diagnosis_judge(diagnosis);
+    diagnosis_group_threads(diagnosis);
+    return diagnosis;
+}
+
+void diagnosis_free(Diagnosis *diagnosis)
+{
+    g_ptr_array_unref(diagnosis->notes);
+    g_ptr_array_unref(diagnosis->groups);
+    g_ptr_array_unref(diagnosis->findings);
+    g_ptr_array_unref(diagnosis->threads);
+    scene_free(diagnosis->scene);
+    g_free(diagnosis);
+}

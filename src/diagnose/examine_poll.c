@@ -1,0 +1,129 @@
+#include "diagnose/examine.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+
+enum {
+    MOST_DESCRIBED = 64,
+    MOST_POLLED = 1 << 20,
+    MOST_EPOLL_BYTES = 16 << 20, /* some 200,000 descriptors */
+};
+
+static const char *describe(const Inquiry *inquiry, int descriptor, const char *link, bool writing)
+{
+    g_autofree char *key = g_strdup_printf("%d %d %d", inquiry->pid, descriptor, writing);
+    char *text = g_hash_table_lookup(inquiry->scene->texts, key);
+    if (text)
+        return text;
+    Wait wait = {0};
+    describe_descriptor(inquiry, descriptor, link, writing, &wait);
+    text = wait_object_text(&wait);
+    wait_clear(&wait);
+    g_hash_table_insert(inquiry->scene->texts, g_steal_pointer(&key), text);
+    return text;
+}
+
+/* `inode` is that of the file which is really polled, or 0 if unknown. */
+static void add_polled(const Inquiry *inquiry, Wait *wait, int descriptor, bool writing,
+                       uint64_t inode)
+{
+    if (wait->polled_count++ >= MOST_DESCRIBED)
+        return;
+    char link[PATH_MAX];
+    proc_read_descriptor(inquiry->pid, inquiry->tid, descriptor, link, sizeof link);
+    const char *number = link[0] == '/' ? NULL : strstr(link, ":[");
+    uint64_t linked = number ? g_ascii_strtoull(number + 2, NULL, 10) : 0;
+    Polled polled = {descriptor, inode && linked && inode != linked
+                                     ? "a descriptor that has been closed and reused"
+                                     : describe(inquiry, descriptor, link, writing)};
+    if (!wait->polled)
+        wait->polled = g_array_new(FALSE, FALSE, sizeof(Polled));
+    g_array_append_val(wait->polled, polled);
+}
+
+static void name_count(Wait *wait, bool known)
+{
+    if (known && !wait->polled_count)
+        *wait = (Wait){WAIT_SLEEP, .timeout = wait->timeout, .verb = "sleep"};
+    else if (known)
+        wait_set_object(wait, "%zu descriptor%s", wait->polled_count,
+                        wait->polled_count > 1 ? "s" : "");
+    else
+        wait->noun = "descriptors";
+}
+
+void request_poll(Inquiry *inquiry, Peeks *peeks)
+{
+    size_t count = MIN((unsigned)inquiry->call.args[1], MOST_POLLED);
+    if (count)
+        inquiry->peeks[0] =
+            request_memory(inquiry, peeks, inquiry->call.args[0], count * sizeof(struct pollfd));
+}
+
+void examine_poll(const Inquiry *inquiry, Wait *wait)
+{
+    const struct pollfd *entries = peeked(inquiry, 0);
+    for (size_t i = 0; entries && i < inquiry->peeks[0]->size / sizeof *entries; i++)
+        if (entries[i].fd >= 0)
+            add_polled(inquiry, wait, entries[i].fd,
+                       (entries[i].events & (POLLIN | POLLOUT)) == POLLOUT, 0);
+    name_count(wait, entries || !inquiry->peeks[0]);
+}
+
+static size_t select_limit(const Inquiry *inquiry)
+{
+    return MIN((unsigned)inquiry->call.args[0], MOST_POLLED);
+}
+
+void request_select(Inquiry *inquiry, Peeks *peeks)
+{
+    size_t size = (select_limit(inquiry) + CHAR_BIT - 1) / CHAR_BIT;
+    for (size_t set = 0; size && set < 3; set++)
+        inquiry->peeks[set] = request_memory(inquiry, peeks, inquiry->call.args[1 + set], size);
+}
+
+static bool is_in_set(const Inquiry *inquiry, size_t set, size_t descriptor)
+{
+    const uint8_t *bits = peeked(inquiry, set);
+    return bits && bits[descriptor / CHAR_BIT] >> descriptor % CHAR_BIT & 1;
+}
+
+void examine_select(const Inquiry *inquiry, Wait *wait)
+{
+    bool known = true;
+    for (size_t set = 0; set < 3; set++)
+        known &= !inquiry->peeks[set] || peeked(inquiry, set);
+    for (size_t i = 0; i < select_limit(inquiry); i++)
+        if (is_in_set(inquiry, 0, i) || is_in_set(inquiry, 1, i) || is_in_set(inquiry, 2, i))
+            add_polled(inquiry, wait, (int)i, is_in_set(inquiry, 1, i), 0);
+    name_count(wait, known);
+}
+
+/* Its fdinfo takes a lock that a thread of the target may hold during a page fault. */
+void request_epoll(Inquiry *inquiry, Peeks *peeks)
+{
+    g_autofree char *file = g_strdup_printf("fdinfo/%d", (int)inquiry->call.args[0]);
+    inquiry->peeks[0] = peek_file(peeks, inquiry->pid, inquiry->tid, file, MOST_EPOLL_BYTES);
+}
+
+void examine_epoll(const Inquiry *inquiry, Wait *wait)
+{
+    const char *info = peeked(inquiry, 0);
+    for (const char *at = info; at && (at = strstr(at + 1, "\ntfd:"));) {
+        char line[160];
+        int descriptor;
+        unsigned events;
+        uintmax_t inode = 0;
+        *(char *)mempcpy(line, at, strnlen(at, sizeof line - 1)) = '\0';
+        if (sscanf(line, " tfd: %d events: %x data: %*x pos:%*d ino:%jx", &descriptor, &events,
+                   &inode) >= 2)
+            add_polled(inquiry, wait, descriptor, (events & (EPOLLIN | EPOLLOUT)) == EPOLLOUT,
+                       inode);
+    }
+    if (info && !wait->polled_count)
+        wait->noun = "an empty epoll set";
+    else
+        name_count(wait, info);
+}

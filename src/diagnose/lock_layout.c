@@ -1,0 +1,122 @@
+#include "diagnose/lock_layout.h"
+
+#include <linux/futex.h>
+
+#ifndef FUTEX_LOCK_PI2
+#define FUTEX_LOCK_PI2 13
+#endif
+
+enum {
+    MOST_THREAD_ID = 1 << 22
+};
+
+typedef struct {
+    uint32_t lock, count, owner, users, kind, spins, robust_list[4];
+} GlibcMutex;
+
+enum {
+    MUTEX_TYPE = 3,
+    MUTEX_RECURSIVE = 1,
+    MUTEX_ROBUST = 16,
+    MUTEX_CEILING = 64,
+    MUTEX_FLAGS = MUTEX_ROBUST | MUTEX_CEILING | 128 | 256 | 512, /* shared, and two for elision */
+    MUTEX_CEILING_SHIFT = 19,
+    MUTEX_CONTENDED = 2,
+};
+
+typedef struct {
+    uint32_t readers, writers, phase_futex, writers_futex, unused[2], writer, shared;
+} GlibcRwlock;
+
+enum {
+    RWLOCK_WRITE_PHASE = 1,
+    RWLOCK_HAS_WRITER = 2,
+    RWLOCK_READER_SHIFT = 3,
+    RWLOCK_FUTEX_USED = 2,
+};
+
+static bool is_thread_id(uint32_t id)
+{
+    return id > 0 && id <= MOST_THREAD_ID;
+}
+
+/* The kernel itself defines this one. */
+static bool decode_inheriting(const FutexCall *call, LockLayout *lock)
+{
+    *lock = (LockLayout){.kind = WAIT_MUTEX, .owner = *call->word & FUTEX_TID_MASK};
+    return call->operation == FUTEX_LOCK_PI || call->operation == FUTEX_LOCK_PI2;
+}
+
+static bool decode_glibc_mutex(const FutexCall *call, LockLayout *lock)
+{
+    GlibcMutex mutex;
+    memcpy(&mutex, call->word, sizeof mutex);
+    *lock = (LockLayout){.kind = WAIT_MUTEX, .owner = mutex.owner};
+    if (!is_thread_id(mutex.owner) || !is_thread_id(mutex.users) ||
+        mutex.kind & ~(MUTEX_TYPE | MUTEX_FLAGS) || (call->operation != FUTEX_WAIT && !call->timed))
+        return false;
+    if (mutex.kind & MUTEX_ROBUST)
+        return mutex.lock == (mutex.owner | FUTEX_WAITERS);
+    if (mutex.robust_list[0] || mutex.robust_list[2])
+        return false;
+    if (mutex.kind & MUTEX_CEILING)
+        return call->expected % (1 << MUTEX_CEILING_SHIFT) == MUTEX_CONTENDED;
+    /* The word may be 1 by now, while a waiter that was woken has yet to mark it again. */
+    return call->expected == MUTEX_CONTENDED && mutex.lock && mutex.lock <= MUTEX_CONTENDED &&
+           ((mutex.kind & MUTEX_TYPE) == MUTEX_RECURSIVE) == (mutex.count > 0);
+}
+
+static bool decode_glibc_rwlock_at(const FutexCall *call, unsigned offset, LockLayout *lock)
+{
+    GlibcRwlock rwlock;
+    memcpy(&rwlock, (const char *)call->word - offset, sizeof rwlock);
+    *lock = (LockLayout){.kind = WAIT_RWLOCK, .offset = offset};
+    if (*call->word != call->expected || !(call->expected & RWLOCK_FUTEX_USED) ||
+        rwlock.unused[0] || rwlock.unused[1] || rwlock.shared > 1 ||
+        !(rwlock.readers & RWLOCK_HAS_WRITER) || (rwlock.writers_futex & ~RWLOCK_FUTEX_USED) != 1 ||
+        (rwlock.phase_futex & ~RWLOCK_FUTEX_USED) != (rwlock.readers & RWLOCK_WRITE_PHASE))
+        return false;
+    if (rwlock.readers & RWLOCK_WRITE_PHASE) {
+        lock->owner = rwlock.writer;
+        return is_thread_id(rwlock.writer);
+    }
+    lock->readers = rwlock.readers >> RWLOCK_READER_SHIFT;
+    return is_thread_id(lock->readers) && !rwlock.writer;
+}
+
+static bool decode_glibc_rwlock(const FutexCall *call, LockLayout *lock)
+{
+    return decode_glibc_rwlock_at(call, offsetof(GlibcRwlock, phase_futex), lock) ||
+           decode_glibc_rwlock_at(call, offsetof(GlibcRwlock, writers_futex), lock);
+}
+
+/* Its type, the word, and a count of waiters. The default type records no owner. */
+static bool decode_musl_mutex(const FutexCall *call, LockLayout *lock)
+{
+    const uint32_t type = call->word[-1], held = *call->word & ~FUTEX_WAITERS;
+    const uint32_t type_bits = 15, shared = 128, busy = 16;
+    *lock = (LockLayout){.kind = WAIT_MUTEX, .owner = type & type_bits ? held : 0, .offset = 4};
+    return call->operation == FUTEX_WAIT && *call->word == call->expected &&
+           call->expected & FUTEX_WAITERS && !(type & ~(type_bits | shared)) &&
+           is_thread_id(call->word[1]) && (lock->owner ? is_thread_id(held) : held == busy);
+}
+
+/* glibc sleeps on the thread's id; musl on its state, two words after the id. */
+static bool decode_join(const FutexCall *call, LockLayout *lock)
+{
+    const uint32_t musl_joinable = 2;
+    bool musl = call->operation == FUTEX_WAIT && call->expected == musl_joinable &&
+                is_thread_id(call->word[-2]);
+    *lock = (LockLayout){.kind = WAIT_JOIN, .owner = call->word[musl ? -2 : 0]};
+    return call->joins && *call->word == call->expected && is_thread_id(lock->owner);
+}
+
+LockLayout lock_layout_decode(const FutexCall *call)
+{
+    LockLayout lock;
+    if (decode_inheriting(call, &lock) ||
+        (call->in_libc && (decode_join(call, &lock) || decode_glibc_mutex(call, &lock) ||
+                           decode_glibc_rwlock(call, &lock) || decode_musl_mutex(call, &lock))))
+        return lock;
+    return (LockLayout){.kind = WAIT_FUTEX};
+}

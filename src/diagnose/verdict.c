@@ -1,0 +1,217 @@
+/* From the waits to findings. Following `next` from any thread ends at a root or in a cycle, and
+ * the threads that end at the same place are judged together. */
+#include "diagnose/diagnosis.h"
+
+#include "base/clock.h"
+
+enum {
+    LONG_WAIT_MS = 50
+};
+
+typedef struct {
+    ThreadReport *root;
+    GPtrArray *threads; /* the root first, and each thread after the one that it waits for */
+    ThreadReport *farthest_held_up;
+    unsigned farthest_steps;
+} Tree;
+
+/* Where a thread is in its tree. */
+typedef struct {
+    Tree *tree; /* NULL while its waits are being followed */
+    unsigned steps;
+} Place;
+
+bool thread_has_waited_long(const ThreadReport *thread)
+{
+    int64_t known_ns = thread->activity.changed ? 0 : thread->activity.watched_ns;
+    return (thread->blocked_ns >= 0 ? thread->blocked_ns : known_ns) >= LONG_WAIT_MS * NS_PER_MS;
+}
+
+static bool is_held_up(const ThreadReport *thread)
+{
+    return thread->wait.concern >= CONCERN_HELD_UP && thread_has_waited_long(thread);
+}
+
+static bool waits_for_own_child(const ThreadReport *thread)
+{
+    if (thread->wait.kind == WAIT_CHILD || thread->wait.concern != CONCERN_DEFERS)
+        return thread->wait.kind == WAIT_CHILD;
+    for (size_t i = 0; thread->wait.kind != WAIT_JOIN && i < wait_party_count(&thread->wait); i++) {
+        const GArray *children = process_children(thread->process);
+        for (unsigned j = 0; j < children->len; j++)
+            if (g_array_index(children, pid_t, j) ==
+                g_array_index(thread->wait.parties, Party, i).pid)
+                return true;
+    }
+    return false;
+}
+
+FindingKind thread_trouble(const ThreadReport *thread)
+{
+    const Wait *wait = &thread->wait;
+    const Activity *activity = &thread->activity;
+    if (wait->kind == WAIT_FROZEN || wait->kind == WAIT_STOPPED)
+        return wait->kind == WAIT_FROZEN ? FINDING_FROZEN : FINDING_STOPPED;
+    if (wait->dead_owner)
+        return FINDING_DEAD_OWNER;
+    if (activity->spinning)
+        return FINDING_SPINNING;
+    if (is_held_up(thread))
+        return wait->concern == CONCERN_STUCK ? FINDING_STUCK
+               : wait->parties                ? FINDING_CHAIN
+                                              : FINDING_WAITING;
+    /* An idle server's timer is caught running now and then; once says nothing. */
+    bool awake = activity->ticks <= 1
+                     ? wait->kind == WAIT_NONE
+                     : activity->awake_ticks > 1 && activity->awake_ticks * 50 >= activity->ticks;
+    return awake || wait->concern >= CONCERN_HELD_UP ? FINDING_WORKING : FINDING_IDLE;
+}
+
+static void tree_free(void *tree)
+{
+    g_ptr_array_unref(((Tree *)tree)->threads);
+    g_free(tree);
+}
+
+static void add_to_tree(Tree *tree, ThreadReport *thread, Place *place, unsigned steps)
+{
+    *place = (Place){tree, steps};
+    g_ptr_array_add(tree->threads, thread);
+    if (steps > tree->farthest_steps && is_held_up(thread)) {
+        tree->farthest_held_up = thread;
+        tree->farthest_steps = steps;
+    }
+}
+
+/* The root of a cycle is the thread that closes it, and keeps its `next`. */
+static void follow_waits(GPtrArray *trees, GHashTable *places, ThreadReport *thread)
+{
+    g_autoptr(GPtrArray) trail = g_ptr_array_new();
+    for (; thread && !g_hash_table_contains(places, thread); thread = thread->next) {
+        g_hash_table_insert(places, thread, g_new0(Place, 1));
+        g_ptr_array_add(trail, thread);
+    }
+    Place end = thread ? *(Place *)g_hash_table_lookup(places, thread) : (Place){0};
+    for (unsigned i = trail->len; i-- > 0;) {
+        if (end.tree) {
+            end.steps++;
+        } else {
+            end.tree = g_new(Tree, 1);
+            *end.tree = (Tree){.root = trail->pdata[i], .threads = g_ptr_array_new()};
+            g_ptr_array_add(trees, end.tree);
+        }
+        add_to_tree(end.tree, trail->pdata[i], g_hash_table_lookup(places, trail->pdata[i]),
+                    end.steps);
+    }
+}
+
+static void finding_free(void *data)
+{
+    Finding *finding = data;
+    g_free(finding->headline);
+    g_ptr_array_unref(finding->threads);
+    g_ptr_array_unref(finding->behind);
+    g_free(finding);
+}
+
+static Finding *add_finding(Diagnosis *diagnosis, FindingKind kind)
+{
+    Finding *finding = g_new(Finding, 1);
+    *finding = (Finding){kind, NULL, -1, g_ptr_array_new(), g_ptr_array_new()};
+    g_ptr_array_add(diagnosis->findings, finding);
+    return finding;
+}
+
+static FindingKind judge_tree(const Tree *tree)
+{
+    const ThreadReport *root = tree->root;
+    if (root->knot != FINDING_IDLE)
+        return root->knot;
+    FindingKind trouble = thread_trouble(root);
+    if (tree->farthest_held_up)
+        return MIN(trouble, FINDING_CHAIN);
+    if (trouble == FINDING_IDLE && !root->next && thread_has_waited_long(root) &&
+        waits_for_own_child(root))
+        return FINDING_WAITING;
+    for (unsigned i = 1; trouble == FINDING_IDLE && i < tree->threads->len; i++)
+        trouble = MAX(thread_trouble(tree->threads->pdata[i]), FINDING_WORKING);
+    return trouble;
+}
+
+/* The threads that tell the story run from this one to the root. */
+static ThreadReport *first_principal(const Tree *tree)
+{
+    if (tree->root->knot != FINDING_IDLE)
+        return tree->root->next;
+    return tree->farthest_held_up ?: tree->root;
+}
+
+static void add_tree(Finding *finding, const Tree *tree)
+{
+    ThreadReport *at = first_principal(tree);
+    for (; finding->kind < FINDING_WORKING && at; at = at == tree->root ? NULL : at->next) {
+        at->principal = true;
+        g_ptr_array_add(finding->threads, at);
+    }
+    for (unsigned i = 0; i < tree->threads->len; i++) {
+        ThreadReport *thread = tree->threads->pdata[i];
+        bool works = finding->kind == FINDING_WORKING && thread_trouble(thread) == FINDING_WORKING;
+        thread->rank = finding->kind < FINDING_WORKING || works ? finding->kind : FINDING_IDLE;
+        if (works)
+            g_ptr_array_add(finding->threads, thread);
+        else if (!thread->principal && finding->kind < FINDING_WORKING)
+            g_ptr_array_add(finding->behind, thread);
+    }
+}
+
+/* A cycle is as old as its youngest wait; anything else, as its oldest. */
+static int64_t duration_of(const Finding *finding)
+{
+    bool cycle = finding->kind == FINDING_DEADLOCK || finding->kind == FINDING_CIRCULAR_WAIT;
+    int64_t duration_ns = cycle ? INT64_MAX : -1;
+    unsigned count = finding->threads->len;
+    if (finding->kind == FINDING_CHAIN && count > 1)
+        count--; /* the root may have been idle for long before */
+    for (unsigned i = 0; i < count; i++) {
+        int64_t blocked_ns = ((const ThreadReport *)finding->threads->pdata[i])->blocked_ns;
+        duration_ns = cycle ? MIN(duration_ns, blocked_ns) : MAX(duration_ns, blocked_ns);
+    }
+    return finding->kind == FINDING_WORKING ? -1 : duration_ns;
+}
+
+static int compare_findings(const void *first, const void *second)
+{
+    const Finding *a = *(Finding *const *)first, *b = *(Finding *const *)second;
+    if (a->kind != b->kind)
+        return (int)a->kind - (int)b->kind;
+    return (int)(b->threads->len + b->behind->len) - (int)(a->threads->len + a->behind->len);
+}
+
+void diagnosis_judge(Diagnosis *diagnosis)
+{
+    g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func(tree_free);
+    g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (unsigned i = 0; i < diagnosis->threads->len; i++)
+        follow_waits(trees, places, diagnosis->threads->pdata[i]);
+
+    /* Roots with the same trouble and no chain of their own share a finding. */
+    Finding *shared[FINDING_KIND_COUNT] = {0};
+    diagnosis->findings = g_ptr_array_new_with_free_func(finding_free);
+    for (unsigned i = 0; i < trees->len; i++) {
+        const Tree *tree = trees->pdata[i];
+        FindingKind kind = judge_tree(tree);
+        bool alone = first_principal(tree) != tree->root || tree->root->knot != FINDING_IDLE;
+        if (!alone && !shared[kind])
+            shared[kind] = add_finding(diagnosis, kind);
+        add_tree(alone ? add_finding(diagnosis, kind) : shared[kind], tree);
+    }
+    if (diagnosis->findings->len > 1)
+        g_ptr_array_remove(diagnosis->findings, shared[FINDING_IDLE]);
+
+    g_ptr_array_sort(diagnosis->findings, compare_findings);
+    for (unsigned i = 0; i < diagnosis->findings->len; i++) {
+        Finding *finding = diagnosis->findings->pdata[i];
+        finding->duration_ns = duration_of(finding);
+        finding->headline = finding_headline(finding, diagnosis->watched_ns);
+    }
+}

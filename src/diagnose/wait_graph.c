@@ -1,0 +1,149 @@
+/* Who waits for whom. A wait may have several parties, and any thread of a process may act for it,
+ * so a cycle alone proves nothing: threads are deadlocked only if no path from them leads to a
+ * thread that can go on. */
+#include "diagnose/diagnosis.h"
+
+/* A thread, or a process, which waits for all of its threads. */
+typedef struct {
+    ThreadReport *thread; /* for a process, the one that best shows what holds it up */
+    bool is_process;
+    int thread_count;
+    GSList *waiters;
+    bool waits_outside; /* for somebody who is not in the dump */
+    bool free;
+} Node;
+
+typedef struct {
+    GPtrArray *nodes;
+    GHashTable *by_id; /* a thread's id, or a process's negated */
+} Graph;
+
+static void node_free(void *node)
+{
+    g_slist_free(((Node *)node)->waiters);
+    g_free(node);
+}
+
+static Node *find_node(const Graph *graph, pid_t id)
+{
+    return g_hash_table_lookup(graph->by_id, GINT_TO_POINTER(id));
+}
+
+static Node *add_node(Graph *graph, pid_t id, ThreadReport *thread)
+{
+    Node *node = g_new(Node, 1);
+    *node = (Node){.thread = thread, .is_process = id < 0};
+    g_ptr_array_add(graph->nodes, node);
+    g_hash_table_insert(graph->by_id, GINT_TO_POINTER(id), node);
+    return node;
+}
+
+static Node *party_node(const Graph *graph, const Wait *wait, size_t index)
+{
+    const Party *party = &g_array_index(wait->parties, Party, index);
+    return find_node(graph, party->tid ?: -party->pid);
+}
+
+static void add_nodes(Graph *graph, const GPtrArray *threads)
+{
+    for (unsigned i = 0; i < threads->len; i++) {
+        ThreadReport *thread = threads->pdata[i];
+        const Labels *labels = &thread->sampled->labels;
+        Node *process = find_node(graph, -labels->pid) ?: add_node(graph, -labels->pid, thread);
+        add_node(graph, labels->tid, thread)->waiters = g_slist_prepend(NULL, process);
+        process->thread_count++;
+    }
+}
+
+static void add_edges(Graph *graph, Node *node)
+{
+    const Process *process = node->thread->process;
+    if (node->is_process) {
+        bool leader_exited = !find_node(graph, process->pid);
+        node->waits_outside = node->thread_count + leader_exited != process->stat.thread_count;
+        return;
+    }
+    for (size_t i = 0; i < wait_party_count(&node->thread->wait); i++) {
+        Node *party = party_node(graph, &node->thread->wait, i);
+        if (party)
+            party->waiters = g_slist_prepend(party->waiters, node);
+        node->waits_outside |= !party;
+    }
+}
+
+static bool can_go_on(const Node *node, bool by_timeout)
+{
+    const Wait *wait = &node->thread->wait;
+    return node->waits_outside ||
+           (!node->is_process && (!wait->conclusive || (by_timeout && wait->timeout)));
+}
+
+/* Gives `knot` to the threads that nobody who can go on will ever free. */
+static void mark_knots(Graph *graph, FindingKind knot)
+{
+    g_autoptr(GPtrArray) freed = g_ptr_array_new();
+    for (unsigned i = 0; i < graph->nodes->len; i++) {
+        Node *node = graph->nodes->pdata[i];
+        node->free = can_go_on(node, knot == FINDING_DEADLOCK);
+        if (node->free)
+            g_ptr_array_add(freed, node);
+    }
+    for (unsigned i = 0; i < freed->len; i++) {
+        for (GSList *at = ((Node *)freed->pdata[i])->waiters; at; at = at->next) {
+            Node *waiter = at->data;
+            if (!waiter->free)
+                g_ptr_array_add(freed, waiter);
+            waiter->free = true;
+        }
+    }
+    for (unsigned i = 0; i < graph->nodes->len; i++) {
+        Node *node = graph->nodes->pdata[i];
+        if (!node->free && !node->is_process)
+            node->thread->knot = knot;
+    }
+}
+
+static bool shows_more(const ThreadReport *a, const ThreadReport *b)
+{
+    if (a->knot != b->knot)
+        return a->knot < b->knot;
+    return thread_trouble(a) < thread_trouble(b);
+}
+
+static ThreadReport *choose_next(const Graph *graph, const ThreadReport *thread)
+{
+    ThreadReport *next = NULL;
+    for (size_t i = 0; i < wait_party_count(&thread->wait); i++) {
+        const Node *party = party_node(graph, &thread->wait, i);
+        if (!party || (party->thread == thread && thread->knot == FINDING_IDLE))
+            continue;
+        if (!next || shows_more(party->thread, next))
+            next = party->thread;
+    }
+    return thread->wait.concern == CONCERN_NONE && thread->knot == FINDING_IDLE ? NULL : next;
+}
+
+void diagnosis_link_waits(Diagnosis *diagnosis)
+{
+    const GPtrArray *threads = diagnosis->threads;
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(node_free);
+    g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
+    Graph graph = {nodes, by_id};
+    add_nodes(&graph, threads);
+    for (unsigned i = 0; i < nodes->len; i++) {
+        Node *node = nodes->pdata[i];
+        node->thread->knot = FINDING_IDLE;
+        add_edges(&graph, node);
+    }
+    mark_knots(&graph, FINDING_CIRCULAR_WAIT);
+    mark_knots(&graph, FINDING_DEADLOCK);
+
+    for (unsigned i = 0; i < threads->len; i++) {
+        ThreadReport *thread = threads->pdata[i];
+        Node *process = find_node(&graph, -thread->process->pid);
+        if (shows_more(thread, process->thread))
+            process->thread = thread;
+    }
+    for (unsigned i = 0; i < threads->len; i++)
+        ((ThreadReport *)threads->pdata[i])->next = choose_next(&graph, threads->pdata[i]);
+}
