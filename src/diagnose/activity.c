@@ -50,7 +50,7 @@ ActivityLog *activity_log_new(Tracker *tracker)
     ActivityLog *log = g_new(ActivityLog, 1);
     *log = (ActivityLog){
         .tracker = tracker,
-        .sink = {on_span, on_thread_exit, watch},
+        .sink = {on_span, on_thread_exit, log},
         .records = g_hash_table_new_full(NULL, NULL, NULL, record_free),
     };
     tracker_add_sink(tracker, &log->sink);

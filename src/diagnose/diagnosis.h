@@ -2,8 +2,8 @@
  * The tracker that it was made from must outlive it, and must not be followed meanwhile. */
 #pragma once
 
-#include "diagnose/scene.h"
 #include "diagnose/activity.h"
+#include "diagnose/scene.h"
 
 /* The gravest first. */
 typedef enum {
@@ -52,8 +52,8 @@ typedef struct {
 
 typedef struct {
     Scene *scene;
-    int64_t watched_ns; /* 0 for a single look */
-    GPtrArray *threads; /* of ThreadReport, by process and id */
+    int64_t watched_ns;  /* 0 for a single look */
+    GPtrArray *threads;  /* of ThreadReport, by process and id */
     GPtrArray *findings; /* never empty; the first is the verdict */
     GPtrArray *groups;   /* the suspicious first */
     GPtrArray *notes;    /* sentences on what could not be seen */

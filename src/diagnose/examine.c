@@ -153,8 +153,8 @@ static bool is_in_a_call(const Inquiry *inquiry)
 Inquiry inquiry_begin(Scene *scene, const TrackedThread *thread, Peeks *peeks)
 {
     pid_t pid = thread->labels.pid, tid = thread->labels.tid;
-    Inquiry inquiry = {scene, scene_process(scene, pid, tid), thread, pid, tid,
-                       .call = thread->call};
+    Inquiry inquiry = {
+        scene, scene_process(scene, pid, tid), thread, pid, tid, .call = thread->call};
     if (inquiry.call.number == SYS_restart_syscall) {
         g_autofree char *wchan = proc_read(pid, tid, "wchan", NULL);
         inquiry.call.number = call_before_restart(&inquiry.call, wchan ?: "");
@@ -176,7 +176,8 @@ static Wait halted_wait(const Inquiry *inquiry)
         return (Wait){WAIT_NONE, .verb = "run"};
     g_autofree char *status = proc_read(inquiry->pid, inquiry->tid, "status", NULL);
     pid_t tracer = (pid_t)proc_field_number(status, "TracerPid", 10);
-    Wait wait = {WAIT_STOPPED, .verb = "are stopped by", .noun = tracer > 0 ? "tracer" : "a signal"};
+    Wait wait = {WAIT_STOPPED, .verb = "are stopped by",
+                 .noun = tracer > 0 ? "tracer" : "a signal"};
     if (tracer > 0)
         scene_add_party(inquiry->scene, &wait, tracer, 0);
     return wait;

@@ -31,11 +31,11 @@ static void add_holders(const Inquiry *inquiry, Wait *wait, const char *link, in
         scene_add_party(scene, wait, g_array_index(files, OpenFile, i).pid, 0);
 
     /* A process that reads what it alone can write is usually waiting for a signal handler. */
-    bool to_itself = wait_party_count(wait) == 1 &&
-                     g_array_index(wait->parties, Party, 0).pid == inquiry->pid;
+    bool to_itself =
+        wait_party_count(wait) == 1 && g_array_index(wait->parties, Party, 0).pid == inquiry->pid;
     wait->relation = "whose other end is in";
-    wait->conclusive =
-        wait->parties && open_files_are_complete(scene_open_files(scene)) && !(to_itself && writing);
+    wait->conclusive = wait->parties && open_files_are_complete(scene_open_files(scene)) &&
+                       !(to_itself && writing);
     if (wait->concern == CONCERN_NONE && wait->parties && !to_itself)
         wait->concern = CONCERN_DEFERS;
 }

@@ -25,7 +25,8 @@ static char *absolute_path(const Inquiry *inquiry, const char *path)
     int directory = inquiry->form == FORM_PATH_AT ? (int)inquiry->call.args[0] : AT_FDCWD;
     g_autofree char *name =
         directory == AT_FDCWD ? g_strdup("cwd") : g_strdup_printf("fd/%d", directory);
-    g_autofree char *link = g_strdup_printf("/proc/%d/task/%d/%s", inquiry->pid, inquiry->tid, name);
+    g_autofree char *link =
+        g_strdup_printf("/proc/%d/task/%d/%s", inquiry->pid, inquiry->tid, name);
     g_autofree char *base = g_file_read_link(link, NULL);
     return g_build_filename(base ?: "", path, NULL);
 }

@@ -51,10 +51,10 @@ static char *group_key(const ThreadReport *thread)
 {
     const TrackedThread *sampled = thread->sampled;
     const Labels *labels = &sampled->labels;
-    g_autofree char *kernel = thread->wait.concern == CONCERN_STUCK
-                                  ? proc_read(labels->pid, labels->tid, "stack", NULL)
-                                        ?: read_wchan(labels)
-                                  : NULL;
+    g_autofree char *kernel =
+        thread->wait.concern == CONCERN_STUCK
+            ? proc_read(labels->pid, labels->tid, "stack", NULL) ?: read_wchan(labels)
+            : NULL;
     return g_strdup_printf("%p %d %d %d %d %d %s\n%s", (void *)sampled->path, labels->state,
                            sampled->call.number, thread->wait.kind, thread->rank, thread->principal,
                            labels->process, kernel ?: "");

@@ -48,26 +48,16 @@ static WaitKind kind_of_function(const char *name)
         const char *part;
         WaitKind kind;
     } clues[] = {
-        {"cond_wait", WAIT_CONDITION},
-        {"cond_timedwait", WAIT_CONDITION},
-        {"cond_clockwait", WAIT_CONDITION},
-        {"Condvar", WAIT_CONDITION},
-        {"sem_wait", WAIT_SEMAPHORE},
-        {"sem_timedwait", WAIT_SEMAPHORE},
-        {"sem_clockwait", WAIT_SEMAPHORE},
-        {"pthread_join", WAIT_JOIN},
-        {"pthread_timedjoin", WAIT_JOIN},
-        {"pthread_clockjoin", WAIT_JOIN},
-        {"pthread_rwlock_", WAIT_RWLOCK},
-        {"::read_contended", WAIT_RWLOCK},
-        {"::write_contended", WAIT_RWLOCK},
-        {"pthread_mutex_", WAIT_MUTEX},
-        {"::lock_contended", WAIT_MUTEX},
-        {"::lock_slow", WAIT_MUTEX},
-        {"g_mutex_lock", WAIT_MUTEX},
-        {"lll_lock_wait_private", WAIT_LOCK},
-        {"pthread_once", WAIT_LOCK},
-        {"__cxa_guard_acquire", WAIT_LOCK},
+        {"cond_wait", WAIT_CONDITION},      {"cond_timedwait", WAIT_CONDITION},
+        {"cond_clockwait", WAIT_CONDITION}, {"Condvar", WAIT_CONDITION},
+        {"sem_wait", WAIT_SEMAPHORE},       {"sem_timedwait", WAIT_SEMAPHORE},
+        {"sem_clockwait", WAIT_SEMAPHORE},  {"pthread_join", WAIT_JOIN},
+        {"pthread_timedjoin", WAIT_JOIN},   {"pthread_clockjoin", WAIT_JOIN},
+        {"pthread_rwlock_", WAIT_RWLOCK},   {"::read_contended", WAIT_RWLOCK},
+        {"::write_contended", WAIT_RWLOCK}, {"pthread_mutex_", WAIT_MUTEX},
+        {"::lock_contended", WAIT_MUTEX},   {"::lock_slow", WAIT_MUTEX},
+        {"g_mutex_lock", WAIT_MUTEX},       {"lll_lock_wait_private", WAIT_LOCK},
+        {"pthread_once", WAIT_LOCK},        {"__cxa_guard_acquire", WAIT_LOCK},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(clues); i++)
         if (strstr(name, clues[i].part))
@@ -90,7 +80,8 @@ WaitKind stack_futex_kind(const CallPath *path)
 static int ownership(const Site *site, const SourceFrame *frame, bool named)
 {
     static const char *const files[] = {"libstdc++", "libc++", "ld-linux", "[vdso]", NULL};
-    static const char *const sources[] = {"/usr/include/", "/usr/lib/", "/rustc/", "library/", NULL};
+    static const char *const sources[] = {"/usr/include/", "/usr/lib/", "/rustc/", "library/",
+                                          NULL};
     static const char *const functions[] = {"__", "std::", "pthread_", "runtime.", NULL};
     if (frame->name[0] == '[')
         return 0;

@@ -19,26 +19,16 @@ void wait_clear(Wait *wait)
 const char *wait_kind_name(WaitKind kind)
 {
     static const char *const names[WAIT_KIND_COUNT] = {
-        [WAIT_NONE] = "none",
-        [WAIT_OTHER] = "other",
-        [WAIT_FILE] = "file",
-        [WAIT_PAGE_FAULT] = "page_fault",
-        [WAIT_PIPE] = "pipe",
-        [WAIT_SOCKET] = "socket",
-        [WAIT_POLL] = "poll",
-        [WAIT_MUTEX] = "mutex",
-        [WAIT_RWLOCK] = "rwlock",
-        [WAIT_LOCK] = "lock",
-        [WAIT_CONDITION] = "condition",
-        [WAIT_SEMAPHORE] = "semaphore",
-        [WAIT_FUTEX] = "futex",
-        [WAIT_JOIN] = "join",
-        [WAIT_FILE_LOCK] = "file_lock",
-        [WAIT_CHILD] = "child",
-        [WAIT_SLEEP] = "sleep",
-        [WAIT_SIGNAL] = "signal",
-        [WAIT_STOPPED] = "stopped",
-        [WAIT_FROZEN] = "frozen",
+        [WAIT_NONE] = "none",           [WAIT_OTHER] = "other",
+        [WAIT_FILE] = "file",           [WAIT_PAGE_FAULT] = "page_fault",
+        [WAIT_PIPE] = "pipe",           [WAIT_SOCKET] = "socket",
+        [WAIT_POLL] = "poll",           [WAIT_MUTEX] = "mutex",
+        [WAIT_RWLOCK] = "rwlock",       [WAIT_LOCK] = "lock",
+        [WAIT_CONDITION] = "condition", [WAIT_SEMAPHORE] = "semaphore",
+        [WAIT_FUTEX] = "futex",         [WAIT_JOIN] = "join",
+        [WAIT_FILE_LOCK] = "file_lock", [WAIT_CHILD] = "child",
+        [WAIT_SLEEP] = "sleep",         [WAIT_SIGNAL] = "signal",
+        [WAIT_STOPPED] = "stopped",     [WAIT_FROZEN] = "frozen",
     };
     return names[kind];
 }

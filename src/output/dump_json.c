@@ -106,11 +106,10 @@ static json_t *frames_json(const CallPath *path)
         SourceFrames frames = call_path_frames(path, i);
         for (size_t j = 0; j < frames.count; j++) {
             const SourceFrame *frame = &frames.frames[j];
-            json_array_append_new(list, json_pack("{so so so sb so}", "function",
-                                                  printable(frame->name), "file",
-                                                  printable(frame->file), "line",
-                                                  known(frame->line, 1), "inlined",
-                                                  j + 1 < frames.count, "module", printable(module)));
+            json_array_append_new(
+                list, json_pack("{so so so sb so}", "function", printable(frame->name), "file",
+                                printable(frame->file), "line", known(frame->line, 1), "inlined",
+                                j + 1 < frames.count, "module", printable(module)));
         }
     }
     return list;
@@ -137,11 +136,11 @@ void dump_print_json(const Diagnosis *diagnosis, FILE *out)
             json_array_append_new(threads, thread_json(group->threads->pdata[j], i));
     }
     const Finding *verdict = diagnosis->findings->pdata[0];
-    json_t *dump = json_pack(
-        "{ss sI so so so so}", "verdict", finding_kind_name(verdict->kind), "watched_ns",
-        (json_int_t)diagnosis->watched_ns, "findings", findings, "notes",
-        strings_json((char **)diagnosis->notes->pdata, diagnosis->notes->len), "threads", threads,
-        "stacks", stacks);
+    json_t *dump =
+        json_pack("{ss sI so so so so}", "verdict", finding_kind_name(verdict->kind), "watched_ns",
+                  (json_int_t)diagnosis->watched_ns, "findings", findings, "notes",
+                  strings_json((char **)diagnosis->notes->pdata, diagnosis->notes->len), "threads",
+                  threads, "stacks", stacks);
     json_dumpf(dump, out, JSON_INDENT(2));
     fputc('\n', out);
     json_decref(dump);

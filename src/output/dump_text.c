@@ -163,10 +163,10 @@ static void print_finding(const Pen *pen, const Finding *finding)
     g_autoptr(GPtrArray) behind = fold(finding->behind, common_wait);
     for (unsigned i = 0; i < MIN(behind->len, MOST_LINES); i++) {
         const Alike *alike = behind->pdata[i];
-        g_ptr_array_add(lines, alike->threads->len == 1
-                                   ? line_about(alike->threads)
-                                   : g_strdup_printf("%u more threads %s", alike->threads->len,
-                                                     alike->key));
+        g_ptr_array_add(
+            lines, alike->threads->len == 1
+                       ? line_about(alike->threads)
+                       : g_strdup_printf("%u more threads %s", alike->threads->len, alike->key));
     }
     print_aligned(pen, lines, "  ");
     print_rest(pen, behind, MOST_LINES);
@@ -300,9 +300,9 @@ static void print_overview(const Pen *pen, const Diagnosis *diagnosis, unsigned 
 
 void dump_print_text(const Diagnosis *diagnosis, bool colour, FILE *out)
 {
-    const Pen pen =
-        colour ? (Pen){out, "\033[1;31m", "\033[1;33m", "\033[1;32m", "\033[1m", "\033[2m", "\033[m"}
-               : (Pen){out, "", "", "", "", "", ""};
+    const Pen pen = colour ? (Pen){out,       "\033[1;31m", "\033[1;33m", "\033[1;32m",
+                                   "\033[1m", "\033[2m",    "\033[m"}
+                           : (Pen){out, "", "", "", "", "", ""};
     const GPtrArray *findings = diagnosis->findings;
     for (unsigned i = 0; i < MIN(findings->len, MOST_LINES); i++)
         print_finding(&pen, findings->pdata[i]);

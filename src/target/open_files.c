@@ -111,8 +111,8 @@ GArray *open_files_find(const OpenFiles *open_files, const char *link)
 {
     const Entries *found = open_files->errand.results;
     GArray *files = g_array_new(FALSE, FALSE, sizeof(OpenFile));
-    unsigned place = GPOINTER_TO_UINT(
-        g_hash_table_lookup(open_files->last_by_hash, GUINT_TO_POINTER(g_str_hash(last_part(link)))));
+    unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(
+        open_files->last_by_hash, GUINT_TO_POINTER(g_str_hash(last_part(link)))));
     for (; place; place = found->entries[place - 1].previous) {
         const OpenFile *file = &found->entries[place - 1].file;
         char now[PATH_MAX];

@@ -1,0 +1,76 @@
+#include "cli/commands.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "cli/session.h"
+#include "output/dump.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_WATCH_MS = 100
+};
+
+typedef struct {
+    Session *session;
+    ActivityLog *log;
+} Watching;
+
+static void on_early(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short events, void *context)
+{
+    const Watching *watching = context;
+    session_catch_up(watching->session);
+    activity_log_mark(watching->log);
+}
+
+static void watch(Session *session, ActivityLog *log, int64_t duration_ns)
+{
+    Watching watching = {session, log};
+    struct event *early = evtimer_new(session_loop(session), on_early, &watching);
+    int64_t early_us = duration_ns / 4 / NS_PER_US;
+    if (duration_ns)
+        evtimer_add(early, &((struct timeval){early_us / 1000000, early_us % 1000000}));
+    session_run(session);
+    event_free(early);
+}
+
+static bool wants_colour(void)
+{
+    const char *refusal = getenv("NO_COLOR");
+    return isatty(STDOUT_FILENO) && !(refusal && refusal[0]) && g_strcmp0(getenv("TERM"), "dumb");
+}
+
+static bool dump(Session *session, const Options *options, GError **error)
+{
+    Tracker *tracker = session_tracker(session);
+    g_autoptr(ActivityLog) log = activity_log_new(tracker);
+    watch(session, log, options->duration_ns);
+    if (!tracker_thread_count(tracker))
+        return fail(error,
+                    "no thread of %s (%d) could be seen: it has exited, or was not watched "
+                    "for long enough",
+                    session_name(session), session_pid(session));
+
+    int64_t watched_ns = options->duration_ns ? tracker_facts(tracker).duration_ns : 0;
+    g_autoptr(Diagnosis) diagnosis =
+        diagnosis_make(tracker, session_symbolizer(session), log, watched_ns);
+    if (options->json)
+        dump_print_json(diagnosis, stdout);
+    else
+        dump_print_text(diagnosis, wants_colour(), stdout);
+    return !(fflush(stdout) || ferror(stdout)) || fail_errno(error, "cannot write the dump");
+}
+
+int command_dump(const Options *given, GError **error)
+{
+    Options options = *given;
+    if (options.duration_ns == NO_DURATION)
+        options.duration_ns = DEFAULT_WATCH_MS * NS_PER_MS;
+    Session *session = session_open(&options, error);
+    if (!session)
+        return EXIT_FAILURE;
+    bool done = dump(session, &options, error);
+    session_close(session);
+    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}
