@@ -17,22 +17,11 @@ typedef struct {
     ActivityLog *log;
 } Watching;
 
-static void on_early(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short events, void *context)
+static void on_early(void *context)
 {
     const Watching *watching = context;
     session_catch_up(watching->session);
     activity_log_mark(watching->log);
-}
-
-static void watch(Session *session, ActivityLog *log, int64_t duration_ns)
-{
-    Watching watching = {session, log};
-    struct event *early = evtimer_new(session_loop(session), on_early, &watching);
-    int64_t early_us = duration_ns / 4 / NS_PER_US;
-    if (duration_ns)
-        evtimer_add(early, &((struct timeval){early_us / 1000000, early_us % 1000000}));
-    session_run(session);
-    event_free(early);
 }
 
 static bool wants_colour(void)
@@ -45,7 +34,11 @@ static bool dump(Session *session, const Options *options, GError **error)
 {
     Tracker *tracker = session_tracker(session);
     g_autoptr(ActivityLog) log = activity_log_new(tracker);
-    watch(session, log, options->duration_ns);
+    Watching watching = {session, log};
+    if (options->duration_ns)
+        session_after(session, options->duration_ns / 4, on_early, &watching);
+    if (!session_run(session, error))
+        return false;
     if (!tracker_thread_count(tracker))
         return fail(error,
                     "no thread of %s (%d) could be seen: it has exited, or was not watched "

@@ -132,17 +132,3 @@ int call_before_restart(const Syscall *call, const char *wchan)
         return call->args[0] < 4096 ? SYS_clock_nanosleep : SYS_nanosleep;
     return call->number;
 }
-
-const char *call_activity(const char *name)
-{
-    static const char *const activities[FORM_COUNT] = {
-        [FORM_READ] = "reading from",   [FORM_WRITE] = "writing to",
-        [FORM_ACCEPT] = "accepting on", [FORM_CONNECT] = "connecting to",
-        [FORM_SYNC] = "syncing",        [FORM_FLOCK] = "locking",
-        [FORM_FCNTL] = "locking",
-    };
-    for (int number = 0; number < (int)G_N_ELEMENTS(shapes); number++)
-        if (activities[shapes[number].form] && !g_strcmp0(arch_syscall_name(number), name))
-            return activities[shapes[number].form];
-    return "waiting for";
-}

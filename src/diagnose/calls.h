@@ -45,6 +45,3 @@ bool call_has_timeout(const Syscall *call);
 /* After a stop or a signal, a timed wait goes on as restart_syscall, with its arguments as they
  * were. Returns the number of the first call, going by where the kernel waits; else `number`. */
 int call_before_restart(const Syscall *call, const char *wchan);
-
-/* What goes before the `wait` label of a call with this name: "reading from", "waiting for". */
-const char *call_activity(const char *name);
