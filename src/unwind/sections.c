@@ -1,7 +1,5 @@
 #include "unwind/sections.h"
 
-#include <gelf.h>
-
 static const Reader missing = {.failed = true};
 
 Reader module_reader(Module *module, uint64_t address)
@@ -13,13 +11,12 @@ Reader module_reader(Module *module, uint64_t address)
 
 Reader module_segment(Module *module, uint32_t type)
 {
-    GElf_Phdr header;
-    for (int i = 0; gelf_getphdr(module_elf(module), i, &header); i++)
-        if (header.p_type == type) {
-            Reader rest = module_reader(module, header.p_vaddr);
-            return reader_take(&rest, header.p_filesz);
-        }
-    return missing;
+    const ElfFile *file = module_file(module);
+    const GElf_Phdr *segment = file ? elf_file_segment(file, type) : NULL;
+    if (!segment)
+        return missing;
+    Reader rest = module_reader(module, segment->p_vaddr);
+    return reader_take(&rest, segment->p_filesz);
 }
 
 Reader module_section(Module *module, const char *name)
@@ -29,7 +26,9 @@ Reader module_section(Module *module, const char *name)
     const uint8_t *bytes = file ? elf_file_section(file, name, &size) : NULL;
     if (!bytes)
         return missing;
-    return (Reader){bytes, size, elf_file_section_header(file, name)->sh_addr, false};
+    GElf_Shdr header;
+    return (Reader){bytes, size, elf_file_find_section(file, name, &header) ? header.sh_addr : 0,
+                    false};
 }
 
 Code module_code(Module *module, uint64_t address)

@@ -1,8 +1,8 @@
-/* stepper PROGRAM [ARG...]
+/* stepper [--from-trap] PROGRAM [ARG...]
  * Runs a program one instruction at a time, from exec to exit, and keeps its true stack by watching
  * calls and returns. At each instruction it unwinds twice, with all registers and with the few that
  * a blocked thread shows. It prints the walks that fall short, and then a line of totals for each.
- */
+ * With --from-trap it starts at the first int3, and trusts its first walk. */
 #include "target/module_store.h"
 #include "unwind/unwind.h"
 
@@ -102,8 +102,31 @@ static bool next_stop(pid_t pid, RawRegisters *raw)
            ptrace(PTRACE_GETREGS, pid, 0, raw) == 0;
 }
 
+static RawRegisters start(Stepper *stepper, bool from_trap)
+{
+    RawRegisters raw;
+    g_assert_true(next_stop(stepper->pid, &raw));
+    ptrace(PTRACE_SETOPTIONS, stepper->pid, 0, PTRACE_O_EXITKILL);
+    stepper->stack_top = raw.rsp + 256;
+    if (from_trap)
+        g_assert_true(ptrace(PTRACE_CONT, stepper->pid, 0, 0) == 0 &&
+                      next_stop(stepper->pid, &raw));
+    read_maps(stepper, raw.rip);
+
+    Walk walk;
+    Snapshot snapshot = take_snapshot(stepper, &raw);
+    snapshot.in_syscall = !from_trap; /* execve */
+    unwind_snapshot(stepper->unwinder, stepper->space, &snapshot, &walk);
+    g_assert_true(walk.end == WALK_WHOLE && walk.addresses[0] == raw.rip);
+    while (--walk.depth)
+        g_array_append_vals(stepper->calls, &(Call){UINT64_MAX, walk.addresses[walk.depth] + 1}, 1);
+    return raw;
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    bool from_trap = g_strcmp0(argv[1], "--from-trap") == 0;
+    argv += from_trap;
     pid_t pid = fork();
     if (pid == 0) {
         ptrace(PTRACE_TRACEME, 0, 0, 0);
@@ -117,12 +140,10 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     stepper->calls = g_array_new(false, false, sizeof(Call));
     Totals totals[] = {{.name = "running"}, {.name = "blocked"}};
 
-    for (RawRegisters before = {0}, now; next_stop(pid, &now); before = now) {
-        if (!stepper->space) {
-            ptrace(PTRACE_SETOPTIONS, pid, 0, PTRACE_O_EXITKILL);
-            stepper->stack_top = now.rsp + 256;
-        }
-        if (!stepper->space || !address_space_find_code(stepper->space, now.rip))
+    RawRegisters now = start(stepper, from_trap);
+    for (RawRegisters before = now;
+         ptrace(PTRACE_SINGLESTEP, pid, 0, 0) == 0 && next_stop(pid, &now); before = now) {
+        if (!address_space_find_code(stepper->space, now.rip))
             read_maps(stepper, now.rip);
         follow_calls(stepper, &before, &now);
         Snapshot snapshot = take_snapshot(stepper, &now);
@@ -130,7 +151,6 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         snapshot.registers =
             arch_blocked_registers(&(Syscall){.number = NO_SYSCALL}, now.rsp, now.rip);
         judge(stepper, &snapshot, &totals[1]);
-        ptrace(PTRACE_SINGLESTEP, pid, 0, 0);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
         printf("%s %zu %zu %zu\n", totals[i].name, totals[i].whole, totals[i].truncated,

@@ -1,0 +1,30 @@
+"""Single-steps programs and compares each walk with the calls that were really made."""
+
+import subprocess
+
+import pytest
+from support import BUILD, build
+
+PROBES = ["-fno-omit-frame-pointer", "-fstack-clash-protection"]
+
+
+# musl starts in a few hundred instructions, and its lack of tables leaves its code to be traced.
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2", *PROBES]], ids=["O0", "O2-frame-pointers"])
+def test_no_walk_is_wrong_at_any_instruction(flags):
+    program = build("stacks/shapes.c", "-static", *flags, compiler="musl-gcc")
+    check_steps(program)
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+def test_no_walk_is_wrong_in_lazy_binding(linker):
+    program = build("stacks/first_call.c", f"-fuse-ld={linker}", "-Wl,-z,lazy")
+    check_steps("--from-trap", program)
+
+
+def check_steps(*arguments):
+    command = [BUILD / "tests/unwind/stepper", *arguments]
+    output = subprocess.check_output(command, text=True, timeout=120)
+    for line, least_share in zip(output.splitlines()[-2:], [0.995, 0.8], strict=True):
+        whole, truncated, wrong = map(int, line.split()[1:])
+        assert wrong == 0, output
+        assert whole > 500 and whole / (whole + truncated) >= least_share, output
