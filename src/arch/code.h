@@ -21,6 +21,9 @@ bool arch_starts_thread(const Code *code, uint64_t address);
 /* Whether the address is in an epilogue, past the point where the caller's FP is back. */
 bool arch_has_restored_fp(const Code *code, uint64_t address);
 
+/* Whether the code refers to an address other than by calling it: takes it, or jumps there. */
+bool arch_refers_to(const Code *code, uint64_t address);
+
 /* How far FP lies above SP. A function that aligns its stack or uses alloca leaves a range. */
 typedef struct {
     uint32_t least, most;

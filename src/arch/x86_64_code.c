@@ -73,6 +73,22 @@ Instruction arch_call_before(const Code *code, uint64_t address)
     return (Instruction){.operation = OP_INVALID};
 }
 
+bool arch_refers_to(const Code *code, uint64_t address)
+{
+    /* Any bytes that look like a reference count, which errs on the safe side. */
+    for (size_t at = 1; at + sizeof(uint32_t) <= code->size; at++) {
+        uint32_t operand;
+        memcpy(&operand, code->bytes + at, sizeof operand);
+        uint64_t here = code->address + at;
+        uint8_t opcode = code->bytes[at - 1];
+        if ((here + sizeof operand + (int32_t)operand == address && opcode != 0xe8) ||
+            (here + 1 + (int8_t)operand == address && (opcode == 0xeb || opcode >> 4 == 7)) ||
+            (operand == address && opcode != 0xe8))
+            return true;
+    }
+    return false;
+}
+
 bool arch_follows_syscall(const Code *code, uint64_t address)
 {
     return matches(code, address - syscall_instruction.size, syscall_instruction);

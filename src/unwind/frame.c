@@ -170,8 +170,7 @@ static bool is_new_thread(const Frame *frame)
            frame->registers.value[REGISTER_RESULT] == 0;
 }
 
-/* A program may bring its own _start, with tables that claim a caller. */
-static bool is_program_start(Walker *walker, const Spot *spot)
+bool is_program_start(Walker *walker, const Spot *spot)
 {
     uint64_t program = address_space_image(walker->space)->code_start;
     return spot->code == address_space_find_code(walker->space, program) &&
@@ -190,5 +189,6 @@ Step frame_step(Walker *walker, Frame *frame)
     Step step = row->kind == ROW_PROGRAM
                     ? step_by_program(walker, frame)
                     : step_by_rules(walker, frame, row->rules, row->rule_count, row->kept);
+    /* A program may bring its own _start, with tables that claim a caller. */
     return step == STEP_DISPROVED && is_program_start(walker, &frame->spot) ? STEP_OUTERMOST : step;
 }

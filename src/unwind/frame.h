@@ -41,6 +41,9 @@ Step frame_return_through(Walker *walker, Frame *frame, uint64_t slot);
 /* Whether a function can return to the address, and to what place. */
 bool find_return_spot(Walker *walker, uint64_t address, Spot *spot);
 
+/* Whether a spot that has a row is in the function where the program began. */
+bool is_program_start(Walker *walker, const Spot *spot);
+
 static inline uint64_t frame_sp(const Frame *frame)
 {
     return frame->registers.value[REGISTER_SP];

@@ -4,8 +4,9 @@ enum {
     /* What one walk may spend on searches: steps of trial walks, and words of stack. */
     MAX_TRIAL_STEPS = 8 * MAX_FRAMES,
     MAX_SEARCHED_WORDS = 2 << 20,
-    /* The frames at the outer end that are the run-time library's. They call only once. */
-    START_FRAMES = 3,
+    /* The C library's frames at the outer end of a stack. They make their call only once. */
+    THREAD_START_FRAMES = 2,
+    PROGRAM_START_FRAMES = 3,
 };
 
 /* Whether the call that `caller` is in can have led to `callee`. */
@@ -57,7 +58,7 @@ typedef struct {
     Frame caller;
     Reach reach;
     Step end; /* STEP_DONE if the walk was too deep to finish */
-    size_t depth;
+    size_t depth, start_frames;
     struct {
         uint64_t sp;
         bool after_same_function; /* as the one whose caller is sought */
@@ -91,6 +92,10 @@ static void run_trial(Walker *walker, const Spot *sought, Trial *trial)
             call_reaches(walker, &frame.spot, &callee) == REACH_NEVER)
             trial->end = STEP_DISPROVED;
     }
+    trial->start_frames = 0;
+    if (trial->end == STEP_OUTERMOST)
+        trial->start_frames =
+            is_program_start(walker, &frame.spot) ? PROGRAM_START_FRAMES : THREAD_START_FRAMES;
     if (trial->end == STEP_DISPROVED)
         walker->stack.out_of_copy = false;
     walker->stack.out_of_copy |= out_of_copy;
@@ -98,7 +103,8 @@ static void run_trial(Walker *walker, const Spot *sought, Trial *trial)
 
 typedef enum {
     RIVAL_HARMLESS,
-    RIVAL_REAL,
+    RIVAL_EQUAL,
+    RIVAL_BETTER,
     RIVAL_UNTRIED,
 } Rival;
 
@@ -107,13 +113,16 @@ static Rival judge_rival(const Trial *best, const Trial *rival)
 {
     uint64_t sp = frame_sp(&rival->caller);
     bool outranked = best->reach == REACH_SURELY && rival->reach != REACH_SURELY;
-    for (size_t i = 1; i < best->depth; i++)
-        if (best->frames[i].sp == sp) {
-            bool starts = best->end == STEP_OUTERMOST && i + START_FRAMES >= best->depth &&
-                          rival->reach != REACH_SURELY;
-            bool harmless = (outranked || starts) && !best->frames[i].after_same_function;
-            return harmless ? RIVAL_HARMLESS : RIVAL_REAL;
-        }
+    for (size_t i = 1; i < best->depth; i++) {
+        if (best->frames[i].sp != sp)
+            continue;
+        bool starts = i + best->start_frames >= best->depth && rival->reach != REACH_SURELY;
+        /* Either the function recurses, or the best guess is left over from a call that it made
+         * itself. A thread's first function is not called again through a pointer. */
+        if (best->frames[i].after_same_function)
+            return starts && best->reach != REACH_SURELY ? RIVAL_BETTER : RIVAL_EQUAL;
+        return outranked || starts ? RIVAL_HARMLESS : RIVAL_EQUAL;
+    }
     return outranked && sp > best->frames[best->depth - 1].sp ? RIVAL_HARMLESS : RIVAL_UNTRIED;
 }
 
@@ -127,7 +136,8 @@ static bool begin_trial(Walker *walker, const Frame *frame, bool by_fp, uint64_t
         !find_return_spot(walker, word, &spot))
         return false;
     trial->reach = call_reaches(walker, &spot, &frame->spot);
-    if (trial->reach == REACH_NEVER)
+    if (trial->reach == REACH_NEVER || (trial->reach == REACH_MAYBE && frame->spot.row &&
+                                        !row_escapes(frame->spot.row, frame->spot.code->module)))
         return false;
     trial->caller = *frame;
     return (by_fp ? step_with_fp(walker, &trial->caller, place)
@@ -149,14 +159,15 @@ static Step search_stack(Walker *walker, Frame *frame, bool by_fp, FrameSize siz
         Rival rival = best ? judge_rival(best, trial) : RIVAL_UNTRIED;
         if (rival == RIVAL_HARMLESS)
             continue;
-        if (rival == RIVAL_REAL)
+        if (rival == RIVAL_EQUAL)
             return STEP_STUCK;
         run_trial(walker, &frame->spot, trial);
         if (trial->end == STEP_DISPROVED)
             continue;
-        if (best)
+        if (best && rival != RIVAL_BETTER)
             return STEP_STUCK;
-        best = trial++;
+        best = trial;
+        trial = &trials[best == trials];
     }
     if (!best)
         walker->stack.out_of_copy |= sp + size.most >= end;

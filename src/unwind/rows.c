@@ -4,13 +4,15 @@
 #include "unwind/sections.h"
 
 enum {
-    MAX_ROWS = 1 << 17 /* for each module; about 20 MiB */
+    MAX_ROWS = 1 << 17, /* for each module; about 20 MiB */
+    MAX_SEARCHED_FILE_SIZE = 64 << 20,
 };
 
 typedef struct {
     EntryTable *entries;
     GoTable go;
     GHashTable *rows;
+    GHashTable *escapes; /* row_escapes, by the start of the function */
 } Tables;
 
 static void row_free(void *data)
@@ -25,6 +27,7 @@ static void tables_free(void *data)
     Tables *tables = data;
     entry_table_free(tables->entries);
     g_hash_table_unref(tables->rows);
+    g_hash_table_unref(tables->escapes);
     g_free(tables);
 }
 
@@ -34,7 +37,8 @@ static Tables *tables_of(Module *module)
     if (!tables) {
         tables = g_new(Tables, 1);
         *tables = (Tables){entry_table_new(module), go_table_open(module),
-                           g_hash_table_new_full(NULL, NULL, NULL, row_free)};
+                           g_hash_table_new_full(NULL, NULL, NULL, row_free),
+                           g_hash_table_new(NULL, NULL)};
         module_set_data(module, MODULE_UNWIND_DATA, tables, tables_free);
     }
     return tables;
@@ -149,6 +153,38 @@ FrameSize row_frame_size(Row *row, Module *module)
         row->sized = true;
     }
     return row->frame_size;
+}
+
+/* Data, relocations and exported symbols all hold an address as a whole word. */
+static bool file_refers_to(Module *module, uint64_t address)
+{
+    const GArray *segments = module_file(module)->segments;
+    size_t searched = 0;
+    for (size_t i = 0; i < segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+        if (segment->p_type != PT_LOAD)
+            continue;
+        Code code = module_code(module, segment->p_vaddr);
+        searched += code.size + 1;
+        if (searched > MAX_SEARCHED_FILE_SIZE ||
+            (code.size && memmem(code.bytes, code.size, &address, sizeof address)) ||
+            (segment->p_flags & PF_X && arch_refers_to(&code, address)))
+            return true;
+    }
+    return false;
+}
+
+bool row_escapes(const Row *row, Module *module)
+{
+    if (!row->start)
+        return true;
+    GHashTable *known = tables_of(module)->escapes;
+    void *key = GSIZE_TO_POINTER(row->start), *escapes;
+    if (!g_hash_table_lookup_extended(known, key, NULL, &escapes)) {
+        escapes = GINT_TO_POINTER(file_refers_to(module, row->start));
+        g_hash_table_insert(known, key, escapes);
+    }
+    return escapes;
 }
 
 Reach row_calls(Row *row, Module *module, const Row *callee)

@@ -40,6 +40,8 @@ Row *row_at(Cfi *cfi, Module *module, uint64_t pc, bool behind);
 void rows_trim(Module *module);
 
 FrameSize row_frame_size(Row *row, Module *module);
+/* Whether the row's function can be entered in any way but by a direct call. */
+bool row_escapes(const Row *row, Module *module);
 /* Whether the direct call before the row leads to `callee`, a row of the same module; or, if that
  * is NULL, to code elsewhere. */
 Reach row_calls(Row *row, Module *module, const Row *callee);

@@ -26,9 +26,7 @@ Reader module_section(Module *module, const char *name)
     const uint8_t *bytes = file ? elf_file_section(file, name, &size) : NULL;
     if (!bytes)
         return missing;
-    GElf_Shdr header;
-    return (Reader){bytes, size, elf_file_find_section(file, name, &header) ? header.sh_addr : 0,
-                    false};
+    return (Reader){bytes, size, elf_file_section_header(file, name)->sh_addr, false};
 }
 
 Code module_code(Module *module, uint64_t address)

@@ -73,12 +73,12 @@ CASES = [
     place("altstack", SIGNAL + ".*raise on_alternate_stack run_"),
     place("altstack", SIGNAL + ".*raise on_alternate_stack run_", "musl-gcc", gdb_can=False),
     place("trap", SIGNAL + "trap_at_once after_trap run_"),
-    place("context", r"stay rest coroutine \S+$", gdb_can=False),
+    place("context", r"stay rest \S+$", gdb_can=False),
     place("aligned", "stay realigned in_realigned run_"),
     place("megabytes", "stay rest in_megabytes run_"),
     place("deep", "stay rest (descend ){1000}deep run_"),
     place("vdso", "(rest|spin_until) in_vdso run_", gdb_can=False),
-    place("jit", r"stay rest \S+ \S+ call_generated in_generated run_", gdb_can=False),
+    place("jit", r"rest runtime_function \S+ \S+ call_generated in_generated run_", gdb_can=False),
 ]
 
 
@@ -170,7 +170,7 @@ def test_stacks_are_whole_and_right(spawn, case):
     [
         ("too-deep", "stay rest (descend ){1022,1023}"),
         ("smashed", "stay rest smash "),
-        ("jit-no-fp", r"stay rest \S+ "),
+        ("jit-no-fp", r"rest runtime_function \S+ "),
     ],
 )
 @pytest.mark.parametrize("stop", ["running", "all"])
@@ -179,6 +179,13 @@ def test_what_cannot_be_whole_keeps_its_leaf_end_and_is_marked(spawn, name, expe
     for samples in stacks_of(pid, [f"r-{name}", f"b-{name}"], f"--stop={stop}").values():
         for sample in samples:
             assert re.search(expected + r"\[truncated\]$", " ".join(sample.names)), sample.names
+
+
+def test_the_copy_of_a_large_coroutine_grows_until_it_is_whole(spawn):
+    pid = start(spawn, build("stacks/places.c"), "big-context")
+    profile = record("-p", pid, "-d", "1s")
+    for thread in ["r-big-context", "b-big-context"]:
+        assert profile.select("large_coroutine", lambda sample: sample.whole, thread=thread), profile
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

@@ -1,7 +1,6 @@
 /* Unwind tables and machine code. Seed it with a few small programs. */
 #include "../unwind/exercise.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -34,10 +34,13 @@ FRAME void with_alloca(void)
     sized_at_run_time(5000 + leaving);
 }
 
-int main(void)
+int main(int argc, __attribute__((unused)) char **argv)
 {
     static const Place places[] = {{"plain", outer}, {"alloca", with_alloca}};
     visit_places(places, 2);
+    char text[32];
+    snprintf(text, sizeof text, "%f", now());
+    escape = alloca(5000 * argc); /* as above, in a function that is called through a pointer */
     pause();
     return 0;
 }

@@ -48,15 +48,16 @@ FRAME void after_trap(void)
     trap_at_once();
 }
 
+#ifdef __GLIBC__
 /* Larger than the first copy of a stack whose top is unknown. */
-FRAME void coroutine(void)
+FRAME void large_coroutine(void)
 {
     char bytes[LARGE_STACK / 4];
     escape = bytes;
     rest();
 }
 
-FRAME void in_coroutine(void)
+FRAME void switch_to(void (*coroutine)(void))
 {
     ucontext_t home, away;
     CHECK(getcontext(&away) == 0);
@@ -65,6 +66,17 @@ FRAME void in_coroutine(void)
     makecontext(&away, coroutine, 0);
     swapcontext(&home, &away);
 }
+
+FRAME void in_coroutine(void)
+{
+    switch_to(rest);
+}
+
+FRAME void in_large_coroutine(void)
+{
+    switch_to(large_coroutine);
+}
+#endif
 
 FRAME void realigned(size_t size)
 {
@@ -118,12 +130,19 @@ FRAME void smashed(void)
     smash();
 }
 
+/* Like the functions of a virtual machine, it keeps a frame pointer. */
+FRAME void runtime_function(void)
+{
+    escape = __builtin_frame_address(0);
+    rest();
+}
+
 FRAME void call_generated(const char *code, size_t size)
 {
     void *page = mmap(NULL, size, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(page != MAP_FAILED);
     memcpy(page, code, size);
-    ((void (*)(void (*)(void)))page)(rest);
+    ((void (*)(void (*)(void)))page)(runtime_function);
 }
 
 /* Both call their argument from a second generated frame. */
@@ -152,18 +171,15 @@ FRAME void in_vdso(void)
 int main(int argc, char **argv)
 {
     static const Place all[] = {
-        {"signal", in_handler},
-        {"altstack", on_alternate_stack},
-        {"trap", after_trap},
-        {"context", in_coroutine},
-        {"aligned", in_realigned},
-        {"megabytes", in_megabytes},
-        {"deep", deep},
-        {"too-deep", too_deep},
-        {"smashed", smashed},
-        {"jit", in_generated},
-        {"jit-no-fp", in_generated_without_fp},
+        {"signal", in_handler},      {"altstack", on_alternate_stack},
+        {"trap", after_trap},        {"aligned", in_realigned},
+        {"megabytes", in_megabytes}, {"deep", deep},
+        {"too-deep", too_deep},      {"smashed", smashed},
+        {"jit", in_generated},       {"jit-no-fp", in_generated_without_fp},
         {"vdso", in_vdso},
+#ifdef __GLIBC__
+        {"context", in_coroutine},   {"big-context", in_large_coroutine},
+#endif
     };
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
