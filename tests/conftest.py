@@ -43,3 +43,13 @@ def spawn():
         except ProcessLookupError:
             pass
         process.wait()
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Leaves this run's counts for scripts/test to add up."""
+    path = os.environ.get("WCPROF_TEST_COUNTS")
+    if path and not os.environ.get("PYTEST_XDIST_WORKER"):
+        count = {key: len(reports) for key, reports in terminalreporter.stats.items()}.get
+        with open(path, "a") as file:
+            failed = count("failed", 0) + count("error", 0)
+            print(count("passed", 0), failed, count("skipped", 0), file=file)

@@ -16,6 +16,8 @@ void schedule_init(Schedule *schedule, int64_t period_ns, int64_t duration_ns)
         .period_ns = period_ns,
         .duration_ns = duration_ns,
     };
+    for (int i = 0; i < PERIOD_PARTS; i++)
+        schedule->parts[i] = i;
 }
 
 void schedule_clear(Schedule *schedule)
@@ -30,13 +32,25 @@ static int64_t watched_now_ns(const Schedule *schedule)
     return MIN(watched_ns, schedule->duration_ns);
 }
 
+/* Any point is equally likely, but the parts of the period are dealt like cards, each once in a
+ * round. That measures a target whose cycle equals the period as exactly as any other. */
+static int64_t random_point_ns(Schedule *schedule)
+{
+    int next = schedule->parts_drawn++ % PERIOD_PARTS;
+    int chosen = g_rand_int_range(schedule->random, next, PERIOD_PARTS);
+    uint8_t part = schedule->parts[chosen];
+    schedule->parts[chosen] = schedule->parts[next];
+    schedule->parts[next] = part;
+    return (int64_t)((part + g_rand_double(schedule->random)) * (double)schedule->period_ns /
+                     PERIOD_PARTS);
+}
+
 /* Setting the timer also clears its last expiry. */
 static void arm(Schedule *schedule, int64_t period_start_ns)
 {
     schedule->period_start_ns = period_start_ns;
-    schedule->tick_ns =
-        period_start_ns + g_rand_int_range(schedule->random, 0, schedule->period_ns);
-    int64_t wake_ns = schedule->origin_ns + MIN(schedule->tick_ns, schedule->duration_ns);
+    int64_t tick_ns = period_start_ns + random_point_ns(schedule);
+    int64_t wake_ns = schedule->origin_ns + MIN(tick_ns, schedule->duration_ns);
     timerfd_settime(schedule->timer_fd, TFD_TIMER_ABSTIME,
                     &(struct itimerspec){.it_value = timespec_from_ns(wake_ns)}, NULL);
 }

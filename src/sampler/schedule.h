@@ -4,13 +4,19 @@
 
 #include "sampler/event.h"
 
+enum {
+    PERIOD_PARTS = 32
+};
+
 typedef struct {
     int timer_fd;
     GRand *random;
+    uint8_t parts[PERIOD_PARTS]; /* of a period; the first `parts_drawn` have had their turn */
+    unsigned parts_drawn;
     int64_t period_ns, duration_ns;
-    int64_t origin_ns; /* the monotonic time at which watched time would have been 0 */
-    int64_t period_start_ns, tick_ns; /* of the next tick, in watched time */
-    int64_t uncovered_ns;             /* where the last tick's period ended */
+    int64_t origin_ns;       /* the monotonic time at which watched time would have been 0 */
+    int64_t period_start_ns; /* of the next tick, in watched time */
+    int64_t uncovered_ns;    /* where the last tick's period ended */
     Progress progress;
 } Schedule;
 

@@ -1,0 +1,121 @@
+"""Every thread, every tick: the profile against what the target measures of itself."""
+
+import json
+import os
+import re
+
+import pytest
+from support import ROOT, build, record, status_of, wait_until
+from support.live import Recording, schedstat_of, state_of, threads_of
+
+
+def ticks(profile):
+    """Due and taken."""
+    text = "\n".join(profile.comments)
+    return [int(re.search(rf"ticks.{kind}\D+(\d+)", text)[1]) for kind in ("due", "taken")]
+
+
+def profile_one_fread(spawn, *arguments):
+    target = spawn(build("record/one_fread.c", "-O0"), *arguments, ready=True)
+    recording = Recording(spawn, "-p", target.pid)
+    print(file=target.stdin, flush=True)
+    assert target.stdout.readline() == "ready\n"
+    return recording.finish()
+
+
+def check_one_fread(profile):
+    source = (ROOT / "tests/targets/record/one_fread.c").read_text().split("\n")
+    line = 1 + next(i for i, text in enumerate(source) if "the line" in text)
+
+    def at_the_line(sample):
+        return any(frame.name == "main" and frame.line == line for frame in sample.frames)
+
+    due, taken = ticks(profile)
+    assert profile.count() == taken >= 0.95 * due
+    assert profile.whole_share() == 1
+    inside = profile.count(where=at_the_line)
+    assert inside >= 10
+    assert profile.count(where=lambda s: at_the_line(s) and s.names[0] == "read") >= 0.95 * inside
+    # The rest is the wait for us, on either side.
+    assert profile.count("getchar") + inside >= taken - 1
+    return profile.seconds(where=at_the_line, state="uninterruptible") / profile.seconds(
+        where=at_the_line
+    )
+
+
+@pytest.mark.alone
+def test_one_large_fread_from_the_page_cache(spawn):
+    with open("large", "wb") as file:
+        file.truncate(1 << 30)
+    try:
+        assert check_one_fread(profile_one_fread(spawn, "large")) < 0.5
+    finally:
+        os.remove("large")
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize(
+    "cycle, cpus",
+    [(0.047, None), (0.002, None), (0.0053, {0})],
+    ids=["long phases", "cycle equals period", "one shared CPU"],
+)
+def test_shares_match_the_programs_own_measure(cycle, cpus):
+    def pin():
+        if cpus:
+            os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+    program = build("record/phases.c")
+    profile = record("-f", 500, "--no-children", "--", program, cycle, 4, preexec_fn=pin)
+    truth = json.loads(profile.run.stdout)
+    for function in "compute", "stall", "rest":
+        assert profile.share(function) == pytest.approx(truth[function], abs=0.02), function
+    for state in "running", "uninterruptible", "sleeping":
+        assert profile.share(state=state) == pytest.approx(truth[state], abs=0.02), state
+    assert profile.seconds() == pytest.approx(truth["seconds"], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "busy, idle",
+    [(0, 0), (1, 1000), pytest.param(4 * os.cpu_count(), 0, marks=pytest.mark.alone)],
+)
+def test_each_threads_total_is_the_time_watched(spawn, busy, idle):
+    target = spawn(build("record/crowd.c"), busy, idle, ready=True)
+    profile = record("-p", target.pid, "-d", 1)
+    totals = dict.fromkeys(map(str, threads_of(target.pid)), 0)
+    for sample in profile.samples:
+        totals[sample.labels["tid"]] += sample.seconds
+    assert list(totals.values()) == pytest.approx([1] * len(totals), rel=0.01)
+    assert profile.seconds("spin", state="running") == pytest.approx(busy, rel=0.01)
+    assert profile.seconds("wait_for_ever", syscall="pause") == pytest.approx(idle, rel=0.01)
+    if busy > os.cpu_count():
+        assert "Waiting for a CPU" in profile.run.stderr
+
+
+def start_idle_crowd(spawn, count):
+    target = spawn(build("record/crowd.c"), 0, count, ready=True)
+    wait_until(lambda: all(state_of(target.pid, tid) == "S" for tid in threads_of(target.pid)))
+    return target
+
+
+def test_idle_threads_are_never_woken(spawn):
+    target = start_idle_crowd(spawn, 100)
+    before = [schedstat_of(target.pid, tid) for tid in threads_of(target.pid)]
+    assert record("-p", target.pid, "-d", 0.3).whole_share() == 1
+    assert [schedstat_of(target.pid, tid) for tid in threads_of(target.pid)] == before
+
+
+@pytest.mark.alone
+def test_a_thread_taken_for_idle_loses_no_running_time(spawn):
+    target = start_idle_crowd(spawn, 200)
+    rare = next(t for t in threads_of(target.pid) if status_of(target.pid, t)["Name"] == "rare")
+    before = sum(schedstat_of(target.pid, rare)[:2])
+    recording = Recording(spawn, "-p", target.pid, "-f", 1000)
+    for _ in range(8):
+        recording.await_ticks(50)
+        print(file=target.stdin, flush=True)
+        assert target.stdout.readline() == "ready\n"
+    profile = recording.finish()
+    ran = sum(schedstat_of(target.pid, rare)[:2]) - before
+    assert profile.seconds(thread="rare", state="running") == pytest.approx(ran, rel=0.1)
+    assert profile.seconds("burst") > 0.8 * ran
+    assert profile.seconds(thread="rare") == pytest.approx(profile.duration)

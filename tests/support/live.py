@@ -1,0 +1,80 @@
+"""Recording in the background, and looking at targets while it goes on."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from .paths import WCPROF
+from .processes import status_of, wait_until
+from .profiles import Profile
+
+
+def threads_of(pid):
+    return sorted(int(tid) for tid in os.listdir(f"/proc/{pid}/task"))
+
+
+def state_of(pid, tid=None):
+    return status_of(pid, tid)["State"][0]
+
+
+def schedstat_of(pid, tid=None):
+    """Seconds on a CPU, seconds waiting for one, and times scheduled."""
+    run, wait, count = Path(f"/proc/{pid}/task/{tid or pid}/schedstat").read_text().split()
+    return int(run) / 1e9, int(wait) / 1e9, int(count)
+
+
+def children_of(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def launched_by(pid):
+    """The program that the wcprof with this id runs, or None."""
+    names = {child: status_of(child)["Name"] for child in children_of(pid)}
+    return next((child for child, name in names.items() if not name.startswith("wcprof")), None)
+
+
+def sampler_wakeups(pid):
+    """How often the sampler thread of the wcprof with this id has slept; 0 if it has none."""
+    for tid in threads_of(pid):
+        try:
+            status = status_of(pid, tid)
+        except (FileNotFoundError, ProcessLookupError):
+            continue
+        if status["Name"] == "wcprof-sampler":
+            return int(status["voluntary_ctxt_switches"])
+    return 0
+
+
+def await_ticks(pid, count):
+    goal = sampler_wakeups(pid) + count
+    wait_until(lambda: sampler_wakeups(pid) >= goal)
+
+
+def assert_untouched(pid):
+    """The process lives, and none of its threads is traced or stopped."""
+    for tid in threads_of(pid):
+        try:
+            status = status_of(pid, tid)
+        except (FileNotFoundError, ProcessLookupError):
+            continue
+        assert status["TracerPid"] == "0" and status["State"][0] not in "Tt", status
+
+
+class Recording:
+    """A wcprof in the background, which is sampling once this returns."""
+
+    def __init__(self, spawn, *arguments, output="live.prof", **options):
+        self.output = output
+        self.process = spawn(WCPROF, "-o", output, *arguments, stderr=subprocess.PIPE, **options)
+        self.pid = self.process.pid
+        self.await_ticks(2)
+
+    def await_ticks(self, count):
+        await_ticks(self.pid, count)
+
+    def finish(self, how=signal.SIGINT, status=0, timeout=30):
+        if how:
+            self.process.send_signal(how)
+        assert self.process.wait(timeout) == status, self.process.stderr.read()
+        return Profile(self.output)

@@ -1,0 +1,76 @@
+/* Runs, sleeps and waits in D state by turns, in a cycle of CYCLE seconds for TOTAL seconds, then
+ * prints the share that it measured of each function and each state. */
+#include "target.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+static int schedstat_fd;
+
+/* On a CPU, or waiting for one. */
+static double runnable_time(void)
+{
+    char text[80] = "";
+    struct timespec used;
+    CHECK(pread(schedstat_fd, text, sizeof text - 1, 0) > 0);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + ((double)used.tv_nsec + strtod(strchr(text, ' '), NULL)) / 1e9;
+}
+
+FRAME void compute(double until)
+{
+    spin_until(until);
+}
+
+static int sleep_until(void *until)
+{
+    double seconds = *(double *)until;
+    struct timespec time = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
+    return clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+}
+
+FRAME void rest(double until)
+{
+    sleep_until(&until);
+}
+
+/* The parent of a vfork is in D state. */
+FRAME void stall(double until)
+{
+    static _Alignas(16) char stack[1 << 16];
+    CHECK(clone(sleep_until, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &until) > 0);
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc == 3);
+    const struct {
+        void (*run)(double until);
+        double ends_at;
+    } phases[] = {{compute, 0.25}, {stall, 0.6}, {rest, 1}};
+    double cycle = strtod(argv[1], NULL), total = strtod(argv[2], NULL);
+    double wall[3] = {0}, blocked[3] = {0};
+    schedstat_fd = open("/proc/thread-self/schedstat", O_RDONLY);
+    signal(SIGCHLD, SIG_IGN);
+    prctl(PR_SET_TIMERSLACK, 1);
+
+    double start = now(), last = start, last_runnable = runnable_time();
+    for (int round = 0; round * cycle < total; round++) {
+        for (int i = 0; i < 3; i++) {
+            phases[i].run(start + (round + phases[i].ends_at) * cycle);
+            double time = now(), runnable = runnable_time();
+            wall[i] += time - last;
+            blocked[i] += time - last - (runnable - last_runnable);
+            last = time;
+            last_runnable = runnable;
+        }
+    }
+    total = last - start;
+    printf("{\"compute\": %f, \"stall\": %f, \"rest\": %f, ", wall[0] / total, wall[1] / total,
+           wall[2] / total);
+    printf("\"running\": %f, \"uninterruptible\": %f, \"sleeping\": %f, \"seconds\": %f}\n",
+           1 - (blocked[1] + blocked[2]) / total, blocked[1] / total, blocked[2] / total, total);
+}
