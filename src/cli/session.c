@@ -61,6 +61,11 @@ void session_quit(Session *session)
     event_base_loopbreak(session->loop);
 }
 
+bool session_targets_have_exited(Session *session)
+{
+    return targets_have_exited(&session->targets);
+}
+
 void session_catch_up(Session *session)
 {
     if (!tracker_follow(session->tracker, session->sampler))

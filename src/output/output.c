@@ -176,6 +176,11 @@ void output_free(Output *output)
     g_free(output);
 }
 
+bool output_is_stream(const Output *output)
+{
+    return destination_stream(output->destination);
+}
+
 const SpanSink *output_sink(Output *output, const Filter *filter)
 {
     if (!(output->format->traits & IS_TIMELINE))

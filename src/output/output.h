@@ -13,6 +13,9 @@ Output *output_open(const char *path, const char *format, GError **error);
 void output_free(Output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 
+/* Whether it is written in place, so that a second write would follow the first. */
+bool output_is_stream(const Output *output);
+
 /* The usual ending of a file in this format, which may be NULL. */
 const char *output_extension(const char *format);
 

@@ -19,6 +19,8 @@ static bool matches_thread(const char *glob, const Labels *labels)
 
 bool filter_accepts(const Filter *filter, const Labels *labels)
 {
+    if (filter->outer && !filter_accepts(filter->outer, labels))
+        return false;
     if (filter->states && !(filter->states >> labels->state & 1))
         return false;
     for (char **glob = filter->thread_globs; glob && *glob; glob++)

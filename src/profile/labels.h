@@ -23,9 +23,10 @@ typedef struct {
 #define KERNEL_FILE "[kernel]"
 
 /* Which samples to keep. All zeros keeps every one. */
-typedef struct {
-    char **thread_globs; /* NULL-terminated; one must match the thread's name or id */
-    unsigned states;     /* one bit for each ThreadState */
+typedef struct Filter {
+    char **thread_globs;        /* NULL-terminated; one must match the thread's name or id */
+    unsigned states;            /* one bit for each ThreadState */
+    const struct Filter *outer; /* one that must accept too, or NULL; not owned */
 } Filter;
 
 bool filter_accepts(const Filter *filter, const Labels *labels);
