@@ -25,7 +25,7 @@ struct RecordOutputs {
 };
 
 /* The name comes from the target, so it must not steer the path. */
-static char *default_path(const Session *session, const char *format)
+char *record_default_path(const Session *session, const char *format)
 {
     g_autofree char *name = g_strndup(session_name(session), 64);
     g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.+", '_');
@@ -99,7 +99,7 @@ RecordOutputs *record_outputs_open(const Options *options, Session *session, GEr
     RecordOutputs *outputs = g_new0(RecordOutputs, 1);
     outputs->options = options;
     outputs->tracker = session_tracker(session);
-    g_autofree char *fallback = default_path(session, options->format);
+    g_autofree char *fallback = record_default_path(session, options->format);
     outputs->paths = g_strdupv(options->outputs ? options->outputs : (char *[]){fallback, NULL});
     if (!record_outputs_rotate(outputs, error))
         g_clear_pointer(&outputs, record_outputs_free);

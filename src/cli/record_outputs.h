@@ -5,6 +5,9 @@
 
 typedef struct RecordOutputs RecordOutputs;
 
+/* The file to write when the user names none. The caller frees it. */
+char *record_default_path(const Session *session, const char *format);
+
 /* Refuses any that cannot be written. */
 RecordOutputs *record_outputs_open(const Options *options, Session *session, GError **error);
 void record_outputs_free(RecordOutputs *outputs);

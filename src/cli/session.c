@@ -38,7 +38,7 @@ struct Session {
     int signal_fd, exit_fd;
     Handler handlers[NSIG];
 
-    bool running, has_run, paused, quitting;
+    bool running, has_run, paused, interrupted, quitting;
     int64_t watched_ns, sampling_since_ns; /* our own reckoning, in case the sampler gets stuck */
     int64_t last_progress_ns;
     int64_t stop_asked_ns; /* when the terminal last told our job to stop */
@@ -64,6 +64,11 @@ void session_quit(Session *session)
 bool session_targets_have_exited(Session *session)
 {
     return targets_have_exited(&session->targets);
+}
+
+bool session_was_interrupted(const Session *session)
+{
+    return session->interrupted;
 }
 
 void session_catch_up(Session *session)
@@ -139,6 +144,7 @@ static void follow_job_control(Session *session)
 static void on_signal(Session *session, const Signal *signal)
 {
     const Targets *targets = &session->targets;
+    session->interrupted |= signal->meaning == SIGNAL_TO_END;
     if (signal->meaning == SIGNAL_FOR_COMMAND) {
         if (session->running && session->handlers[signal->number].call)
             call_handler(session, signal->number);

@@ -40,6 +40,8 @@ void session_every(Session *session, int64_t ns, void (*handler)(void *), void *
  * Fails only if the program cannot be launched. */
 bool session_run(Session *session, GError **error);
 void session_quit(Session *session);
+/* Whether Ctrl-C, SIGTERM or the like has come. */
+bool session_was_interrupted(const Session *session);
 bool session_targets_have_exited(Session *session);
 
 /* Time spent paused is not watched: it is in no span and no duration. */
