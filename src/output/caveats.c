@@ -15,12 +15,9 @@ enum {
 
 static void add_ticks(GPtrArray *caveats, const RecordingFacts *facts)
 {
-    int64_t missed = MAX(facts->ticks_due - facts->ticks_taken, 0);
-    if (facts->ticks_late || missed)
-        ADD(caveats,
-            "Of %" PRId64 " ticks, %" PRId64 " were late and %" PRId64
-            " missed; their time is counted all the same.",
-            facts->ticks_due, facts->ticks_late, missed);
+    if (facts->ticks_late)
+        ADD(caveats, "%" PRId64 " of %" PRId64 " ticks came late; no time is lost by that.",
+            facts->ticks_late, facts->ticks_due);
     if (facts->calls_cut)
         ADD(caveats,
             "%" PRId64 " %s cut short by a sample, as by Ctrl-Z; --stop=never avoids that.",
@@ -48,15 +45,12 @@ static void add_markers(GPtrArray *caveats, const GPtrArray *samples)
 /* The frame whose name a reader would miss: the place, or what a running thread was in. */
 static const Location *nameless_frame(const Sample *sample)
 {
-    const Stack *stack = sample->stack;
-    const Line *line = stack_place(stack);
-    if (!function_is_unnamed(line->function) && sample->labels.state == STATE_RUNNING)
-        line = &stack->locations[0]->lines[0];
-    if (function_is_unnamed(line->function))
-        for (uint32_t i = 0; i < stack->depth; i++)
-            if (stack->locations[i]->lines == line)
-                return stack->locations[i];
-    return NULL;
+    Place place = stack_find_place(sample->stack);
+    const Location *leaf = sample->stack->locations[0];
+    if (function_is_unnamed(place.line->function))
+        return place.location;
+    bool runs = sample->labels.state == STATE_RUNNING;
+    return runs && function_is_unnamed(leaf->lines[0].function) ? leaf : NULL;
 }
 
 /* A file matters if it hides a tenth of all time, or of the running time. */

@@ -6,27 +6,26 @@
 
 #include <inttypes.h>
 
-/* Readers end at a leaf of 0, which is all the address that a marker has. */
-enum {
-    NO_ADDRESS = 1
-};
+/* For a stack of markers only. Readers end at a leaf of 0, and lend low addresses a name. */
+#define NO_ADDRESS (UINTPTR_MAX >> 1)
 
 static void write_words(const uintptr_t *words, size_t count, FILE *out)
 {
     fwrite_unlocked(words, sizeof *words, count, out);
 }
 
-/* Puts the addresses after the count and the depth, and returns the depth. */
+/* Returns how many there are: markers and kernel frames have none. */
 static size_t list_addresses(const Stack *stack, uintptr_t *addresses, bool *binaries_used)
 {
     size_t depth = 0;
     for (uint32_t i = 0; i < stack->depth; i++) {
         const Location *location = stack->locations[i];
-        if (!location->binary)
+        if (!location->address)
             continue;
-        binaries_used[location->binary->index] = true;
+        if (location->binary)
+            binaries_used[location->binary->index] = true;
         /* Readers want a caller's return address, and take one off it again. */
-        addresses[depth] = (location->address ?: NO_ADDRESS) + (depth > 0);
+        addresses[depth] = location->address + (depth > 0);
         depth++;
     }
     if (!depth)

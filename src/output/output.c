@@ -205,7 +205,7 @@ bool output_check_view(const Output *output, bool diff, Split split, GError **er
         return fail_usage(error, "a timeline needs the order of the samples, which a profile does "
                                  "not keep; write it while recording, with -o NAME.json");
     return (!diff || check_trait(output, SHOWS_DIFF, "--diff", error)) &&
-           (!split || check_trait(output, SHOWS_SPLIT, "a split", error));
+           (!split || check_trait(output, SHOWS_SPLIT, "--by", error));
 }
 
 static bool write_file(Destination *destination, const char *path, const Content *content,

@@ -29,11 +29,11 @@ char *phrase_shortened(const char *text, long width)
     return g_strconcat(head, "...", g_utf8_offset_to_pointer(text, length - tail), NULL);
 }
 
-char *phrase_states(const Group *group, int64_t least_ns)
+char *phrase_states(const Group *group)
 {
     GString *text = g_string_new(NULL);
     for (ThreadState state = 0; state < STATE_COUNT; state++)
-        if (group->state_ns[state] >= MAX(least_ns, 1))
+        if (group->state_ns[state])
             g_string_append_printf(text, "%s%s %s", text->len ? ", " : "",
                                    phrase_percent(group->state_ns[state], group->wall_ns).text,
                                    state_name(state));

@@ -9,8 +9,8 @@
 ShortText phrase_percent(int64_t part, int64_t whole);
 /* Cut in the middle to at most `width` characters. */
 char *phrase_shortened(const char *text, long width);
-/* "62% running, 38% sleeping", leaving out states below `least_ns`. */
-char *phrase_states(const Group *group, int64_t least_ns);
+/* "62% running, 38% sleeping". */
+char *phrase_states(const Group *group);
 /* "running", or "sleeping in read". */
 char *phrase_state(const Labels *labels);
 /* "reading from 10.0.0.5:5432", or the state where no wait is known. */

@@ -14,6 +14,8 @@ enum {
     MOST_WAITS = 3,
     COMMAND_WIDTH = 50,
     WAIT_WIDTH = 60,
+    WAITS_WIDTH = 90,
+    CALL_WIDTH = 24,
     LEAST_SHARE = 100, /* a row has at least a hundredth of its team's time */
 };
 
@@ -23,6 +25,7 @@ typedef struct {
     GPtrArray *places;
     char *waits; /* "" if none is known */
     guint rows;
+    int64_t shown_ns; /* in those rows */
 } Block;
 
 static const Group *place_at(const Block *block, guint index)
@@ -30,10 +33,16 @@ static const Group *place_at(const Block *block, guint index)
     return block->places->pdata[index];
 }
 
+/* Naming epoll's descriptor would say nothing that the call does not. */
+static bool names_a_wait(const Labels *labels)
+{
+    return *labels->wait && !g_str_has_prefix(labels->syscall, "epoll");
+}
+
 static GroupKey key_known_wait(const Sample *sample)
 {
-    return *sample->labels.wait ? GROUP_KEY(sample->labels.syscall, sample->labels.wait, 0, 0)
-                                : key_none(sample);
+    const Labels *labels = &sample->labels;
+    return names_a_wait(labels) ? GROUP_KEY(labels->syscall, labels->wait, 0, 0) : key_none(sample);
 }
 
 static char *list_waits(const Group *time)
@@ -42,10 +51,12 @@ static char *list_waits(const Group *time)
     GString *text = g_string_new(NULL);
     for (guint i = 0, listed = 0; i < waits->len && listed < MOST_WAITS; i++) {
         const Group *wait = waits->pdata[i];
-        if (!*wait->heaviest->labels.wait || wait->wall_ns < time->wall_ns / LEAST_SHARE)
+        if (!names_a_wait(&wait->heaviest->labels) || wait->wall_ns < time->wall_ns / LEAST_SHARE)
             continue;
         g_autofree char *words = phrase_wait(&wait->heaviest->labels);
         g_autofree char *shortened = phrase_shortened(words, WAIT_WIDTH);
+        if (listed && text->len + strlen(shortened) > WAITS_WIDTH)
+            break;
         g_string_append_printf(text, "%s%s %s", listed++ ? ", " : "",
                                phrase_percent(wait->wall_ns, time->wall_ns).text, shortened);
     }
@@ -73,7 +84,7 @@ static int64_t next_row_ns(const Block *block)
     const Group *place = place_at(block, block->rows);
     /* Even a flat profile shows its first places. */
     if (place->wall_ns < team->time->wall_ns / LEAST_SHARE &&
-        (team->idle || block->rows >= MOST_PLACES / 2))
+        block->shown_ns > team->time->wall_ns / 2)
         return 0;
     return place->wall_ns / (place->state_ns[STATE_SLEEPING] ? MAX(team->threads, 1) : 1);
 }
@@ -93,7 +104,7 @@ static void deal_rows(GArray *blocks, guint lines)
         }
         if (!best)
             return;
-        best->rows++;
+        best->shown_ns += place_at(best, best->rows++)->wall_ns;
         lines -= cost;
     }
 }
@@ -104,28 +115,39 @@ static char *phrase_place(const Group *place)
     return phrase_function(line->function, line->line);
 }
 
+/* "sleeping in read"; with no system call to name, "running in memcpy". */
+static char *phrase_activity(const Group *place)
+{
+    Labels labels = place->heaviest->labels;
+    const Function *callee = stack_find_place(place->heaviest->stack).callee;
+    g_autofree char *call =
+        phrase_shortened(*labels.syscall || !callee ? labels.syscall : callee->name, CALL_WIDTH);
+    labels.syscall = call;
+    return phrase_state(&labels);
+}
+
 static void print_one_line(const Block *block, FILE *out)
 {
     const Group *time = block->team->time, *place = place_at(block, 0);
-    g_autofree char *state = phrase_state(&place->heaviest->labels), *where = phrase_place(place);
+    g_autofree char *state = phrase_activity(place), *where = phrase_place(place);
     fprintf(out, "%s %s at %s", phrase_percent(place->wall_ns, time->wall_ns).text, state, where);
     if (*block->waits)
         fprintf(out, "; %s", block->waits);
-    int64_t running_ns = time->state_ns[STATE_RUNNING];
-    if (running_ns > place->state_ns[STATE_RUNNING] && running_ns >= time->wall_ns / LEAST_SHARE)
-        fprintf(out, "; %s running in all", phrase_percent(running_ns, time->wall_ns).text);
+    int64_t running_ns = time->state_ns[STATE_RUNNING] - place->state_ns[STATE_RUNNING];
+    if (running_ns > time->wall_ns / LEAST_SHARE)
+        fprintf(out, "; %s running elsewhere", phrase_percent(running_ns, time->wall_ns).text);
     fputc('\n', out);
 }
 
 static void print_rows(const Block *block, FILE *out)
 {
     const Group *time = block->team->time;
-    g_autofree char *states = phrase_states(time, 0);
+    g_autofree char *states = phrase_states(time);
     fprintf(out, "%s\n", states);
     g_autoptr(GPtrArray) column = g_ptr_array_new_with_free_func(g_free);
     int width = 0;
     for (guint i = 0; i < block->rows; i++) {
-        g_ptr_array_add(column, phrase_state(&place_at(block, i)->heaviest->labels));
+        g_ptr_array_add(column, phrase_activity(place_at(block, i)));
         width = MAX(width, (int)strlen(column->pdata[i]));
     }
     for (guint i = 0; i < block->rows; i++) {
@@ -149,7 +171,7 @@ static void print_others(const GPtrArray *teams, guint first, FILE *out)
         for (ThreadState state = 0; state < STATE_COUNT; state++)
             others.state_ns[state] += team->time->state_ns[state];
     }
-    g_autofree char *states = phrase_states(&others, 0);
+    g_autofree char *states = phrase_states(&others);
     fprintf(out, "%u other threads: %s\n", threads, states);
 }
 
@@ -164,6 +186,7 @@ static void print_teams(const Profile *profile, guint lines, FILE *out)
         const Team *team = teams->pdata[i];
         Block block = {team, samples_group(team->time->samples, key_place), list_waits(team->time),
                        .rows = 1};
+        block.shown_ns = place_at(&block, 0)->wall_ns;
         g_array_append_val(blocks, block);
     }
     deal_rows(blocks, lines - shown - (shown < teams->len));

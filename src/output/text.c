@@ -26,7 +26,8 @@ static void print_functions(const char *order, const GArray *times, TimeKind kin
         if (kind == TIME_SELF && !time->self_ns)
             break;
         g_autofree char *name = phrase_function(time->function, 0);
-        fprintf(out, "%9s %5.1f%% %9s %5.1f%%  %s\n", text_duration(time->self_ns).text,
+        fprintf(out, "%9s %5.1f%% %9s %5.1f%%  %s\n",
+                time->self_ns ? text_duration(time->self_ns).text : "0",
                 percent_of(time->self_ns, wall_ns), text_duration(time->total_ns).text,
                 percent_of(time->total_ns, wall_ns), name);
     }
@@ -158,13 +159,29 @@ static void print_diff(const Profile *profile, const Profile *base, FILE *out)
     }
 }
 
+static void print_idle_hint(const Profile *profile, FILE *out)
+{
+    g_autoptr(GPtrArray) teams = profile_teams(profile, TEAMS_OF_POOLS);
+    int64_t idle_ns = 0, wall_ns = samples_wall_ns(profile->samples);
+    for (guint i = 0; i < teams->len; i++) {
+        const Team *team = teams->pdata[i];
+        idle_ns += team->idle ? team->time->wall_ns : 0;
+    }
+    if (idle_ns > wall_ns / 2 && idle_ns < wall_ns)
+        fprintf(out, "\nIdle threads hold %s of the time below; --by thread sets them apart.\n",
+                phrase_percent(idle_ns, wall_ns).text);
+}
+
 void text_write(const View *view, FILE *out)
 {
-    summary_print(view->profile, out);
-    if (view->base)
-        print_diff(view->profile, view->base, out);
-    else if (view->split)
-        print_sections(view->profile, view->split, out);
-    else
-        print_details(view->profile, view->profile->samples, whole_report, out);
+    const Profile *profile = view->profile;
+    summary_print(profile, out);
+    if (view->base) {
+        print_diff(profile, view->base, out);
+    } else if (view->split) {
+        print_sections(profile, view->split, out);
+    } else {
+        print_idle_hint(profile, out);
+        print_details(profile, profile->samples, whole_report, out);
+    }
 }

@@ -80,7 +80,8 @@ GroupKey key_none(G_GNUC_UNUSED const Sample *sample)
 GroupKey key_thread(const Sample *sample)
 {
     const Labels *labels = &sample->labels;
-    return GROUP_KEY(labels->pid, labels->tid, labels->process, labels->thread);
+    return GROUP_KEY(labels->pid, labels->tid, labels->process,
+                     labels->tid ? NULL : labels->thread);
 }
 
 GroupKey key_process(const Sample *sample)
@@ -102,9 +103,10 @@ GroupKey key_wait(const Sample *sample)
 GroupKey key_place(const Sample *sample)
 {
     const Labels *labels = &sample->labels;
-    const Line *place = stack_place(sample->stack);
-    return GROUP_KEY(labels->state, labels->syscall, place->function,
-                     labels->state == STATE_RUNNING ? 0 : place->line);
+    Place place = stack_find_place(sample->stack);
+    const char *call = *labels->syscall || !place.callee ? labels->syscall : place.callee->name;
+    return GROUP_KEY(labels->state, call, place.line->function,
+                     labels->state == STATE_RUNNING ? 0 : place.line->line);
 }
 
 /* Addresses within one line are one leaf, or a hot loop would fill the list by itself. The callers

@@ -32,11 +32,11 @@ GPtrArray *samples_group(const GPtrArray *samples, GroupKey (*key_of)(const Samp
 
 /* Keys for it. */
 GroupKey key_none(const Sample *sample);
-GroupKey key_thread(const Sample *sample);
+GroupKey key_thread(const Sample *sample); /* under whatever names it had */
 GroupKey key_process(const Sample *sample);
 GroupKey key_state(const Sample *sample);
 GroupKey key_wait(const Sample *sample);
-/* The state, the system call and the place: a function if running, else one line of it. */
+/* The state, the call and the place: a function if running, else one line of it. */
 GroupKey key_place(const Sample *sample);
 /* The state, the wait and the whole stack. */
 GroupKey key_stack(const Sample *sample);

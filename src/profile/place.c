@@ -54,30 +54,45 @@ static bool is_runtime_function(const Function *function)
 {
     return starts_with_any(function->name, runtime_names) ||
            g_str_has_prefix(function->file, "/usr/include/") ||
-           !strcmp(function->file, "[kernel]") ||
+           !strcmp(function->file, KERNEL_FILE) ||
            bsearch(function->name, wrappers, G_N_ELEMENTS(wrappers), sizeof *wrappers,
                    compare_name);
 }
 
-const Line *stack_place(const Stack *stack)
+static const Line *own_line(const Location *location)
 {
+    if (location->binary && is_runtime_binary(location->binary))
+        return NULL;
+    for (uint32_t i = 0; i < location->line_count; i++) {
+        const Function *function = location->lines[i].function;
+        if (!is_runtime_function(function) && !function_is_marker(function))
+            return &location->lines[i];
+    }
+    return NULL;
+}
+
+Place stack_find_place(const Stack *stack)
+{
+    const Function *callee = NULL;
     for (uint32_t i = 0; i < stack->depth; i++) {
         const Location *location = stack->locations[i];
-        if (location->binary && is_runtime_binary(location->binary))
-            continue;
-        for (uint32_t j = 0; j < location->line_count; j++) {
-            const Function *function = location->lines[j].function;
-            if (!is_runtime_function(function) && !function_is_marker(function))
-                return &location->lines[j];
-        }
+        const Line *line = own_line(location);
+        if (line)
+            return (Place){location, line, callee};
+        callee = location->lines[location->line_count - 1].function;
     }
-    return &stack->locations[0]->lines[0];
+    return (Place){stack->locations[0], stack->locations[0]->lines, NULL};
+}
+
+const Line *stack_place(const Stack *stack)
+{
+    return stack_find_place(stack).line;
 }
 
 bool function_is_marker(const Function *function)
 {
-    static const char *const markers[] = {FRAME_TRUNCATED, FRAME_LOST, FRAME_RUNNING,
-                                          FRAME_OVERFLOW, NULL};
+    static const char *const markers[] = {FRAME_TRUNCATED, FRAME_LOST,     FRAME_RUNNING,
+                                          FRAME_EXITING,   FRAME_OVERFLOW, NULL};
     return function->name[0] == '[' && g_strv_contains(markers, function->name);
 }
 

@@ -29,6 +29,18 @@ static bool has_many_processes(const GPtrArray *threads)
     return false;
 }
 
+static GroupKey key_name(const Sample *sample)
+{
+    return GROUP_KEY(sample->labels.thread, 0, 0, 0);
+}
+
+/* A new thread is often seen under its creator's name first. */
+static const Labels *usual_labels(const Group *thread)
+{
+    g_autoptr(GPtrArray) names = samples_group(thread->samples, key_name);
+    return &((const Group *)names->pdata[0])->heaviest->labels;
+}
+
 static char *thread_name(const Labels *labels, bool with_process)
 {
     if (with_process && strcmp(labels->process, labels->thread) != 0)
@@ -54,19 +66,21 @@ static void team_free(void *item)
     g_free(team);
 }
 
-static int64_t awake_ns(const Team *team)
+/* Time awake counts in full and sleep for a part, but for no more in many threads than in one. An
+ * idle thread counts for little unless it is a main thread, and an idle pool for less. */
+static int64_t interest_ns(const Team *team)
 {
-    return team->time->wall_ns - team->time->state_ns[STATE_SLEEPING];
+    const Group *time = team->time;
+    int64_t threads = MAX(team->threads, 1), asleep_ns = time->state_ns[STATE_SLEEPING];
+    bool is_main = threads == 1 && time->heaviest->labels.tid == time->heaviest->labels.pid;
+    if (team->idle && !is_main)
+        return time->wall_ns / threads / threads / 20;
+    return time->wall_ns - asleep_ns + asleep_ns / threads / 4;
 }
 
-static int by_interest(const void *left, const void *right)
+static int by_interest(const void *a, const void *b)
 {
-    const Team *a = *(Team *const *)left, *b = *(Team *const *)right;
-    if (a->idle != b->idle)
-        return a->idle - b->idle;
-    if (a->idle && a->threads != b->threads)
-        return compare_falling(b->threads, a->threads);
-    return compare_falling(awake_ns(a), awake_ns(b));
+    return compare_falling(interest_ns(*(Team *const *)a), interest_ns(*(Team *const *)b));
 }
 
 GPtrArray *profile_teams(const Profile *profile, TeamSize size)
@@ -80,7 +94,7 @@ GPtrArray *profile_teams(const Profile *profile, TeamSize size)
 
     for (guint i = 0; i < threads->len; i++) {
         const Group *thread = threads->pdata[i];
-        const Labels *labels = &thread->heaviest->labels;
+        const Labels *labels = usual_labels(thread);
         g_autoptr(GPtrArray) places = samples_group(thread->samples, key_place);
         const Group *rest = resting_place(profile, thread, places);
         g_autofree char *pool = pool_name(labels->thread);

@@ -18,5 +18,5 @@ typedef enum {
     TEAMS_OF_ONE,
 } TeamSize;
 
-/* An array that owns its teams: the busy by their time awake, then the idle, smallest first. */
+/* An array that owns its teams, with those first that are most likely to matter. */
 GPtrArray *profile_teams(const Profile *profile, TeamSize size);
