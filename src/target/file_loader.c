@@ -132,6 +132,8 @@ bool file_loader_is_worker(pid_t pid)
 /* A blank order, and the place for its worker should it stall; or NULL. */
 static WorkerDesk *prepare_order(FileLoader *loader, Worker **sickbed)
 {
+    if (loader->active.pid && worker_answers_within(&loader->active, 0)) /* it has been killed */
+        worker_end(&loader->active, true);
     if (!loader->active.pid && !worker_start(&loader->active))
         return NULL;
     WorkerDesk *desk = memset(loader->active.desk, 0, sizeof *desk);

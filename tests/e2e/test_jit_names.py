@@ -1,0 +1,50 @@
+"""Generated code is named from perf-PID.map."""
+
+import os
+from pathlib import Path
+
+import pytest
+from support import build, record
+
+
+@pytest.fixture
+def generator(spawn):
+    """A process in generated code: its id, the code's address, and the path of its map."""
+    target = spawn(build("symbols/generator.c", "-fno-omit-frame-pointer"))
+    path = Path(f"/tmp/perf-{target.pid}.map")
+    yield target.pid, target.stdout.readline().strip(), path
+    path.unlink(missing_ok=True)
+
+
+def test_the_latest_line_names_the_frame(generator):
+    pid, address, path = generator
+    path.write_bytes(f"{address} 8 old\n\0junk\n{address} 8 new name\n".encode())
+    assert record("-p", pid, "-d", "100ms").select("new name")
+
+
+def test_a_fifo_in_place_of_the_map(generator):
+    pid, address, path = generator
+    os.mkfifo(path)
+    assert record("-p", pid, "-d", "100ms").select(f"[jit]+{int(address, 16) + 5:#x}")
+
+
+@pytest.mark.root("gives a file to another user")
+def test_another_users_map_is_ignored(generator):
+    pid, address, path = generator
+    path.write_text(f"{address} 8 planted\n")
+    os.chown(path, 12345, 12345)
+    profile = record("-p", pid, "-d", "100ms")
+    assert profile.select("called_back") and not profile.select("planted")
+
+
+def test_node_in_a_container_that_is_gone_before_the_end():
+    """Its map has another process id, in a /tmp of its own."""
+    script = """
+        function burn() { let x = 0; for (let i = 0; i < 1e6; i++) x += Math.sqrt(i); return x; }
+        function work() { for (const end = Date.now() + 700; Date.now() < end; ) burn(); }
+        work();
+    """
+    shell = 'mount -t tmpfs none /tmp; cd /tmp; exec node --perf-basic-prof -e "$0"'
+    profile = record("--", "unshare", "-rmpf", "sh", "-ec", shell, script)
+    stacks = [sample.names for sample in profile.select("burn") + profile.select("work")]
+    assert any("node::Start" in names for names in stacks), profile
