@@ -99,6 +99,8 @@ static void draft_site(PathTable *table, const Site *wanted)
             module_ref(site->owner);
         else if (site->kind == SITE_GENERATED)
             jit_map_ref(site->owner);
+        if (site->kind == SITE_GENERATED)
+            jit_map_refresh(table->symbolizer, site->owner);
         g_hash_table_add(table->sites, site);
     }
     table->draft->sites[table->draft->depth++] = site;

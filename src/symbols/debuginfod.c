@@ -1,12 +1,11 @@
 #include "symbols/debuginfod.h"
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/text.h"
 
 #include <dlfcn.h>
 #include <glib.h>
-#include <signal.h>
-#include <stdbool.h>
 #include <unistd.h>
 
 /* Loaded on demand: with curl and TLS behind it, it would slow every start of wcprof. */
@@ -42,14 +41,6 @@ G_GNUC_PRINTF(2, 3) static void tell(const Debuginfod *client, const char *forma
     g_autofree char *printable = text_printable(message);
     if (client->on_progress)
         client->on_progress(printable);
-}
-
-/* The event loop keeps these signals blocked, and cannot take them while we wait here. */
-static bool user_has_interrupted(void)
-{
-    sigset_t pending;
-    sigpending(&pending);
-    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
 }
 
 static bool should_go_on(Debuginfod *client, long done, long total)

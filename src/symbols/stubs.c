@@ -3,6 +3,10 @@
 #include "arch/stubs.h"
 #include "unwind/sections.h"
 
+enum {
+    MAX_VDSO_SIZE = 64 << 10
+};
+
 static const char *slot_symbol(Module *module, const SymbolTable *symbols, uint64_t slot)
 {
     static const char *const sections[] = {".rela.plt", ".rela.iplt", ".rela.dyn"};
@@ -37,9 +41,10 @@ const char *plt_target(Module *module, const SymbolTable *symbols, uint64_t addr
 
 const char *vdso_entry_to(Module *module, const SymbolTable *symbols, uint64_t function)
 {
-    if (!g_str_equal(module_path(module), "[vdso]"))
+    Reader code = module_section(module, ".text");
+    if (!g_str_has_suffix(module_path(module), "[vdso]") || code.left > MAX_VDSO_SIZE)
         return NULL;
-    for (Reader code = module_section(module, ".text"); code.left; reader_take(&code, 1)) {
+    for (; code.left; reader_take(&code, 1)) {
         uint64_t entry = code.address, distance, start;
         if (!arch_jump_distance(code.next, code.left, &distance) || entry + distance != function)
             continue;

@@ -88,8 +88,7 @@ SymbolTable *symbol_table_new(const DebugFiles *files, SymbolKind kind)
     /* A program's own .symtab repeats its .dynsym; MiniDebugInfo does not. */
     size_t first = files->symbols == program ? FULL_LIST : DYNAMIC_LIST;
     Elf64_Sym symbol;
-    for (size_t list = first; list < LIST_COUNT && gelf_getclass(program->elf) == ELFCLASS64;
-         list++)
+    for (size_t list = first; list < LIST_COUNT; list++)
         for (size_t place = 0; read_symbol(&lists[list], place, &symbol); place++)
             if (is_wanted(table, &symbol))
                 range_index_add(table->index, symbol.st_value, symbol.st_value + symbol.st_size,

@@ -27,7 +27,7 @@ struct JitMap {
     Image *image;
     NameCache *names;
     PerfMap *lines;
-    int64_t next_refresh_ns;
+    int64_t loaded_ns, load_cost_ns;
 };
 
 Symbolizer *symbolizer_new(const SymbolOptions *options)
@@ -166,7 +166,7 @@ char *symbolize_data(Symbolizer *symbolizer, Module *module, uint64_t address)
 JitMap *jit_map_new(Image *image)
 {
     JitMap *map = g_rc_box_new(JitMap);
-    *map = (JitMap){image_ref(image), name_cache_new(), perf_map_new(), 0};
+    *map = (JitMap){image_ref(image), name_cache_new(), perf_map_new(), 0, 0};
     return map;
 }
 
@@ -188,10 +188,11 @@ void jit_map_unref(JitMap *map)
     g_rc_box_release_full(map, jit_map_clear);
 }
 
-void jit_map_refresh(Symbolizer *symbolizer, JitMap *map)
+/* It keeps to a tenth of the time, even where the file must be copied. */
+static void reload_if_older(Symbolizer *symbolizer, JitMap *map, int64_t age_ns)
 {
     int64_t begun_ns = clock_now_ns();
-    if (begun_ns < map->next_refresh_ns)
+    if (begun_ns - map->loaded_ns < MAX(age_ns, 10 * map->load_cost_ns))
         return;
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", map->image->inner_pid);
     FileFacts facts;
@@ -199,14 +200,19 @@ void jit_map_refresh(Symbolizer *symbolizer, JitMap *map)
         file_load(symbolizer->search.loader, map->image->root_fd, path, &facts);
     if (text && (facts.owner == map->image->uid || facts.owner == 0)) /* anyone can write to /tmp */
         perf_map_update(map->lines, g_steal_pointer(&text));
-    /* This keeps to a tenth of the time, even where the file must be copied. */
-    map->next_refresh_ns = begun_ns + 10 * (clock_now_ns() - begun_ns);
+    map->loaded_ns = begun_ns;
+    map->load_cost_ns = clock_now_ns() - begun_ns;
+}
+
+void jit_map_refresh(Symbolizer *symbolizer, JitMap *map)
+{
+    reload_if_older(symbolizer, map, 100 * NS_PER_MS);
 }
 
 SourceFrames symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address)
 {
     SourceFrame *frame = (void *)g_array_set_size(symbolizer->frames, 1)->data;
-    jit_map_refresh(symbolizer, map);
+    reload_if_older(symbolizer, map, 0);
     bool named = perf_map_find(map->lines, address, map->names, frame);
     if (!named) {
         g_autofree char *text = g_strdup_printf("[jit]+0x%" PRIx64, address);

@@ -10,7 +10,7 @@ enum {
     MAX_SECTION_NAME = 64,
     HUGE_PAGE = 2 << 20,
     MAX_BUILD_ID = 64,
-    FIRST_BYTES = 2048,  /* reaches past the program headers and the build id */
+    FIRST_BYTES = 4096,  /* reaches past the program headers and the build id */
     MAX_INFLATION = 200, /* debug information shrinks about fivefold */
     METHOD_ZSTD = 2,
 };
@@ -103,6 +103,15 @@ static char *read_build_id(const ElfFile *file)
     return id ? id : g_strdup("");
 }
 
+/* It also refuses extended section numbers, for which libelf would allocate without limit. */
+static bool is_native(GBytes *bytes)
+{
+    const Elf64_Ehdr *header = g_bytes_get_region(bytes, sizeof *header, 0, 1);
+    return header && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
+           header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
+           (header->e_shnum || !header->e_shoff);
+}
+
 ElfFile *elf_file_new(GBytes *bytes)
 {
     if (!bytes)
@@ -112,7 +121,7 @@ ElfFile *elf_file_new(GBytes *bytes)
     file->bytes = bytes;
     file->sections = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, section_free);
     elf_version(EV_CURRENT);
-    file->elf = elf_memory((char *)file_start(file), size);
+    file->elf = is_native(bytes) ? elf_memory((char *)file_start(file), size) : NULL;
     if (elf_kind(file->elf) != ELF_K_ELF)
         return NULL;
     file->segments = read_segments(file->elf, size);

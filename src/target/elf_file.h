@@ -14,7 +14,7 @@ typedef struct {
     GBytes *first_bytes;  /* a copy, to notice changes by */
 } ElfFile;
 
-/* Takes over `bytes`, which must be writable. Returns NULL if they are NULL or not ELF. */
+/* Takes over `bytes`. Returns NULL if they are NULL, or not ELF of this machine's kind. */
 ElfFile *elf_file_new(GBytes *bytes);
 void elf_file_free(ElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)

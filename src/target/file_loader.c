@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/interrupt.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -15,6 +16,8 @@
 enum {
     STALL_MS = 400,
     LONGEST_LOAD_S = 10,
+    MAX_HOLES = 64 << 20,
+    MAX_SPARSENESS = 32, /* above what a filesystem gains by compression */
 };
 
 typedef struct {
@@ -103,8 +106,10 @@ static bool worker_await(const Worker *worker)
         uint64_t steps = worker->desk->steps;
         if (worker_answers_within(worker, STALL_MS / 4))
             return true;
-        bool alive = worker_waits_for_cpu(worker) || steps != worker->desk->steps;
-        idle_ms = alive ? 0 : idle_ms + STALL_MS / 4;
+        bool runs = worker_waits_for_cpu(worker);
+        if (!runs && user_has_interrupted())
+            break;
+        idle_ms = runs || steps != worker->desk->steps ? 0 : idle_ms + STALL_MS / 4;
     }
     return false;
 }
@@ -150,32 +155,19 @@ static WorkerDesk *prepare_order(FileLoader *loader, Worker **sickbed)
     return *sickbed ? desk : NULL;
 }
 
-typedef struct {
-    void *start;
-    size_t size;
-} FileView;
-
-static void file_view_free(void *data)
-{
-    g_autofree FileView *view = data;
-    munmap(view->start, view->size);
-}
-
-/* GMappedFile would count a writable view against the commit limit, which huge files exceed. */
 static GBytes *map_file(int fd)
 {
+    /* A file that is nearly all holes would cost the target nothing, and us hours. */
     struct stat status;
-    if (fstat(fd, &status) || (uint64_t)status.st_size > MAX_FILE_SIZE)
+    if (fstat(fd, &status) ||
+        (status.st_size - MAX_HOLES) / MAX_SPARSENESS > status.st_blocks * 512)
         return NULL;
-    FileView view = {
-        mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0),
-        status.st_size,
-    };
-    if (view.start == MAP_FAILED)
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, NULL);
+    if (!file || !g_mapped_file_get_length(file))
         return NULL;
-    madvise(view.start, view.size, MADV_DONTFORK); /* a worker would keep a deleted file alive */
-    return g_bytes_new_with_free_func(view.start, view.size, file_view_free,
-                                      g_memdup2(&view, sizeof view));
+    /* A later worker would otherwise keep a deleted file alive. */
+    madvise(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), MADV_DONTFORK);
+    return g_mapped_file_get_bytes(file);
 }
 
 static GBytes *place_order(Worker *worker, Worker *sickbed, int root_fd)
@@ -207,7 +199,7 @@ GBytes *file_load_from_memory(FileLoader *loader, pid_t pid, dev_t device, const
 {
     Worker *sickbed;
     WorkerDesk *desk = prepare_order(loader, &sickbed);
-    if (!desk || !count || count > MAX_FILE_PIECES)
+    if (!desk || count > MAX_FILE_PIECES)
         return NULL;
     /* Pages that are not resident would come from the file. */
     for (size_t i = 0; i < MAX_DEAD_MOUNTS; i++)

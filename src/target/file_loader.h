@@ -22,7 +22,7 @@ bool file_loader_is_worker(pid_t pid);
 #define OWN_ROOT (-100)
 
 /* The contents of a regular file that is not empty, or NULL. The path and its links are resolved
- * inside the directory `root_fd`. The bytes are privately writable. They follow changes to the
+ * inside the directory `root_fd`. The bytes follow changes to the
  * file, and read as zeros where it has been cut short. `facts` may be NULL. */
 GBytes *file_load(FileLoader *loader, int root_fd, const char *path, FileFacts *facts);
 

@@ -12,8 +12,6 @@ enum {
     MAX_FILE_PIECES = 32,
 };
 
-#define MAX_FILE_SIZE (UINT64_C(64) << 30)
-
 /* A part of a file, as it lies in a process's memory. */
 typedef struct {
     uint64_t address, size, offset;

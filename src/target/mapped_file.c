@@ -99,21 +99,23 @@ GBytes *mapped_file_load(FileLoader *loader, const Image *image, const Mapping *
 
 /* Makes a copy of memory a file again. Its section headers were never loaded, and glibc has added
  * the load address to the pointers of its dynamic section. */
-static void undo_loading(GBytes *bytes, uint64_t load_address)
+static GBytes *undo_loading(GBytes *memory, uint64_t load_address)
 {
     size_t size;
-    uint8_t *start = (uint8_t *)g_bytes_get_data(bytes, &size);
+    uint8_t *start = g_bytes_unref_to_data(memory, &size);
+    GBytes *bytes = g_bytes_new_take(start, size);
     Elf64_Ehdr *header = (void *)start;
     header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
 
     g_autoptr(ElfFile) file = elf_file_new(g_bytes_ref(bytes));
     const GElf_Phdr *dynamic = file ? elf_file_segment(file, PT_DYNAMIC) : NULL;
     if (!dynamic || header->e_type != ET_DYN || dynamic->p_offset % _Alignof(Elf64_Dyn))
-        return;
+        return bytes;
     Elf64_Dyn *entries = (void *)(start + dynamic->p_offset);
     for (size_t i = 0; i < dynamic->p_filesz / sizeof *entries; i++)
         if (entries[i].d_un.d_ptr - load_address < size)
             entries[i].d_un.d_ptr -= load_address;
+    return bytes;
 }
 
 GBytes *mapped_file_recover(FileLoader *loader, const Image *image, const Maps *maps,
@@ -127,11 +129,12 @@ GBytes *mapped_file_recover(FileLoader *loader, const Image *image, const Maps *
         if (maps_same_file(part, mapping) && part->readable && !part->shared)
             pieces[count++] = (FilePiece){part->start, part->end - part->start, part->offset};
     }
+    if (!count || pieces[count - 1].offset) /* it has no header */
+        return NULL;
     g_autoptr(GBytes) bytes =
         file_load_from_memory(loader, image->pid, mapping->device, pieces, count);
     g_autofree char *link = mapping_link(image, mapping);
     if (!bytes || !link_names(link, mapping)) /* it must have stayed mapped meanwhile */
         return NULL;
-    undo_loading(bytes, pieces[count - 1].address);
-    return g_steal_pointer(&bytes);
+    return undo_loading(g_steal_pointer(&bytes), pieces[count - 1].address);
 }

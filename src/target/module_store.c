@@ -103,17 +103,17 @@ static bool serves(const Entry *entry, const Image *image)
     return elf_file_is_intact(file);
 }
 
-/* Memory that has a file's name, though no linker wrote it. */
-static bool may_be_generated(const Mapping *mapping)
+/* The kernel shows some anonymous memory under the name of a file. */
+static bool is_anonymous(const Mapping *mapping)
 {
-    return mapping->shared || g_str_has_prefix(mapping->path, "/memfd:") ||
+    return (!mapping->inode && !g_str_equal(mapping->path, "[vdso]")) ||
            g_str_has_prefix(mapping->path, "/dev/zero") ||
            g_str_has_prefix(mapping->path, "/anon_hugepage");
 }
 
 Module *module_store_get(ModuleStore *store, Image *image, const Maps *maps, const Mapping *mapping)
 {
-    if (!mapping->inode && !g_str_equal(mapping->path, "[vdso]"))
+    if (is_anonymous(mapping))
         return NULL;
     g_autofree char *path = mapped_file_path(mapping);
     Entry key = {.device = mapping->device, .inode = mapping->inode, .path = path};
@@ -128,6 +128,8 @@ Module *module_store_get(ModuleStore *store, Image *image, const Maps *maps, con
         g_hash_table_add(store->entries, entry);
     }
     g_queue_push_head_link(&store->by_age, &entry->by_age);
-    bool generated = !module_file(entry->module) && may_be_generated(mapping);
+    /* Some JITs map one file twice, to write it and to run it. */
+    bool generated = !module_file(entry->module) &&
+                     (mapping->shared || g_str_has_prefix(mapping->path, "/memfd:"));
     return generated ? NULL : module_ref(entry->module);
 }

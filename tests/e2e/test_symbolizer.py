@@ -189,6 +189,13 @@ def test_a_stripped_function_has_one_name_and_never_a_neighbours():
     assert {s[0][0] for s in symbolize("stripped", public)} == {"enter"}
 
 
+def test_a_nameless_function_of_the_vdso_takes_the_name_of_its_entry():
+    library = build("symbols/jumping_vdso.c", "-shared", "-fPIC")
+    run("strip", library, "-o", "[vdso]")
+    stacks = symbolize("[vdso]", functions_of(library)["read_clock"])
+    assert {stack[0][0] for stack in stacks} == {"__vdso_clock_gettime"}
+
+
 def test_corrupt_files_cost_only_names():
     program = build("symbols/inlines.cc", compiler="clang++")
     original, addresses = program.read_bytes(), addresses_in(program, 100)

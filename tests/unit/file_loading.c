@@ -97,6 +97,12 @@ static void a_file_cut_short_reads_as_zeros(void **state)
     assert_int_equal(text[0], 0);
 }
 
+static void a_file_of_holes_is_refused(void **state)
+{
+    assert_int_equal(truncate("root/lib/file", 1L << 36), 0);
+    assert_loads(*state, "/lib/file", "nothing");
+}
+
 static pid_t only_child(void)
 {
     g_autofree char *children = NULL;
@@ -123,6 +129,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(paths_stay_inside_the_root, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_fifo_is_never_opened, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_file_cut_short_reads_as_zeros, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_file_of_holes_is_refused, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_worker_is_known_and_replaced_if_it_dies, set_up,
                                         tear_down),
     };
