@@ -13,7 +13,8 @@
 #include <term.h>
 
 enum {
-    ESCAPE_DELAY_MS = 25
+    ESCAPE_DELAY_MS = 25,
+    REDRAW_KEY = 0x0c, /* Ctrl-L */
 };
 
 struct Terminal {
@@ -35,7 +36,7 @@ static void give_back_and_die(int signal)
 
 static void catch_fatal_signals(void)
 {
-    static const int fatal[] = {SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    static const int fatal[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     const struct sigaction action = {.sa_handler = give_back_and_die, .sa_flags = SA_RESETHAND};
     for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++) {
         struct sigaction before;
@@ -91,8 +92,14 @@ void terminal_close(Terminal *terminal)
     g_free(terminal);
 }
 
+static void do_nothing(G_GNUC_UNUSED int signal)
+{
+}
+
 static void start_curses(Terminal *terminal)
 {
+    /* Without a handler of ours, ncurses ignores SIGTSTP while it draws, which loses a Ctrl-Z. */
+    signal(SIGTSTP, do_nothing);
     terminal->screen = newterm(NULL, stdout, terminal->device);
     catch_fatal_signals();
     cbreak();
@@ -105,7 +112,6 @@ static void start_curses(Terminal *terminal)
     choose_styles(terminal);
 }
 
-/* From the background, a change of modes would stop wcprof, perhaps while it holds a thread. */
 bool terminal_take(Terminal *terminal, ScreenSize *size)
 {
     if (!is_in_foreground(terminal))
@@ -124,7 +130,7 @@ bool terminal_take(Terminal *terminal, ScreenSize *size)
 
 void terminal_give_back(Terminal *terminal)
 {
-    if (terminal->screen && !isendwin() && is_in_foreground(terminal))
+    if (terminal->screen && !isendwin())
         endwin();
 }
 
@@ -186,6 +192,8 @@ int terminal_read_key(Terminal *terminal)
         for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
             if (keys[i].code == code)
                 return keys[i].press;
+    if (kind == OK && code == REDRAW_KEY)
+        clearok(curscr, TRUE);
     return kind == ERR ? PRESS_NONE : code == '\b' ? PRESS_BACKSPACE : (int)code;
 }
 

@@ -1,0 +1,236 @@
+/* wcprof top: the last seconds of a session, on the terminal or as plain snapshots. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/program_log.h"
+#include "cli/record_outputs.h"
+#include "cli/signals.h"
+#include "output/output.h"
+#include "ui/screens.h"
+#include "ui/styled.h"
+
+#include <locale.h>
+#include <poll.h>
+#include <string.h>
+
+static const int64_t FIRST_LOOK_NS = 250 * NS_PER_MS, REFRESH_NS = NS_PER_S;
+
+static const struct {
+    int64_t ns;
+    const char *words;
+} windows[] = {
+    {10 * NS_PER_S, "5 to 10 s"},
+    {60 * NS_PER_S, "30 to 60 s"},
+    {600 * NS_PER_S, "5 to 10 min"},
+};
+
+typedef struct {
+    Session *session;
+    Terminal *terminal; /* NULL for plain snapshots */
+    Controls *controls;
+    struct event *keys;
+    bool ended, quit;
+
+    /* They start over in turn, so the older always holds between half a window and a whole one. */
+    Tally *older, *younger;
+    int64_t turned_ns;
+    size_t window;
+    Profile *profile;
+} Top;
+
+static void quit(Top *top)
+{
+    top->quit = true;
+    session_quit(top->session);
+}
+
+static void draw(void *data)
+{
+    Top *top = data;
+    ScreenSize size = {0};
+    if (top->terminal && !terminal_take(top->terminal, &size)) {
+        event_del(top->keys); /* in the background, what is typed is not ours */
+        return;
+    }
+    g_autofree char *title =
+        g_strdup_printf("%s (%d)", session_name(top->session), session_pid(top->session));
+    g_autoptr(GPtrArray) live = tracker_threads(session_tracker(top->session));
+    const char *paused = session_is_paused(top->session) ? "paused" : "";
+    Scene scene = {title, top->ended ? "exited" : paused, top->profile, live};
+    g_autofree char *text =
+        top->terminal ? screen_for_terminal(top->controls, &scene, size) : screen_for_log(&scene);
+    if (top->terminal) {
+        terminal_show(top->terminal, text);
+        event_add(top->keys, NULL);
+        return;
+    }
+    styled_print(text, stdout);
+    if (fflush(stdout))
+        quit(top);
+}
+
+static void take_profile(Top *top)
+{
+    g_clear_pointer(&top->profile, profile_free);
+    top->profile = session_profile(top->session, top->older);
+    int64_t now_ns = tracker_facts(session_tracker(top->session)).duration_ns;
+    if (now_ns - top->turned_ns < windows[top->window].ns / 2 - REFRESH_NS / 2)
+        return;
+    Tally *fresh = top->older;
+    tally_reset(fresh);
+    top->older = top->younger;
+    top->younger = fresh;
+    top->turned_ns = now_ns;
+}
+
+static void refresh(void *data)
+{
+    Top *top = data;
+    if (!session_is_paused(top->session))
+        take_profile(top);
+    draw(top);
+}
+
+/* Only to a regular file: a pipe could block, and the terminal is taken. */
+static bool write_shown(const Top *top, const char *path, GError **error)
+{
+    if (!strcmp(path, "-") ||
+        (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)))
+        return fail(error, "%s is not a regular file; give a file's name", path);
+    g_autoptr(Output) output = output_open(path, NULL, error);
+    return output && output_write(output, top->profile, error);
+}
+
+static void save(const Top *top)
+{
+    const char *typed = top->controls->file->str;
+    g_autofree char *path = g_str_has_prefix(typed, "~/")
+                                ? g_build_filename(g_get_home_dir(), typed + 1, NULL)
+                                : g_strdup(typed);
+    const char *verb = g_file_test(path, G_FILE_TEST_EXISTS) ? "Replaced" : "Wrote";
+    g_autoptr(GError) error = NULL;
+    if (write_shown(top, path, &error))
+        controls_say(top->controls, "%s %s", verb, path);
+    else
+        controls_say(top->controls, "Not written: %s", error->message);
+}
+
+static void obey(Top *top, Request request)
+{
+    if (request == REQUEST_QUIT) {
+        quit(top);
+    } else if (request == REQUEST_SAVE) {
+        save(top);
+    } else if (request == REQUEST_WINDOW) {
+        top->window = (top->window + 1) % G_N_ELEMENTS(windows);
+        controls_say(top->controls, "From now on, showing the last %s", windows[top->window].words);
+    } else if (request == REQUEST_PAUSE && !top->ended) {
+        session_set_paused(top->session, !session_is_paused(top->session));
+        take_profile(top);
+    }
+}
+
+static void on_keys(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
+{
+    Top *top = data;
+    if (terminal_has_hung_up(top->terminal))
+        quit(top);
+    /* Each key acts on the screen that the one before it made. */
+    for (int key = 0; !top->quit && key != PRESS_NONE;) {
+        if ((key = terminal_read_key(top->terminal)) != PRESS_NONE)
+            obey(top, controls_press(top->controls, key));
+        draw(top);
+    }
+}
+
+static void give_back(void *data)
+{
+    terminal_give_back(((Top *)data)->terminal);
+}
+
+/* Keeps the last picture for the user to read and save. The session's loop has ended. */
+static void linger(Top *top)
+{
+    g_auto(Fd) signals = signals_open();
+    while (!top->quit) {
+        draw(top);
+        bool listening = event_pending(top->keys, EV_READ, NULL);
+        struct pollfd fds[] = {{signals, POLLIN, 0}, {event_get_fd(top->keys), POLLIN, 0}};
+        poll(fds, listening ? 2 : 1, listening ? -1 : REFRESH_NS / NS_PER_MS);
+        for (Signal signal; signals_next(signals, &signal);) {
+            top->quit |= signal.meaning == SIGNAL_TO_END;
+            if (signal.meaning == SIGNAL_TO_STOP) {
+                give_back(top);
+                signals_obey(signal.number);
+            }
+        }
+        if (fds[1].revents || !listening)
+            on_keys(-1, 0, top);
+    }
+}
+
+static void attach_terminal(Top *top)
+{
+    Session *session = top->session;
+    top->keys = event_new(session_loop(session), terminal_keys_fd(top->terminal),
+                          EV_READ | EV_PERSIST, on_keys, top);
+    session_on_signal(session, SIGWINCH, draw, top);
+    session_on_signal(session, SIGTSTP, give_back, top);
+    session_on_signal(session, SIGCONT, draw, top);
+    session_after(session, 0, refresh, top);
+    session_after(session, FIRST_LOOK_NS, refresh, top);
+}
+
+static void watch(Top *top, const Options *options, GError **error)
+{
+    Session *session = top->session;
+    if (top->terminal)
+        attach_terminal(top);
+    session_every(session, REFRESH_NS, refresh, top);
+    if (!session_run(session, error) || top->quit)
+        return;
+
+    take_profile(top);
+    top->ended = session_targets_have_exited(session);
+    if (!top->terminal)
+        draw(top);
+    else if (top->ended && options->duration_ns == NO_DURATION && !session_was_interrupted(session))
+        linger(top);
+}
+
+static void run_session(Session *session, Terminal *terminal, const Options *options,
+                        GError **error)
+{
+    g_autofree char *file = record_default_path(session, NULL);
+    g_autoptr(Controls) controls = controls_new(file);
+    g_autoptr(Tally) one = tally_new(session_tracker(session), &options->filter);
+    g_autoptr(Tally) other = tally_new(session_tracker(session), &options->filter);
+    Top top = {session, terminal, controls, .older = one, .younger = other};
+    top.profile = profile_new();
+    watch(&top, options, error);
+    g_clear_pointer(&top.keys, event_free);
+    profile_free(top.profile);
+}
+
+int command_top(const Options *given, GError **error)
+{
+    setlocale(LC_CTYPE, "");
+    Terminal *terminal = terminal_open();
+    Options options = *given;
+    options.quiet = terminal != NULL; /* messages would land in the picture */
+    g_autofree char *log_path = NULL;
+    Session *session = terminal && options.program ? session_open_logged(&options, &log_path, error)
+                                                   : session_open(&options, error);
+    if (session)
+        run_session(session, terminal, &options, error);
+    g_clear_pointer(&terminal, terminal_close);
+
+    if (session && log_path && !*error && !session_targets_have_exited(session))
+        fprintf(stderr, "Waiting for %s to exit; Ctrl-C interrupts it.\n", session_name(session));
+    int status = session ? session_close(session) : EXIT_FAILURE;
+    if (log_path)
+        program_log_finish(log_path);
+    return status;
+}
