@@ -49,6 +49,7 @@ static void examine_waits(Diagnosis *diagnosis, const GPtrArray *sampled, const 
             .blocked_ns = -1,
             .activity = activity_of(log, inquiry->pid, inquiry->tid),
         };
+        thread->process->in_dump = true;
         g_ptr_array_add(diagnosis->threads, thread);
     }
     confirm_owners(diagnosis->threads, inquiries);
@@ -81,6 +82,37 @@ static void look_again(ThreadReport *thread, const TaskClocks *clocks)
         wait_forget_parties(&thread->wait);
 }
 
+static bool is_left_out(const Diagnosis *diagnosis, const Party *party)
+{
+    const Process *process =
+        g_hash_table_lookup(diagnosis->scene->processes, GINT_TO_POINTER(party->pid));
+    return !process || !process->in_dump;
+}
+
+static void note_blind_spots(Diagnosis *diagnosis)
+{
+    const Finding *verdict = diagnosis->findings->pdata[0];
+    const Party *outsider = NULL;
+    bool ownerless = false;
+    for (unsigned i = 0; i < diagnosis->threads->len; i++) {
+        const ThreadReport *thread = diagnosis->threads->pdata[i];
+        const Wait *wait = &thread->wait;
+        ownerless |= wait->address && wait->concern == CONCERN_NONE && !wait->timeout;
+        for (size_t j = 0; thread->principal && wait->concern && j < wait_party_count(wait); j++)
+            if (!outsider && is_left_out(diagnosis, &g_array_index(wait->parties, Party, j)))
+                outsider = &g_array_index(wait->parties, Party, j);
+    }
+    if (outsider)
+        g_ptr_array_add(diagnosis->notes,
+                        g_strdup_printf("%s (%d) is not in this dump. To follow the wait, add it "
+                                        "to -p, or use --children.",
+                                        outsider->name, outsider->pid));
+    if (ownerless && verdict->kind == FINDING_IDLE)
+        g_ptr_array_add(diagnosis->notes,
+                        g_strdup("A lost wake-up, or a language runtime's own lock, would look "
+                                 "just like these waits for work; the stacks tell which it is."));
+}
+
 Diagnosis *diagnosis_make(Tracker *tracker, Symbolizer *symbolizer, const ActivityLog *log,
                           int64_t watched_ns)
 {
@@ -105,6 +137,7 @@ Diagnosis *diagnosis_make(Tracker *tracker, Symbolizer *symbolizer, const Activi
     diagnosis_link_waits(diagnosis);
     diagnosis_judge(diagnosis);
     diagnosis_group_threads(diagnosis);
+    note_blind_spots(diagnosis);
     return diagnosis;
 }
 

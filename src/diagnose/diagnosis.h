@@ -76,4 +76,5 @@ void diagnosis_group_threads(Diagnosis *diagnosis);
 FindingKind thread_trouble(const ThreadReport *thread);
 /* Whether it has been blocked for longer than a healthy wait usually takes. */
 bool thread_has_waited_long(const ThreadReport *thread);
-char *finding_headline(const Finding *finding, int64_t watched_ns);
+const char *finding_title(FindingKind kind, WaitKind root_wait);
+char *finding_headline(const Finding *finding, const Diagnosis *diagnosis);

@@ -77,8 +77,12 @@ static void describe_socket(const Inquiry *inquiry, uint64_t inode, Wait *wait)
         g_autofree char *link = g_strdup_printf("socket:[%ju]", (uintmax_t)socket->peer_inode);
         add_holders(inquiry, wait, link, -1, wait->concern == CONCERN_NONE);
     }
-    /* Who called a server is taken to want its answer. */
-    if (socket->kind == SOCKET_TCP && socket->remote.port && !socket->incoming)
+    /* A server waits for work; one who called a server is taken to want its answer. */
+    bool calls = socket->kind == SOCKET_UNIX ? !socket->path && socket_table_path(table, socket)
+                                             : socket->kind == SOCKET_TCP && socket->remote.port;
+    if (socket->incoming && wait->concern == CONCERN_DEFERS)
+        wait->concern = CONCERN_NONE;
+    else if (!socket->incoming && calls)
         wait->concern = CONCERN_HELD_UP;
 }
 

@@ -23,14 +23,20 @@ const char *finding_kind_name(FindingKind kind)
     return kinds[kind].name;
 }
 
-static const char *title_of(const Finding *finding)
+const char *finding_title(FindingKind kind, WaitKind root_wait)
 {
-    for (unsigned i = 0; finding->kind == FINDING_STUCK && i < finding->threads->len; i++) {
-        WaitKind kind = ((const ThreadReport *)finding->threads->pdata[i])->wait.kind;
-        if (kind != WAIT_FILE && kind != WAIT_PAGE_FAULT)
-            return "Stuck in the kernel";
-    }
-    return kinds[finding->kind].title;
+    static const char *const waiting[WAIT_KIND_COUNT] = {
+        [WAIT_SOCKET] = "Waiting for a peer",
+        [WAIT_PIPE] = "Waiting for another process",
+        [WAIT_CHILD] = "Waiting for another process",
+        [WAIT_MUTEX] = "Waiting for a lock with no known owner",
+        [WAIT_RWLOCK] = "Waiting for a lock with no known owner",
+        [WAIT_LOCK] = "Waiting for a lock with no known owner",
+        [WAIT_FILE_LOCK] = "Waiting for a lock with no known owner",
+    };
+    if (kind == FINDING_STUCK && root_wait != WAIT_FILE && root_wait != WAIT_PAGE_FAULT)
+        return "Stuck in the kernel";
+    return kind == FINDING_WAITING && waiting[root_wait] ? waiting[root_wait] : kinds[kind].title;
 }
 
 static void append_root(GString *text, const ThreadReport *root)
@@ -41,8 +47,9 @@ static void append_root(GString *text, const ThreadReport *root)
         [FINDING_WORKING] = ", which is working",
     };
     FindingKind trouble = thread_trouble(root);
-    if (trouble == FINDING_CHAIN && !root->next) {
-        g_string_append(text, "; its root is outside this dump");
+    if (trouble == FINDING_CHAIN) {
+        const Party *party = &g_array_index(root->wait.parties, Party, 0);
+        g_string_append_printf(text, "; its root is process %s (%d)", party->name, party->pid);
         return;
     }
     const Labels *labels = &root->sampled->labels;
@@ -50,19 +57,19 @@ static void append_root(GString *text, const ThreadReport *root)
                            troubles[trouble] ?: "");
 }
 
-char *finding_headline(const Finding *finding, int64_t watched_ns)
+char *finding_headline(const Finding *finding, const Diagnosis *diagnosis)
 {
-    GString *text = g_string_new(title_of(finding));
     unsigned count = finding->threads->len;
     if (!count)
-        return g_string_free(text, FALSE);
+        return g_strdup(kinds[finding->kind].title);
     const ThreadReport *last = finding->threads->pdata[count - 1];
+    GString *text = g_string_new(finding_title(finding->kind, last->wait.kind));
     if (finding->kind == FINDING_CHAIN)
         count += finding->behind->len;
     g_string_append_printf(text, ": %u thread%s", count, count > 1 ? "s" : "");
 
     if (finding->kind == FINDING_SPINNING)
-        g_string_append_printf(text, ", for all of the %s watched", text_duration(watched_ns).text);
+        g_string_append_printf(text, ", for all of the %s watched", text_duration(diagnosis->watched_ns).text);
     else if (finding->duration_ns >= 0)
         g_string_append_printf(text, ", for %s", text_duration(finding->duration_ns).text);
     if (finding->kind == FINDING_CHAIN)

@@ -10,6 +10,7 @@
 
 typedef struct {
     pid_t pid, tid; /* a live thread, through which to read /proc */
+    bool in_dump;
     ThreadStat stat;
     char *freezer; /* the frozen cgroup that it is in, or NULL */
     /* Use the functions below for these. */

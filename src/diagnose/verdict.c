@@ -56,10 +56,10 @@ FindingKind thread_trouble(const ThreadReport *thread)
         return FINDING_DEAD_OWNER;
     if (activity->spinning)
         return FINDING_SPINNING;
+    if (is_held_up(thread) && wait->concern == CONCERN_STUCK)
+        return FINDING_STUCK;
     if (is_held_up(thread))
-        return wait->concern == CONCERN_STUCK ? FINDING_STUCK
-               : wait->parties                ? FINDING_CHAIN
-                                              : FINDING_WAITING;
+        return wait->parties && wait->kind != WAIT_SOCKET ? FINDING_CHAIN : FINDING_WAITING;
     /* An idle server's timer is caught running now and then; once says nothing. */
     bool awake = activity->ticks <= 1
                      ? wait->kind == WAIT_NONE
@@ -117,7 +117,7 @@ static void finding_free(void *data)
 static Finding *add_finding(Diagnosis *diagnosis, FindingKind kind)
 {
     Finding *finding = g_new(Finding, 1);
-    *finding = (Finding){kind, NULL, -1, g_ptr_array_new(), g_ptr_array_new()};
+    *finding = (Finding){kind, .threads = g_ptr_array_new(), .behind = g_ptr_array_new()};
     g_ptr_array_add(diagnosis->findings, finding);
     return finding;
 }
@@ -139,16 +139,16 @@ static FindingKind judge_tree(const Tree *tree)
 }
 
 /* The threads that tell the story run from this one to the root. */
-static ThreadReport *first_principal(const Tree *tree)
+static ThreadReport *first_principal(const Tree *tree, FindingKind kind)
 {
     if (tree->root->knot != FINDING_IDLE)
         return tree->root->next;
-    return tree->farthest_held_up ?: tree->root;
+    return kind == FINDING_CHAIN && tree->farthest_held_up ? tree->farthest_held_up : tree->root;
 }
 
 static void add_tree(Finding *finding, const Tree *tree)
 {
-    ThreadReport *at = first_principal(tree);
+    ThreadReport *at = first_principal(tree, finding->kind);
     for (; finding->kind < FINDING_WORKING && at; at = at == tree->root ? NULL : at->next) {
         at->principal = true;
         g_ptr_array_add(finding->threads, at);
@@ -169,14 +169,26 @@ static int64_t duration_of(const Finding *finding)
 {
     bool cycle = finding->kind == FINDING_DEADLOCK || finding->kind == FINDING_CIRCULAR_WAIT;
     int64_t duration_ns = cycle ? INT64_MAX : -1;
-    unsigned count = finding->threads->len;
-    if (finding->kind == FINDING_CHAIN && count > 1)
-        count--; /* the root may have been idle for long before */
-    for (unsigned i = 0; i < count; i++) {
-        int64_t blocked_ns = ((const ThreadReport *)finding->threads->pdata[i])->blocked_ns;
-        duration_ns = cycle ? MIN(duration_ns, blocked_ns) : MAX(duration_ns, blocked_ns);
+    for (unsigned i = 0; finding->kind != FINDING_WORKING && i < finding->threads->len; i++) {
+        const ThreadReport *thread = finding->threads->pdata[i];
+        if (cycle)
+            duration_ns = MIN(duration_ns, thread->blocked_ns);
+        else if (finding->kind != FINDING_CHAIN || is_held_up(thread))
+            duration_ns = MAX(duration_ns, thread->blocked_ns);
     }
-    return finding->kind == FINDING_WORKING ? -1 : duration_ns;
+    return duration_ns;
+}
+
+/* Trees with equal keys share a finding: those with the same trouble and no story of their own. */
+static char *sharing_key(const Tree *tree, FindingKind kind)
+{
+    const ThreadReport *root = tree->root;
+    if (first_principal(tree, kind) != root || root->knot != FINDING_IDLE)
+        return g_strdup_printf("%p", (const void *)tree);
+    pid_t culprit = kind == FINDING_CHAIN     ? g_array_index(root->wait.parties, Party, 0).pid
+                    : kind == FINDING_STOPPED ? root->process->pid
+                                              : 0;
+    return g_strdup_printf("%s %d", finding_title(kind, root->wait.kind), culprit);
 }
 
 static int compare_findings(const void *first, const void *second)
@@ -194,24 +206,23 @@ void diagnosis_judge(Diagnosis *diagnosis)
     for (unsigned i = 0; i < diagnosis->threads->len; i++)
         follow_waits(trees, places, diagnosis->threads->pdata[i]);
 
-    /* Roots with the same trouble and no chain of their own share a finding. */
-    Finding *shared[FINDING_KIND_COUNT] = {0};
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     diagnosis->findings = g_ptr_array_new_with_free_func(finding_free);
     for (unsigned i = 0; i < trees->len; i++) {
-        const Tree *tree = trees->pdata[i];
-        FindingKind kind = judge_tree(tree);
-        bool alone = first_principal(tree) != tree->root || tree->root->knot != FINDING_IDLE;
-        if (!alone && !shared[kind])
-            shared[kind] = add_finding(diagnosis, kind);
-        add_tree(alone ? add_finding(diagnosis, kind) : shared[kind], tree);
+        FindingKind kind = judge_tree(trees->pdata[i]);
+        char *key = sharing_key(trees->pdata[i], kind);
+        Finding *finding = g_hash_table_lookup(by_key, key) ?: add_finding(diagnosis, kind);
+        g_hash_table_insert(by_key, key, finding);
+        add_tree(finding, trees->pdata[i]);
     }
-    if (diagnosis->findings->len > 1)
-        g_ptr_array_remove(diagnosis->findings, shared[FINDING_IDLE]);
 
     g_ptr_array_sort(diagnosis->findings, compare_findings);
+    unsigned last = diagnosis->findings->len - 1;
+    if (last && ((Finding *)diagnosis->findings->pdata[last])->kind == FINDING_IDLE)
+        g_ptr_array_remove_index(diagnosis->findings, last);
     for (unsigned i = 0; i < diagnosis->findings->len; i++) {
         Finding *finding = diagnosis->findings->pdata[i];
         finding->duration_ns = duration_of(finding);
-        finding->headline = finding_headline(finding, diagnosis->watched_ns);
+        finding->headline = finding_headline(finding, diagnosis);
     }
 }

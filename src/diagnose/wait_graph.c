@@ -110,17 +110,26 @@ static bool shows_more(const ThreadReport *a, const ThreadReport *b)
     return thread_trouble(a) < thread_trouble(b);
 }
 
+/* Nothing tells which of a process's threads ought to act, unless one of them is in trouble. */
+static bool leads_on(const ThreadReport *thread, const Node *party)
+{
+    if (thread->knot != FINDING_IDLE)
+        return true;
+    if (!party || party->thread == thread || thread->wait.concern == CONCERN_NONE)
+        return false;
+    return party->thread_count <= 1 || thread->wait.concern == CONCERN_DEFERS ||
+           party->thread->knot != FINDING_IDLE || thread_trouble(party->thread) < FINDING_WORKING;
+}
+
 static ThreadReport *choose_next(const Graph *graph, const ThreadReport *thread)
 {
     ThreadReport *next = NULL;
     for (size_t i = 0; i < wait_party_count(&thread->wait); i++) {
         const Node *party = party_node(graph, &thread->wait, i);
-        if (!party || (party->thread == thread && thread->knot == FINDING_IDLE))
-            continue;
-        if (!next || shows_more(party->thread, next))
+        if (leads_on(thread, party) && (!next || shows_more(party->thread, next)))
             next = party->thread;
     }
-    return thread->wait.concern == CONCERN_NONE && thread->knot == FINDING_IDLE ? NULL : next;
+    return next;
 }
 
 void diagnosis_link_waits(Diagnosis *diagnosis)

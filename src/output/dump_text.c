@@ -117,7 +117,7 @@ static char *line_about(const GPtrArray *threads)
     g_autofree char *text = doing_and_place(first);
     if (threads->len == 1)
         return g_strdup_printf("%s (%d) %s", labels->thread, labels->tid, text);
-    return g_strdup_printf("%s (%d), like %u more, %s", labels->thread, labels->tid,
+    return g_strdup_printf("%s (%d) and %u more: each %s", labels->thread, labels->tid,
                            threads->len - 1, text);
 }
 
@@ -187,8 +187,9 @@ static void print_group_title(const Pen *pen, const ThreadGroup *group, bool sev
     if (group->threads->len > 1)
         fprintf(pen->out, "%u threads, ", group->threads->len);
     fprintf(pen->out, "%s%s", names, pen->plain);
-    if (several_processes)
-        fprintf(pen->out, " of %s", labels->process);
+    const ThreadReport *last = group->threads->pdata[group->threads->len - 1];
+    if (several_processes && last->process->pid == labels->pid && labels->tid != labels->pid)
+        fprintf(pen->out, " of %s (%d)", labels->process, labels->pid);
     fprintf(pen->out, ": %s", state_name(labels->state));
     if (most_ns >= 0)
         fprintf(pen->out, " for %s", text_duration(least_ns).text);

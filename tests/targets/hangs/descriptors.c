@@ -92,6 +92,7 @@ static void *accept_on(void *fd)
 {
     for (;;)
         start_reader("handler", accept((int)(intptr_t)fd, NULL, NULL));
+    return NULL;
 }
 
 /* In a network namespace of its own, the loopback device starts out down. */
@@ -241,21 +242,52 @@ FRAME void held_by_vfork(void)
     clone(rest_in_child, buffer + sizeof buffer, CLONE_VFORK | SIGCHLD, NULL);
 }
 
-/* These three want a file on a filesystem that does not answer. */
+/* The rest want a file whose filesystem stops answering between "opened" and a line of input. */
+static int open_before_stall(void)
+{
+    int fd = open(argument, O_RDONLY);
+    CHECK(fd >= 0 && write(STDOUT_FILENO, "opened\n", 7) == 7);
+    read_from((void *)STDIN_FILENO);
+    return fd;
+}
+
+static char *map_before_stall(void)
+{
+    char *bytes = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open_before_stall(), 0);
+    CHECK(bytes != MAP_FAILED);
+    return bytes;
+}
+
 static void read_file(void)
 {
-    read_from((void *)(intptr_t)open(argument, O_RDONLY));
+    read_from((void *)(intptr_t)open_before_stall());
 }
 
 static void open_file(void)
 {
+    open_before_stall();
     CHECK(open(argument, O_RDONLY) >= 0);
 }
 
 static void touch_mapped_file(void)
 {
-    const volatile char *bytes = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(argument, O_RDONLY), 0);
-    CHECK(bytes != MAP_FAILED && bytes[0] >= 0);
+    buffer[0] = *(volatile char *)map_before_stall();
+}
+
+static void *map_forever(void *unused)
+{
+    while (munmap(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1) == 0)
+        continue;
+    return unused;
+}
+
+/* A fault taken through /proc keeps mmap_lock for reading, and a writer then bars all others. */
+static void jam_mmap_lock(void)
+{
+    char *bytes = map_before_stall();
+    start_thread("sleep", in_sleep, NULL);
+    start_thread("mapper", map_forever, NULL);
+    CHECK(pread(open("/proc/self/mem", O_RDONLY), buffer, 1, (off_t)bytes) == 1);
 }
 
 int main(int argc, char **argv)
@@ -275,7 +307,7 @@ int main(int argc, char **argv)
         SCENARIO(held_by_vfork),
         SCENARIO(read_file),
         SCENARIO(open_file),
-        SCENARIO(touch_mapped_file),
+        SCENARIO(touch_mapped_file), SCENARIO(jam_mmap_lock),
         {NULL, NULL},
     };
     argument = argv[argc - 1];

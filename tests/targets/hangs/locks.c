@@ -229,6 +229,7 @@ static void *contend_forever(void *seed)
 {
     for (;;)
         pthread_join(start_thread("contender", contend_briefly, seed), NULL);
+    return NULL;
 }
 
 static void contended(void)
