@@ -9,7 +9,7 @@ import pytest
 from support import build, record, status_of, wcprof
 from support.dumps import Dump, family, schedules, settle
 
-IN_NAMESPACES = ["unshare", "--user", "--map-root-user", "--pid", "--net", "--fork"]
+IN_NAMESPACES = ["unshare", "--user", "--map-root-user", "--pid", "--net", "--fork", "--mount-proc"]
 in_and_out_of_namespaces = pytest.mark.parametrize(
     "prefix", [[], IN_NAMESPACES], ids=["plain", "namespaces"]
 )

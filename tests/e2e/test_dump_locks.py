@@ -12,7 +12,7 @@ import pytest
 from support import WCPROF, build, status_of, wait_until, wcprof
 from support.dumps import Dump, family, schedules, settle
 
-IN_NAMESPACE = ["unshare", "--user", "--map-root-user", "--pid", "--fork"]
+IN_NAMESPACE = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
 
 
 @pytest.fixture
