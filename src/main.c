@@ -22,6 +22,7 @@ static int run(Options *options, int argc, char **argv, GError **error)
         [COMMAND_DUMP] = command_dump,
         [COMMAND_TOP] = command_top,
         [COMMAND_REPORT] = command_report,
+        [COMMAND_SERVE] = command_serve,
     };
     if (!options_parse(options, argc, argv, error))
         return EXIT_FAILURE;

@@ -13,6 +13,7 @@ typedef struct {
     Tally *tally;
     RecordOutputs *outputs;
     bool shows_progress;
+    bool has_begun; /* sampling has, after --paused or --delay */
 } Recording;
 
 static void erase_progress(void *data)
@@ -35,62 +36,89 @@ static void show_progress(void *data)
                           });
 }
 
-/* A failure, such as a full disk, is reported, and what was collected waits for the next write. */
-static bool write_so_far(Recording *recording)
+static void write_so_far(void *data)
 {
+    Recording *recording = data;
     g_autoptr(Profile) profile = session_profile(recording->session, recording->tally);
     g_autoptr(GError) error = NULL;
     erase_progress(recording);
-    if (!record_outputs_write(recording->outputs, profile, &error))
+    if (!record_outputs_write(recording->outputs, profile, false, &error))
         command_print_error(error);
     else if (!recording->options->quiet)
         record_outputs_describe(recording->outputs, stderr);
-    return !error;
 }
 
-static void on_write_signal(void *recording)
+/* What could not be written, as to a full disk, stays for the next interval's file. */
+static void next_interval(Recording *recording)
 {
-    write_so_far(recording);
+    bool starts_over =
+        record_outputs_any_written(recording->outputs) || tally_is_empty(recording->tally);
+    g_autoptr(GError) error = NULL;
+    if (recording->options->every_ns && !record_outputs_rotate(recording->outputs, &error))
+        command_print_error(error);
+    else if (starts_over)
+        tally_reset(recording->tally);
+}
+
+/* The timer runs a little ahead of watched time, which would leave a sliver for the last file. */
+static bool is_about_to_end(const Recording *recording)
+{
+    const Options *options = recording->options;
+    int64_t watched_ns = tracker_facts(session_tracker(recording->session)).duration_ns;
+    return options->duration_ns != NO_DURATION && !session_is_paused(recording->session) &&
+           options->duration_ns - watched_ns < MIN(options->every_ns / 2, 2 * NS_PER_S);
 }
 
 static void on_interval(void *data)
 {
     Recording *recording = data;
-    if (session_is_paused(recording->session) && tally_is_empty(recording->tally))
+    session_catch_up(recording->session);
+    if (is_about_to_end(recording))
         return;
-    g_autoptr(GError) error = NULL;
-    if (!write_so_far(recording))
+    if (!tally_is_empty(recording->tally))
+        write_so_far(recording);
+    next_interval(recording);
+}
+
+/* The profile's time and the first interval count from here. */
+static void begin(void *data)
+{
+    Recording *recording = data;
+    if (recording->has_begun)
         return;
-    if (record_outputs_rotate(recording->outputs, &error))
-        tally_reset(recording->tally);
-    else
-        command_print_error(error);
+    recording->has_begun = true;
+    if (session_is_paused(recording->session))
+        next_interval(recording);
+    if (recording->options->every_ns)
+        session_every(recording->session, recording->options->every_ns, on_interval, recording);
+    session_set_paused(recording->session, false);
 }
 
 static void toggle_pause(void *data)
 {
     Recording *recording = data;
-    session_set_paused(recording->session, !session_is_paused(recording->session));
-}
-
-static void end_delay(void *data)
-{
-    Recording *recording = data;
-    session_set_paused(recording->session, false);
+    bool pauses = !session_is_paused(recording->session);
+    begin(recording);
+    session_set_paused(recording->session, pauses);
+    if (!recording->options->quiet && !recording->shows_progress)
+        fprintf(stderr, "%s until: kill -USR2 %d\n", pauses ? "Paused" : "Sampling", getpid());
 }
 
 static void set_triggers(Recording *recording)
 {
     const Options *options = recording->options;
     Session *session = recording->session;
-    session_set_paused(session, options->paused || options->delay_ns);
-    session_on_signal(session, SIGUSR1, on_write_signal, recording);
+    session_on_signal(session, SIGUSR1, write_so_far, recording);
     session_on_signal(session, SIGUSR2, toggle_pause, recording);
     session_on_signal(session, SIGTSTP, erase_progress, recording);
+    if (options->paused || options->delay_ns)
+        session_set_paused(session, true);
+    else
+        begin(recording);
     if (options->delay_ns)
-        session_after(session, options->delay_ns, end_delay, recording);
-    if (options->every_ns)
-        session_every(session, options->every_ns, on_interval, recording);
+        session_after(session, options->delay_ns, begin, recording);
+    if (options->paused && !options->quiet)
+        fprintf(stderr, "Paused until: kill -USR2 %d\n", getpid());
     if (recording->shows_progress)
         session_every(session, 250 * NS_PER_MS, show_progress, recording);
 }
@@ -101,8 +129,13 @@ static bool record(Recording *recording, GError **error)
     if (!session_run(recording->session, error))
         return false;
     erase_progress(recording);
+    if (!recording->has_begun && !recording->options->quiet)
+        fputs("Sampling never began, because of --paused or --delay.\n", stderr);
+    /* An empty last file would push a full one out of --keep. */
+    if (recording->options->every_ns && tally_is_empty(recording->tally))
+        return true;
     g_autoptr(Profile) profile = session_profile(recording->session, recording->tally);
-    bool written = record_outputs_write(recording->outputs, profile, error);
+    bool written = record_outputs_write(recording->outputs, profile, true, error);
     if (!recording->options->quiet) {
         summary_print(profile, stderr);
         record_outputs_describe(recording->outputs, stderr);

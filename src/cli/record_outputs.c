@@ -19,8 +19,9 @@ struct RecordOutputs {
     const Options *options;
     Tracker *tracker;
     char **paths;
-    GPtrArray *open; /* of Output */
-    unsigned interval;
+    GPtrArray *open;   /* of Output */
+    unsigned interval; /* counts those that got a file */
+    bool any_written;
     GQueue written; /* oldest first; only with --keep */
 };
 
@@ -72,7 +73,6 @@ static bool names_a_file(const char *path)
            (!g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR));
 }
 
-/* If one cannot be opened, those of before stay. */
 bool record_outputs_rotate(RecordOutputs *outputs, GError **error)
 {
     const Options *options = outputs->options;
@@ -90,7 +90,8 @@ bool record_outputs_rotate(RecordOutputs *outputs, GError **error)
         g_ptr_array_add(fresh, output);
     }
     replace_outputs(outputs, g_steal_pointer(&fresh));
-    outputs->interval++;
+    outputs->interval += outputs->any_written;
+    outputs->any_written = false;
     return true;
 }
 
@@ -142,19 +143,27 @@ static void remove_old_files(RecordOutputs *outputs)
     }
 }
 
-bool record_outputs_write(RecordOutputs *outputs, const Profile *profile, GError **error)
+bool record_outputs_write(RecordOutputs *outputs, const Profile *profile, bool is_last,
+                          GError **error)
 {
     bool all_written = true;
     for (size_t i = 0; i < outputs->open->len; i++) {
         Output *output = outputs->open->pdata[i];
-        if (!output_write(output, profile, all_written ? error : NULL))
-            all_written = false;
-        else if (outputs->options->keep)
+        if (output_is_stream(output) && !is_last)
+            continue;
+        all_written &= output_write(output, profile, all_written ? error : NULL);
+        outputs->any_written |= *output_files(output) != NULL;
+        if (outputs->options->keep)
             remember_files(outputs, output);
     }
-    if (all_written)
+    if (outputs->any_written)
         remove_old_files(outputs);
     return all_written;
+}
+
+bool record_outputs_any_written(const RecordOutputs *outputs)
+{
+    return outputs->any_written;
 }
 
 void record_outputs_describe(const RecordOutputs *outputs, FILE *out)
