@@ -51,7 +51,7 @@ void *ring_reserve(Ring *ring, size_t size, size_t limit)
     size = sizeof(Header) + round_up(size, sizeof(Header));
     uint64_t end = ring->written;
     if (oldest(ring) >= end)
-        end = ring->fresh_start = round_up(end, RING_SIZE);
+        ring->fresh_start = end = round_up(end, RING_SIZE);
     uint64_t start = end % RING_SIZE + size > RING_SIZE ? round_up(end, RING_SIZE) : end;
     if (start + size - oldest(ring) > limit)
         return NULL;
