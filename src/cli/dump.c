@@ -15,7 +15,23 @@ enum {
 typedef struct {
     Session *session;
     ActivityLog *log;
+    bool named_a_stack;
 } Watching;
+
+/* Opening debug information takes as long as a first look at a thousand threads. This does it
+ * meanwhile, since the threads of a process share most of their files. */
+static void name_first_stack(void *context)
+{
+    Watching *watching = context;
+    if (watching->named_a_stack)
+        return;
+    session_catch_up(watching->session);
+    g_autoptr(GPtrArray) threads = tracker_threads(session_tracker(watching->session));
+    const CallPath *path = threads->len ? ((const TrackedThread *)threads->pdata[0])->path : NULL;
+    for (size_t i = 0; path && i < path->depth; i++)
+        call_path_frames(path, i);
+    watching->named_a_stack = path;
+}
 
 static void on_early(void *context)
 {
@@ -34,7 +50,8 @@ static bool dump(Session *session, const Options *options, GError **error)
 {
     Tracker *tracker = session_tracker(session);
     g_autoptr(ActivityLog) log = activity_log_new(tracker);
-    Watching watching = {session, log};
+    Watching watching = {session, log, false};
+    session_every(session, 2 * NS_PER_MS, name_first_stack, &watching);
     if (options->duration_ns)
         session_after(session, options->duration_ns / 4, on_early, &watching);
     if (!session_run(session, error))

@@ -69,7 +69,8 @@ char *finding_headline(const Finding *finding, const Diagnosis *diagnosis)
     g_string_append_printf(text, ": %u thread%s", count, count > 1 ? "s" : "");
 
     if (finding->kind == FINDING_SPINNING)
-        g_string_append_printf(text, ", for all of the %s watched", text_duration(diagnosis->watched_ns).text);
+        g_string_append_printf(text, ", for all of the %s watched",
+                               text_duration(diagnosis->watched_ns).text);
     else if (finding->duration_ns >= 0)
         g_string_append_printf(text, ", for %s", text_duration(finding->duration_ns).text);
     if (finding->kind == FINDING_CHAIN)

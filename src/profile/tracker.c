@@ -267,7 +267,8 @@ static void on_state(Tracker *tracker, Thread *thread, const StateEvent *event)
         .sp = blocked->sp,
         .pc = blocked->pc,
         .descriptor = g_strdup(event->descriptor),
-        .times_run = event->times_run,
+        .sched = event->sched,
+        .cpu = event->cpu,
     };
     thread->wait_is_named = event->state == STATE_RUNNING;
 }

@@ -5,6 +5,7 @@
 #include "profile/call_path.h"
 #include "profile/labels.h"
 #include "profile/profile.h"
+#include "target/proc.h"
 
 /* A live thread, as it was last sampled. */
 typedef struct {
@@ -15,7 +16,8 @@ typedef struct {
     uint64_t sp, pc;        /* 0 if unknown */
     const char *descriptor; /* the /proc link of the descriptor that the call works on, read
                                while the thread was blocked in it; "" if none */
-    uint64_t times_run;     /* schedstat's third field at that sample */
+    SchedStat sched;        /* at that sample */
+    int cpu;                /* where it had last run */
 } TrackedThread;
 
 /* A stretch of one thread's time. A thread's spans come in order; neighbours may be equal. */

@@ -38,7 +38,8 @@ typedef struct {
     ThreadState state;
     SyscallStat blocked; /* where it is blocked, if it is and that is known */
     const char *descriptor;
-    uint64_t times_run;
+    SchedStat sched;
+    int cpu;
     int64_t cpu_wait_ns; /* since its last state */
 } StateEvent;
 

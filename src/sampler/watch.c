@@ -13,7 +13,8 @@ static void send_event(WatchedThread *thread, Event event)
 
 void watch_send_state(WatchedThread *thread, StateEvent state)
 {
-    state.times_run = thread->sched.times_run;
+    state.sched = thread->sched;
+    state.cpu = thread->stat.cpu;
     if (!thread->process->watch->attaching)
         state.cpu_wait_ns = MAX(thread->sched.wait_ns - thread->reported_wait_ns, 0);
     thread->reported_wait_ns = thread->sched.wait_ns;

@@ -24,30 +24,41 @@ struct TaskClocks {
     Errand errand; /* a CpuClock for each CPU */
 };
 
-static int64_t read_stamp_ns(Fd sched)
+/* Each label is longer than a thread's name, which the first line holds. */
+static int64_t parse_ms(const char *text, const char *label)
 {
-    char text[256] = "";
-    if (pread(sched, text, sizeof text - 1, 0) <= 0)
-        return -1;
-    /* The first line holds the thread's name, which is too short to pass for this. */
-    const char *line = strstr(text, "\nse.exec_start     ");
+    const char *line = strstr(text, label);
     int64_t ms, ns;
     if (!line || sscanf(line, "%*s : %12" SCNd64 ".%6" SCNd64, &ms, &ns) != 2)
         return -1;
     return ms * NS_PER_MS + ns;
 }
 
+LastRun last_run_parse(const char *text)
+{
+    return (LastRun){parse_ms(text, "\nse.exec_start    "),
+                     parse_ms(text, "\nse.sum_exec_runtime ")};
+}
+
+LastRun last_run_read(pid_t pid, pid_t tid)
+{
+    g_auto(Fd) sched = proc_open(pid, tid, "sched", O_RDONLY);
+    char start[512];
+    ssize_t length = read(sched, start, sizeof start - 1);
+    start[MAX(length, 0)] = '\0';
+    return last_run_parse(start);
+}
+
 static void visit_cpus(G_GNUC_UNUSED const void *input, void *results)
 {
     CpuClock *clocks = results;
-    g_auto(Fd) sched = open("/proc/self/sched", O_RDONLY);
     for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_CONF); cpu < MIN(count, MOST_CPUS); cpu++) {
         cpu_set_t only[MOST_CPUS / CPU_SETSIZE] = {0};
         CPU_SET_S(cpu, sizeof only, only);
         if (sched_setaffinity(0, sizeof only, only))
             continue;
         clock_read_ns(CLOCK_THREAD_CPUTIME_ID); /* which renews the stamp */
-        int64_t stamp_ns = read_stamp_ns(sched);
+        int64_t stamp_ns = last_run_read(getpid(), getpid()).stamp_ns;
         clocks[cpu] = (CpuClock){stamp_ns - clock_now_ns(), stamp_ns > 0};
     }
 }
@@ -65,13 +76,11 @@ void task_clocks_free(TaskClocks *clocks)
     g_free(clocks);
 }
 
-int64_t time_since_last_run(const TaskClocks *clocks, pid_t pid, pid_t tid, int cpu)
+int64_t last_run_age_ns(LastRun run, const TaskClocks *clocks, int cpu)
 {
     const CpuClock *by_cpu = clocks->errand.results;
-    if (cpu < 0 || cpu >= MOST_CPUS || !by_cpu[cpu].known)
+    if (run.stamp_ns <= 0 || cpu < 0 || cpu >= MOST_CPUS || !by_cpu[cpu].known)
         return -1;
-    g_auto(Fd) sched = proc_open(pid, tid, "sched", O_RDONLY);
-    int64_t stamp_ns = read_stamp_ns(sched);
-    int64_t since_ns = clock_now_ns() + by_cpu[cpu].ahead_ns - stamp_ns;
-    return stamp_ns > 0 ? MAX(since_ns, 0) : -1;
+    int64_t age_ns = clock_now_ns() + by_cpu[cpu].ahead_ns - run.stamp_ns;
+    return MAX(age_ns, 0);
 }

@@ -166,7 +166,7 @@ def test_dead_mount(stalled, scenario, words):
     dump = stalled(scenario)
     assert dump.finding["headline"].startswith("Stuck in I/O")
     path = os.path.abspath("mount/data")
-    assert dump.wait("descriptors")["text"] == f"{words} {path} (fuse.stalling_fs)"
+    assert dump.wait("descriptors")["text"] == f"{words} {path} (fuse)"
 
 
 @pytest.mark.root("mounts a FUSE filesystem")

@@ -274,11 +274,11 @@ static void touch_mapped_file(void)
     buffer[0] = *(volatile char *)map_before_stall();
 }
 
-static void *map_forever(void *unused)
+static void *protect_forever(void *page)
 {
-    while (munmap(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1) == 0)
-        continue;
-    return unused;
+    for (int i = 0; mprotect(page, 1, PROT_READ | (i ? PROT_WRITE : 0)) == 0; i = !i)
+        sched_yield();
+    return NULL;
 }
 
 /* A fault taken through /proc keeps mmap_lock for reading, and a writer then bars all others. */
@@ -286,7 +286,7 @@ static void jam_mmap_lock(void)
 {
     char *bytes = map_before_stall();
     start_thread("sleep", in_sleep, NULL);
-    start_thread("mapper", map_forever, NULL);
+    start_thread("mapper", protect_forever, bytes);
     CHECK(pread(open("/proc/self/mem", O_RDONLY), buffer, 1, (off_t)bytes) == 1);
 }
 
@@ -307,7 +307,8 @@ int main(int argc, char **argv)
         SCENARIO(held_by_vfork),
         SCENARIO(read_file),
         SCENARIO(open_file),
-        SCENARIO(touch_mapped_file), SCENARIO(jam_mmap_lock),
+        SCENARIO(touch_mapped_file),
+        SCENARIO(jam_mmap_lock),
         {NULL, NULL},
     };
     argument = argv[argc - 1];
