@@ -6,6 +6,7 @@ import re
 
 import pytest
 from support import ROOT, build, record, status_of, wait_until
+from support.filesystems import slow_filesystem
 from support.live import Recording, schedstat_of, state_of, threads_of
 
 
@@ -51,6 +52,13 @@ def test_one_large_fread_from_the_page_cache(spawn):
         assert check_one_fread(profile_one_fread(spawn, "large")) < 0.5
     finally:
         os.remove("large")
+
+
+@pytest.mark.alone
+@pytest.mark.root("mounts a FUSE filesystem")
+def test_one_large_fread_that_waits_for_io(spawn):
+    with slow_filesystem(8000) as mount:
+        assert check_one_fread(profile_one_fread(spawn, mount / "file")) > 0.5
 
 
 @pytest.mark.alone

@@ -11,9 +11,7 @@ from pathlib import Path
 import pexpect
 import pytest
 from support import WCPROF, Profile, build, record, wait_until, wcprof
-from support.live import Recording, assert_untouched, launched_by, state_of, threads_of
-
-NOBODY = dict(user=65534, group=65534, extra_groups=[])
+from support.live import NOBODY, Recording, assert_untouched, launched_by, state_of, threads_of
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from .paths import WCPROF
 from .processes import status_of, wait_until
 from .profiles import Profile
 
+NOBODY = dict(user=65534, group=65534, extra_groups=[])
+
 
 def threads_of(pid):
     return sorted(int(tid) for tid in os.listdir(f"/proc/{pid}/task"))
@@ -64,11 +66,11 @@ def assert_untouched(pid):
 class Recording:
     """A wcprof in the background, which is sampling once this returns."""
 
-    def __init__(self, spawn, *arguments, output="live.prof", **options):
+    def __init__(self, spawn, *arguments, output="live.prof", ticks=2, **options):
         self.output = output
         self.process = spawn(WCPROF, "-o", output, *arguments, stderr=subprocess.PIPE, **options)
         self.pid = self.process.pid
-        self.await_ticks(2)
+        wait_until(lambda: sampler_wakeups(self.pid) >= ticks)
 
     def await_ticks(self, count):
         await_ticks(self.pid, count)
