@@ -42,9 +42,18 @@ static void draft_clear(Draft *draft)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 
-static bool cannot_write(const Destination *destination, GError **error)
+static bool find_old_file(const Destination *destination, struct stat *old)
 {
-    return fail_errno(error, "cannot write %s", destination->shown);
+    return !destination->stream &&
+           !fstatat(destination->directory, destination->name, old, AT_SYMLINK_NOFOLLOW) &&
+           S_ISREG(old->st_mode);
+}
+
+bool destination_fail(const Destination *destination, GError **error)
+{
+    const char *cause = g_strerror(errno);
+    return fail(error, "cannot write %s: %s%s", destination->shown, cause,
+                find_old_file(destination, &(struct stat){0}) ? "; the old file is unchanged" : "");
 }
 
 static char *draft_name(void)
@@ -62,7 +71,7 @@ static bool draft_open(Draft *draft, GError **error)
         fd = openat(directory, draft->name, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
     }
     draft->file = fd < 0 ? NULL : fdopen(fd, "w+");
-    return draft->file || cannot_write(draft->destination, error);
+    return draft->file || destination_fail(draft->destination, error);
 }
 
 /* Sets errno if it fails. */
@@ -95,9 +104,7 @@ static bool replace_file(const Destination *destination, ContentWriter *writer, 
     if (!draft_open(&draft, error))
         return false;
     struct stat old;
-    bool replacing =
-        !fstatat(destination->directory, destination->name, &old, AT_SYMLINK_NOFOLLOW) &&
-        S_ISREG(old.st_mode);
+    bool replacing = find_old_file(destination, &old);
     if (replacing) {
         /* Only root may keep another's ownership, and some file systems have neither. */
         G_GNUC_UNUSED int refused = fchown(fileno(draft.file), old.st_uid, old.st_gid);
@@ -105,9 +112,7 @@ static bool replace_file(const Destination *destination, ContentWriter *writer, 
     }
     if (!writer(context, draft.file, error))
         return false;
-    return draft_publish(&draft, replacing) ||
-           fail(error, "cannot write %s: %s%s", destination->shown, g_strerror(errno),
-                replacing ? "; the old file is unchanged" : "");
+    return draft_publish(&draft, replacing) || destination_fail(destination, error);
 }
 
 bool destination_write(Destination *destination, ContentWriter *writer, const void *context,
@@ -117,7 +122,7 @@ bool destination_write(Destination *destination, ContentWriter *writer, const vo
     if (!stream)
         return replace_file(destination, writer, context, error);
     return writer(context, stream, error) &&
-           ((!fflush(stream) && !ferror(stream)) || cannot_write(destination, error));
+           ((!fflush(stream) && !ferror(stream)) || destination_fail(destination, error));
 }
 
 /* Takes the descriptor, which is negative if opening it failed. */
@@ -125,7 +130,7 @@ static bool use_stream(Destination *destination, Fd fd, GError **error)
 {
     g_auto(Fd) owned = fd;
     if (fd < 0 || !(destination->stream = fdopen(fd, "w")))
-        return cannot_write(destination, error);
+        return destination_fail(destination, error);
     owned = -1;
     return true;
 }
@@ -161,7 +166,7 @@ static bool check_old_file(const Destination *destination, const struct statx *f
     struct stat directory;
     if (faccessat(destination->directory, destination->name, W_OK, AT_EACCESS) ||
         fstat(destination->directory, &directory))
-        return cannot_write(destination, error);
+        return destination_fail(destination, error);
     uid_t user = geteuid();
     if (directory.st_mode & S_ISVTX && user && user != file->stx_uid && user != directory.st_uid)
         return fail(error, "cannot replace %s: it is another user's; choose another name",
@@ -196,14 +201,14 @@ static bool is_in_proc(const Destination *destination)
 static bool resolve(Destination *destination, const char *path, int links, GError **error)
 {
     if (!move_to(destination, path))
-        return cannot_write(destination, error);
+        return destination_fail(destination, error);
     g_auto(Fd) fd =
         openat(destination->directory, destination->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT)
         return check_new_file(destination, error);
     struct statx file;
     if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_UID, &file))
-        return cannot_write(destination, error);
+        return destination_fail(destination, error);
     if (S_ISREG(file.stx_mode))
         return check_old_file(destination, &file, error);
     if (!S_ISLNK(file.stx_mode))
@@ -220,7 +225,7 @@ static bool resolve(Destination *destination, const char *path, int links, GErro
     char target[PATH_MAX + 1] = "";
     errno = ELOOP;
     if (links == MAX_LINKS || readlinkat(fd, "", target, PATH_MAX) < 0)
-        return cannot_write(destination, error);
+        return destination_fail(destination, error);
     return resolve(destination, target, links + 1, error);
 }
 

@@ -18,6 +18,9 @@ FILE *destination_stream(const Destination *destination);
 /* A nameless file on a file's own file system, for the caller to read, write and close. */
 FILE *destination_scratch(const Destination *destination, GError **error);
 
+/* Says that writing failed, for the reason in errno, and returns false. */
+bool destination_fail(const Destination *destination, GError **error);
+
 /* Need not check its writes: the stream's error flag is checked afterwards. */
 typedef bool ContentWriter(const void *context, FILE *out, GError **error);
 

@@ -94,7 +94,7 @@ static bool write_trace(const void *context, FILE *out, GError **error)
 {
     Output *output = ((const Content *)context)->output;
     if (output->spool && !copy_spool(output->spool, out))
-        return fail_errno(error, "cannot write %s, which is unchanged", output->path);
+        return destination_fail(output->destination, error);
     trace_write_ending(output->trace, out);
     if (!output->spool)
         trace_restart(output->trace);

@@ -17,6 +17,11 @@ typedef struct {
 
 static const Lengths whole_report = {20, 10}, one_section = {10, 3};
 
+static ShortText time_cell(int64_t ns)
+{
+    return ns ? text_duration(ns) : (ShortText){"0"};
+}
+
 static void print_functions(const char *order, const GArray *times, TimeKind kind, guint most,
                             int64_t wall_ns, FILE *out)
 {
@@ -26,8 +31,7 @@ static void print_functions(const char *order, const GArray *times, TimeKind kin
         if (kind == TIME_SELF && !time->self_ns)
             break;
         g_autofree char *name = phrase_function(time->function, 0);
-        fprintf(out, "%9s %5.1f%% %9s %5.1f%%  %s\n",
-                time->self_ns ? text_duration(time->self_ns).text : "0",
+        fprintf(out, "%9s %5.1f%% %9s %5.1f%%  %s\n", time_cell(time->self_ns).text,
                 percent_of(time->self_ns, wall_ns), text_duration(time->total_ns).text,
                 percent_of(time->total_ns, wall_ns), name);
     }
@@ -113,8 +117,8 @@ static void print_change(int64_t base_ns, int64_t wall_ns, const char *name, FIL
 {
     g_autofree char *change = g_strconcat(wall_ns < base_ns ? "-" : "+",
                                           text_duration(ABS(wall_ns - base_ns)).text, NULL);
-    fprintf(out, "%10s %9s %9s  %s\n", change, text_duration(base_ns).text,
-            text_duration(wall_ns).text, name);
+    fprintf(out, "%10s %9s %9s  %s\n", change, time_cell(base_ns).text, time_cell(wall_ns).text,
+            name);
 }
 
 static void print_change_heading(const char *what, FILE *out)

@@ -1,0 +1,182 @@
+"""Where output goes: a file is replaced whole or not at all, and a stream is written in place."""
+
+import gzip
+import os
+import pty
+import resource
+import signal
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import WCPROF, Profile, wcprof
+from support.synthetic import SyntheticProfile
+
+FOLDED = "main;work 1000000\n"
+
+
+@pytest.fixture(autouse=True)
+def saved_profile(in_tmp_path):
+    SyntheticProfile().add("main work", 1).save("in.prof")
+
+
+def write(path, **options):
+    return wcprof("report", "in.prof", "--format", "folded", "-o", path, **options)
+
+
+@pytest.mark.parametrize(
+    "name, start",
+    [("a.TXT", b"Profile"), ("a.folded", b"main;"), ("a.html", b"<!"), ("a.x", b"\x1f\x8b")],
+)
+def test_the_extension_chooses_the_format(name, start):
+    wcprof("report", "in.prof", "-o", name)
+    assert Path(name).read_bytes().startswith(start)
+
+
+def test_a_new_file_follows_the_umask():
+    write("out", umask=0o027)
+    assert stat.S_IMODE(os.stat("out").st_mode) == 0o640
+
+
+def test_a_file_is_replaced_and_keeps_its_mode():
+    Path("out").write_text("old")
+    os.chmod("out", 0o604)
+    with open("out") as reader:
+        write("out")
+        assert reader.read() == "old"
+    assert Path("out").read_text() == FOLDED and stat.S_IMODE(os.stat("out").st_mode) == 0o604
+    assert sorted(os.listdir()) == ["in.prof", "out"]
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_own_links_are_followed(exists):
+    os.mkdir("far")
+    os.symlink("far/second", "first")
+    os.symlink("real", "far/second")
+    if exists:
+        Path("far/real").touch()
+    write("first")
+    assert Path("first").is_symlink() and Path("far/real").read_text() == FOLDED
+
+
+@pytest.mark.root("to give files to another user")
+def test_another_users_link_is_refused_and_their_file_stays_theirs():
+    Path("theirs").write_text("old")
+    os.symlink("theirs", "link")
+    for path in "theirs", "link":
+        os.lchown(path, 1234, 1234)
+    assert "another user's symbolic link" in write("link", status=1).stderr
+    assert Path("theirs").read_text() == "old"
+    write("theirs")
+    assert os.stat("theirs").st_uid == 1234
+
+
+@pytest.mark.parametrize(
+    "path, cause",
+    [
+        ("missing/out.prof", "No such file or directory"),
+        ("in.prof/out.prof", "Not a directory"),
+        (".", "Is a directory"),
+        ("./", "Is a directory"),
+        ("loop", "Too many levels of symbolic links"),
+        ("x" * 300, "File name too long"),
+        ("locked", "Permission denied"),
+    ],
+)
+def test_what_cannot_be_written_is_refused_before_the_program_runs(path, cause):
+    if path == "locked" and os.geteuid() == 0:
+        pytest.skip("root may write a read-only file")
+    os.symlink("loop", "loop")
+    Path("locked").touch(0o444)
+    run = wcprof("-o", path, "--", "touch", "ran", status=125)
+    assert f"cannot write {path}: {cause}" in run.stderr and not Path("ran").exists()
+
+
+@pytest.mark.parametrize("path", ["-", "/dev/stdout"])
+def test_standard_output_is_written_in_place(path):
+    assert write(path).stdout == FOLDED
+    Path("log").write_text("before\n")
+    with open("log", "a") as log:
+        write(path, capture_output=False, stdout=log)
+    assert Path("log").read_text() == "before\n" + FOLDED
+
+
+def test_a_recording_to_standard_output_holds_nothing_else():
+    run = wcprof("-o", "-", "--", "sleep", "0.1", text=False)
+    Path("out.prof").write_bytes(run.stdout)
+    assert Profile("out.prof").seconds() > 0 and b"Time by state" in run.stderr
+
+
+def test_a_named_pipe_is_written_in_place(spawn):
+    os.mkfifo("pipe")
+    reader = spawn("cat", "pipe")
+    write("pipe")
+    assert reader.stdout.read() == FOLDED and Path("pipe").is_fifo()
+
+
+def test_a_named_pipe_that_nobody_reads_is_refused():
+    os.mkfifo("pipe")
+    assert "nothing reads this pipe" in write("pipe", status=1).stderr
+
+
+def test_devices_are_written_in_place():
+    write("/dev/null")
+    assert "No space left on device" in write("/dev/full", status=1).stderr
+
+
+@pytest.mark.parametrize("format, status", [("pprof", 2), ("gperftools", 2), ("folded", 0)])
+def test_only_text_goes_to_a_terminal(format, status):
+    with open((ends := pty.openpty())[0]), open(ends[1], "w") as terminal:
+        streams = dict(capture_output=False, stdout=terminal, stderr=subprocess.PIPE)
+        run = wcprof("report", "in.prof", "--format", format, status=status, **streams)
+    assert ("to a terminal" in run.stderr) == bool(status)
+
+
+def test_a_reader_that_left_ends_a_report_quietly_and_costs_a_recording_no_other_output():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        streams = dict(capture_output=False, stdout=pipe, stderr=subprocess.PIPE)
+        assert not wcprof("report", "in.prof", status=-signal.SIGPIPE, **streams).stderr
+        run = wcprof("-o", "-", "-o", "kept.prof", "--", "sleep", "0.1", status=125, **streams)
+    assert "cannot write to standard output: Broken pipe" in run.stderr
+    assert Profile("kept.prof").seconds() > 0
+
+
+def test_being_killed_leaves_the_old_files_and_no_litter(spawn):
+    Path("old.json").write_text("old")
+    outputs = ["-o", "old.json", "-o", "new.prof"]
+    recorder = spawn(WCPROF, *outputs, "--", "sh", "-c", "echo ready; read line", ready=True)
+    recorder.kill()
+    recorder.wait()
+    assert sorted(os.listdir()) == ["in.prof", "old.json"] and Path("old.json").read_text() == "old"
+
+
+def test_dying_in_the_middle_of_a_write_leaves_the_old_file_and_no_litter():
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5, 5))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    Path("out").write_text("old")
+    write("out", status=-signal.SIGXFSZ, preexec_fn=limit_files)
+    assert sorted(os.listdir()) == ["in.prof", "out"] and Path("out").read_text() == "old"
+
+
+@pytest.mark.parametrize("name", ["out.prof", "out.json"])
+def test_a_full_disk_leaves_the_old_file_and_says_so(name):
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
+    os.mkdir("disk")
+    fill = f"mount -t tmpfs -o size=4k none disk; cd disk; printf old > {name}"
+    if subprocess.run([*private, fill], capture_output=True).returncode:
+        pytest.skip("needs a mount namespace, for a tiny file system")
+    script = f'{fill}; "$0" -q -o {name} -- sleep 0.1 || echo $?; ls -A; cat {name}'
+    run = subprocess.run([*private, script, WCPROF], capture_output=True, text=True)
+    assert run.stdout.split() == ["125", name, "old"]
+    assert f"{name}: No space left on device; the old file is unchanged" in run.stderr
+
+
+def test_a_link_planted_during_the_recording_is_replaced_and_not_followed():
+    Path("victim").write_text("old")
+    wcprof("-o", "out.prof", "--", "ln", "-s", "victim", "out.prof")
+    assert Path("victim").read_text() == "old" and gzip.decompress(Path("out.prof").read_bytes())

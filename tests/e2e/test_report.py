@@ -1,0 +1,220 @@
+"""wcprof report: what it shows of saved profiles, and which it refuses."""
+
+import gzip
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import ROOT, Profile, wcprof
+from support.paths import CACHE
+from support.synthetic import SyntheticProfile
+
+READING = dict(state="sleeping", syscall="read", wait="db:5432")
+
+
+def usual():
+    profile = SyntheticProfile(comments=["command: app", "ticks due: 1000", "note: Mind this."])
+    profile.add("main@m.c:1 walk@w.c:2 walk@w.c:2 walk@w.c:3 leaf@/src/l.c:4", 6)
+    profile.add("main@m.c:1 query@q.c:5", 4, **READING)
+    return profile.add("loop save", 10, state="uninterruptible", thread="saver", tid=101)
+
+
+def report(*arguments, **options):
+    return wcprof("report", *arguments, **options).stdout
+
+
+def table(text, title):
+    """From each function's name to the columns before it."""
+    rows = text.split(title + "\n")[1].split("\n\n")[0].splitlines()[1:]
+    cells = [row.rsplit("  ", 1) for row in rows]
+    return {name.split(" (")[0]: " ".join(columns.split()) for columns, name in cells}
+
+
+def folded(*arguments):
+    lines = report(*arguments, "--format", "folded").splitlines()
+    return {stack: int(us) / 1e6 for stack, us in (line.rsplit(" ", 1) for line in lines)}
+
+
+def test_functions_by_self_and_total_time_count_recursion_once():
+    text = report(usual().save())
+    assert list(table(text, "Functions by self time")) == ["save", "leaf", "query"]
+    totals = table(text, "Functions by total time")
+    assert totals["walk"] == "0 0.0% 6.00 s 30.0%"
+    assert totals["main"] == "0 0.0% 10.0 s 50.0%"
+    assert totals["query"] == "4.00 s 20.0% 4.00 s 20.0%"
+
+
+def test_heaviest_stacks_are_whole_with_file_and_line():
+    stacks = report(usual().save()).split("Heaviest stacks\n")[1].split("\n\n")
+    assert [[line.strip() for line in stack.splitlines()] for stack in stacks[1:]] == [
+        [
+            "30% (6.00 s), running",
+            *["leaf  /src/l.c:4", "walk  w.c:3", "walk  w.c:2", "... 2 times in all"],
+            "main  m.c:1",
+        ],
+        ["20% (4.00 s), sleeping in read, reading from db:5432", "query  q.c:5", "main  m.c:1"],
+    ]
+
+
+def test_filters():
+    path = usual().save()
+    assert folded(path, "--state", "S, d") == {"main;query": 4, "loop;save": 10}
+    assert folded(path, "--thread", "SAV*") == folded(path, "--thread", 101) == {"loop;save": 10}
+    assert "no sample matches" in wcprof("report", path, "--thread", "none", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "by, titles",
+    [
+        ("thread", ["saver (thread 101)", "app (thread 100)"]),
+        (" State", ["uninterruptible", "running", "sleeping"]),
+        ("wait", ["uninterruptible", "running", "reading from db:5432"]),
+    ],
+)
+def test_split(by, titles):
+    path = usual().save()
+    sections = report(path, "--by", by).split("\n== ")[1:]
+    assert [section.split(": ")[0] for section in sections] == titles
+    assert table(sections[0], "Functions by self time") == {"save": "10.0 s 100.0% 10.0 s 100.0%"}
+    assert {stack.split(";")[0] for stack in folded(path, "--by", by)} == set(titles)
+
+
+def test_files_are_merged():
+    other = SyntheticProfile(duration=5, comments=["ticks due: 500", "note: Mind this."])
+    other.add("other", 1).add("main@m.c:1 query@q.c:5", 3, **READING)
+    report(usual().save("a.prof"), other.save("b.prof"), "-o", "both.prof")
+    both = Profile("both.prof")
+    assert (both.duration, both.seconds(), len(both.select("query"))) == (15, 24, 1)
+    assert both.seconds("query", wait="db:5432") == 7
+    assert "ticks due: 1500" in both.comments and both.comments.count("note: Mind this.") == 1
+
+
+def test_a_base_is_scaled_to_equal_duration():
+    base = SyntheticProfile(duration=2).add("main same", 1).add("main gone", 1).save("base.prof")
+    now = SyntheticProfile().add("main same", 5).add("main new", 5, **READING).save()
+    text = report(now, "--diff", base)
+    assert table(text, "Change in self time") == {
+        "new": "+5.00 s 0 5.00 s",
+        "gone": "-5.00 s 5.00 s 0",
+    }
+    assert "main" not in table(text, "Change in total time")
+    assert table(text, "Change in time by state")["running"] == "-5.00 s 10.0 s 5.00 s"
+    assert sorted(report(now, "--diff", base, "--format", "folded").splitlines()) == [
+        "main;gone 5000000 0",
+        "main;new 0 5000000",
+        "main;same 5000000 5000000",
+    ]
+
+
+def test_folded_joins_equal_stacks_and_keeps_names_in_one_frame():
+    profile = SyntheticProfile().add(["main", "f@a.c:1"], 1).add(["main", "f@a.c:2"], 2, tid=5)
+    profile.add(["main", "<[u8; 4]>::eq\n"], 0.5)
+    assert folded(profile.save()) == {"main;f": 3, "main;<[u8: 4]>::eq\\x0a": 0.5}
+
+
+@pytest.mark.parametrize("arguments", [[], ["--by", "wait"], ["--format", "folded"]])
+def test_names_never_steer_the_terminal(arguments):
+    name = "\x1b]0;x\x07\u202e\udcff"
+    profile = SyntheticProfile(comments=[f"command: {name}", f"note: {name}"])
+    profile.add([f"f{name}@{name}:1"], 1, state="sleeping", thread=name, syscall=name, wait=name)
+    text = report(profile.save(), *arguments)
+    assert "\\x1b]0;x\\x07\\u202e" in text and text.replace("\n", "").isprintable()
+
+
+def test_a_profile_from_the_first_release_still_opens():
+    path = ROOT / "tests/fixtures/wcprof-0.1.0.prof"
+    text = report(path)
+    assert text.startswith("Profile of ./service 3 1: ")
+    assert "service (3 threads): 100% sleeping in pause at wait_for_work (service.c:13)" in text
+    assert re.search(r"\d+% reading from 127.0.0.1:\d+", text)
+    report(path, "-o", "again.prof")
+    assert Profile("again.prof").samples == Profile(path).samples
+
+
+def test_standard_input_without_compression():
+    text = report("-", input=usual().message.SerializeToString(), text=False)
+    assert text.decode() == report(usual().save())
+
+
+def test_profiles_that_go_wrote():
+    source = ROOT / "tests/targets/reports/profiled.go"
+    go = {"GOCACHE": str(CACHE / "go"), "CGO_ENABLED": "0"}
+    subprocess.run(["go", "run", source], check=True, env=os.environ | go)
+    assert next(iter(table(report("cpu.prof"), "Functions by self time"))) == "main.churn"
+    assert re.search(r"sleeping in \S+ at main.await \(profiled.go:\d+\)", report("block.prof"))
+    assert "inuse_space, not time" in wcprof("report", "heap.prof", status=1).stderr
+
+
+def test_a_profile_that_pprof_rewrote():
+    path = usual().save()
+    subprocess.run(["go", "tool", "pprof", "-proto", "-output=copy.prof", path], check=True)
+    assert report("copy.prof") == report(path)
+
+
+def test_sparse_ids_other_units_and_addresses_with_no_symbol():
+    profile = SyntheticProfile().add("main", 1)
+    message = profile.message
+    message.sample_type[1].unit = profile.string("milliseconds")
+    message.mapping[0].file_offset = 0x1000
+    message.location.add(id=1 << 60, mapping_id=1, address=(1 << 32) + 0x234)
+    message.sample[0].location_id.insert(0, 1 << 60)
+    message.sample[0].value[1] = 1500
+    message.sample.add(value=[1, 500])
+    assert folded(profile.save()) == {"main;app+0x1234": 1.5, "[lost]": 0.5}
+
+
+def changed(change):
+    profile = usual()
+    change(profile.message, profile)
+    return profile.message.SerializeToString()
+
+
+def whole():
+    return gzip.compress(usual().message.SerializeToString())
+
+
+REFUSED = {
+    "is empty": lambda: b"",
+    "is truncated": lambda: whole()[:-9],
+    "is damaged": lambda: whole()[:-8] + bytes(8),
+    "not a pprof profile": lambda: b"main;work 12\n",
+    "limit of 256 MB, after decompression": lambda: gzip.compress(bytes(1 << 20)) * 300,
+    "joined with cat": lambda: whole() * 2,
+    "a string that it does not": lambda: changed(lambda m, _: m.comment.append(-1)),
+    "a location or function": lambda: changed(lambda m, _: m.sample[0].location_id.append(99)),
+    "number of values": lambda: changed(lambda m, _: m.sample[0].value.pop()),
+    "negative times": lambda: changed(lambda m, _: m.sample.add(value=[1, -1])),
+    "146 years": lambda: changed(lambda m, _: m.sample.add(value=[1, 1 << 62])),
+    "limit of 1 MB": lambda: changed(lambda _, p: p.string("x" * (2 << 20))),
+    "later wcprof": lambda: changed(lambda m, p: m.comment.append(p.string("wcprof format: 2"))),
+}
+
+
+@pytest.mark.parametrize("reason", REFUSED)
+def test_bad_files_are_refused(reason):
+    Path("bad.prof").write_bytes(REFUSED[reason]())
+    run = wcprof("report", "bad.prof", "-o", "out.txt", status=1)
+    assert "cannot read bad.prof: " in run.stderr and reason in run.stderr
+    assert not Path("out.txt").exists()
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        ("", 2, "FILE"),
+        ("missing.prof", 1, "cannot read missing.prof: No such file"),
+        (".", 1, "cannot read .: Is a directory"),
+        ("in.prof --by colour", 2, "thread, state and wait"),
+        ("in.prof --format svg", 2, "pprof, gperftools, text, folded, html, trace"),
+        ("in.prof -o out.json", 2, "while recording"),
+        ("in.prof -o out.prof --diff in.prof", 2, "cannot show --diff; choose among text, folded"),
+        ("in.prof -o out.html --by state", 2, "cannot show --by"),
+        ("in.prof --by state --diff in.prof", 2, "cannot be split"),
+    ],
+)
+def test_bad_usage_is_refused(arguments, status, message):
+    usual().save()
+    assert message in wcprof("report", *arguments.split(), status=status).stderr
+    assert os.listdir() == ["in.prof"]
