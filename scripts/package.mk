@@ -1,0 +1,23 @@
+# make static     one file that needs no library
+# make deb        a Debian package; MAINTAINER defaults to git's user
+# make dist       a source archive of the last commit
+
+.PHONY: static deb dist
+
+static: $(BUILD)/wcprof-static
+
+# libunwind and libunwind-generic need each other, hence the group.
+$(BUILD)/wcprof-static: $(BUILD)/src/main.o $(BUILD)/libwcprof.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections -o $@ $^ -Wl,--start-group \
+	    $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(LIBS) -Wl,--end-group
+
+deb: all
+	$(Q)MAKE='$(MAKE)' scripts/make-deb $(VERSION) $(BUILD)
+
+dist:
+	$(call say,TAR,$(BUILD)/wcprof-$(VERSION).tar.gz)
+	$(Q)test -e .git || { echo 'make dist needs a git clone' >&2; exit 1; }
+	$(Q)git diff --quiet HEAD || echo 'Changes that are not committed are left out.' >&2
+	$(Q)mkdir -p $(BUILD)
+	$(Q)git archive --prefix=wcprof-$(VERSION)/ -o $(BUILD)/wcprof-$(VERSION).tar.gz HEAD

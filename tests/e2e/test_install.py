@@ -1,0 +1,110 @@
+"""make install, static, deb and dist. All but the archive reuse the objects of this build."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import BUILD, ROOT, Profile, build, wcprof
+
+pytestmark = pytest.mark.skipif(
+    "-fsanitize" in os.environ.get("CFLAGS", ""), reason="a sanitised build is not shipped"
+)
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, timeout=400, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def make(*arguments):
+    run("make", "-C", ROOT, *arguments)
+
+
+def version():
+    return wcprof("--version").stdout.split()[1]
+
+
+def files_under(directory):
+    return {str(path.relative_to(directory)) for path in directory.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def check_headline_commands(spawn):
+    def check(*installed, directory=Path()):
+        target = spawn(build("long_runs/service.c"), ready=True)
+        run(*installed, "-p", str(target.pid), "-d", "0.1", "-o", "out.prof")
+        assert Profile(directory / "out.prof").share("starting") == pytest.approx(0.5)
+        assert "starting" in run(*installed, "dump", "-p", str(target.pid))
+
+    return check
+
+
+def check_launch(installed):
+    run(installed, "-o", "launched.prof", "--", "sleep", "0.2")
+    assert Profile("launched.prof").seconds(process="sleep") > 0
+
+
+def test_install_and_uninstall_honour_prefix_and_destdir(tmp_path, check_headline_commands):
+    places = f"DESTDIR={tmp_path}/a stage", "PREFIX=/opt/tools"
+    prefix = tmp_path / "a stage/opt/tools"
+    make("install", *places)
+    assert {name for name in files_under(prefix) if not name.startswith("share/doc/wcprof/")} == {
+        "bin/wcprof",
+        "share/man/man1/wcprof.1",
+        "share/bash-completion/completions/wcprof",
+        "share/zsh/site-functions/_wcprof",
+        "share/fish/vendor_completions.d/wcprof.fish",
+    }
+    check_headline_commands(prefix / "bin/wcprof")
+    check_launch(prefix / "bin/wcprof")
+    (prefix / "bin/other").touch()
+    make("uninstall", *places)
+    assert files_under(tmp_path / "a stage") == {"opt/tools/bin/other"}
+
+
+@pytest.mark.root("chroot, and a mount of /proc")
+def test_the_static_build_works_in_an_empty_chroot(check_headline_commands):
+    make("static")
+    root = Path("root").absolute()
+    (root / "proc").mkdir(parents=True)
+    shutil.copy(BUILD / "wcprof-static", root)
+    # The mount ends with its namespace.
+    enter = ["unshare", "--mount", f"--root={root}", "--mount-proc"]
+    if subprocess.run([*enter, "/wcprof-static", "-V"], capture_output=True).stderr.startswith(
+        b"unshare: unshare failed"
+    ):
+        pytest.skip("this root may not make a mount namespace")
+    check_headline_commands(*enter, "/wcprof-static", directory=root)
+    assert files_under(root) == {"wcprof-static", "out.prof"}
+
+
+@pytest.mark.skipif(not shutil.which("dpkg"), reason="needs Debian's tools")
+def test_the_package_works_and_names_its_libraries(check_headline_commands):
+    make("deb")
+    (package,) = BUILD.glob(f"wcprof_{version()}_*.deb")
+    assert "libunwind" in run("dpkg-deb", "--field", package, "Depends")
+    listing = [shlex.split(line) for line in run("dpkg-deb", "-c", package).splitlines()]
+    assert all(owner == "root/root" and mode.count("w") == 1 for mode, owner, *_ in listing)
+    run("dpkg-deb", "--extract", package, "root")
+    assert {"man/man1/wcprof.1.gz", "zsh/vendor-completions/_wcprof"} < files_under(
+        Path("root/usr/share")
+    )
+    check_headline_commands("root/usr/bin/wcprof")
+    check_launch("root/usr/bin/wcprof")
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git clone")
+def test_the_archive_equals_a_clone_and_builds(tmp_path, check_headline_commands):
+    make("dist")
+    source = f"wcprof-{version()}"
+    run("tar", "-xf", BUILD / f"{source}.tar.gz")
+    run("git", "clone", "--depth=1", ROOT.as_uri(), "clone")
+    run("diff", "-r", "--exclude=.git", "clone", source)
+    run("make", "-C", source, "install", "BUILD=build", "CFLAGS=-O0", f"PREFIX={tmp_path}/prefix")
+    shutil.rmtree(source)
+    check_headline_commands("prefix/bin/wcprof")
+    check_launch("prefix/bin/wcprof")
