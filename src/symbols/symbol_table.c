@@ -67,8 +67,7 @@ static bool is_wanted(const SymbolTable *table, const Elf64_Sym *symbol)
     if (table->kind == SYMBOLS_OF_DATA)
         return type == STT_OBJECT;
     /* Assembly often gives its functions no type. */
-    return type == STT_FUNC || type == STT_GNU_IFUNC ||
-           (type == STT_NOTYPE && (symbol->st_size || ELF64_ST_BIND(symbol->st_info) != STB_LOCAL));
+    return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
 }
 
 SymbolTable *symbol_table_new(const DebugFiles *files, SymbolKind kind)
