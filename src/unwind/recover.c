@@ -70,6 +70,21 @@ static bool same_function(const Spot *a, const Spot *b)
     return a->code == b->code && a->row && a->row->start && a->row->start == b->row->start;
 }
 
+static bool is_start_frame(const Trial *trial, size_t index)
+{
+    return index + trial->start_frames >= trial->depth;
+}
+
+/* A thread's first function is not called again through a pointer. A walk that says so comes from
+ * a call that the function made before its frame grew. */
+static bool reenters_first_function(const Trial *trial)
+{
+    for (size_t i = 1; i < trial->depth; i++)
+        if (trial->frames[i].after_same_function && is_start_frame(trial, i))
+            return trial->reach != REACH_SURELY;
+    return false;
+}
+
 /* Stack that a function has not written yet still holds the frames of earlier calls. So beyond
  * the usual checks, each call must match the function that it is said to have led to. */
 static void run_trial(Walker *walker, const Spot *sought, Trial *trial)
@@ -96,6 +111,8 @@ static void run_trial(Walker *walker, const Spot *sought, Trial *trial)
     if (trial->end == STEP_OUTERMOST)
         trial->start_frames =
             is_program_start(walker, &frame.spot) ? PROGRAM_START_FRAMES : THREAD_START_FRAMES;
+    if (reenters_first_function(trial))
+        trial->end = STEP_DISPROVED;
     if (trial->end == STEP_DISPROVED)
         walker->stack.out_of_copy = false;
     walker->stack.out_of_copy |= out_of_copy;
@@ -104,7 +121,6 @@ static void run_trial(Walker *walker, const Spot *sought, Trial *trial)
 typedef enum {
     RIVAL_HARMLESS,
     RIVAL_EQUAL,
-    RIVAL_BETTER,
     RIVAL_UNTRIED,
 } Rival;
 
@@ -116,12 +132,9 @@ static Rival judge_rival(const Trial *best, const Trial *rival)
     for (size_t i = 1; i < best->depth; i++) {
         if (best->frames[i].sp != sp)
             continue;
-        bool starts = i + best->start_frames >= best->depth && rival->reach != REACH_SURELY;
-        /* Either the function recurses, or the best guess is left over from a call that it made
-         * itself. A thread's first function is not called again through a pointer. */
-        if (best->frames[i].after_same_function)
-            return starts && best->reach != REACH_SURELY ? RIVAL_BETTER : RIVAL_EQUAL;
-        return outranked || starts ? RIVAL_HARMLESS : RIVAL_EQUAL;
+        bool starts = is_start_frame(best, i) && rival->reach != REACH_SURELY;
+        bool recurses = best->frames[i].after_same_function;
+        return (outranked || starts) && !recurses ? RIVAL_HARMLESS : RIVAL_EQUAL;
     }
     return outranked && sp > best->frames[best->depth - 1].sp ? RIVAL_HARMLESS : RIVAL_UNTRIED;
 }
@@ -164,10 +177,9 @@ static Step search_stack(Walker *walker, Frame *frame, bool by_fp, FrameSize siz
         run_trial(walker, &frame->spot, trial);
         if (trial->end == STEP_DISPROVED)
             continue;
-        if (best && rival != RIVAL_BETTER)
+        if (best)
             return STEP_STUCK;
-        best = trial;
-        trial = &trials[best == trials];
+        best = trial++;
     }
     if (!best)
         walker->stack.out_of_copy |= sp + size.most >= end;
