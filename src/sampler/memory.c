@@ -165,8 +165,9 @@ bool memory_copy_stack(Memory *memory, StackBuffer *buffer, uint64_t thread_poin
             start = MAX(start, stack->start);
         size_t size = MIN(top - start, MAX_STACK_SIZE - used);
         ssize_t copied = pread(memory->fd, buffer->bytes + used, size, (off_t)start);
-        if (!copied && size) {
-            /* Even an exec that kept every address shows here. */
+        if (size && (!copied || (copied < 0 && stack && stack->start <= sp))) {
+            /* Even an exec that kept every address shows here. After vfork, the old memory lives
+             * on. */
             memory_clear(memory);
             return false;
         }
