@@ -57,6 +57,10 @@ bool sample_state(WatchedThread *thread)
     ThreadState state =
         thread->hold && thread->stat.letter == 't' ? thread->state : thread->stat.state;
     bool running = state == STATE_RUNNING;
+    if (thread->parked_window && thread->parked_window < thread->process->watch->buffer.window) {
+        thread->parked = false; /* its stack may be one that was cut */
+        thread->parked_window = 0;
+    }
     if (thread->parked || (running && (thread->hold || spare_is_in_same_write(thread)))) {
         if (state != thread->state || thread->ran)
             send_state(thread, state, true);
@@ -97,6 +101,7 @@ static bool copy_blocked(WatchedThread *thread)
         .snapshot = {.registers = arch_blocked_registers(&blocked->call, blocked->sp, blocked->pc),
                      .in_syscall = blocked->call.number != NO_SYSCALL},
     };
+    size_t window = watch->buffer.window;
     memory_learn(memory, thread->tid, &stack.snapshot.registers);
     if (!memory_copy_stack(memory, &watch->buffer, thread->thread_pointer, &stack.snapshot))
         return false;
@@ -107,6 +112,7 @@ static bool copy_blocked(WatchedThread *thread)
     if (!stayed_blocked(thread))
         return false;
     thread->parked = true;
+    thread->parked_window = window;
     watch_send_stack(thread, stack);
     return true;
 }

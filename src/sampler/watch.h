@@ -30,6 +30,7 @@ typedef struct {
 
     /* It was off its CPU when its stack was taken, and has not run since. */
     bool parked;
+    size_t parked_window; /* the stack window of that copy */
     bool ran;             /* since the tick before */
     int64_t idle_from_ns; /* when it may count as idle, unless it runs before */
     int64_t patience_ns;
