@@ -34,3 +34,11 @@ static inline RuleSet rule_set_returning(int base, int32_t offset, uint32_t kept
     return (RuleSet){
         kept, 2, {{REGISTER_SP, base, false, offset + 8}, {REGISTER_PC, base, true, offset}}};
 }
+
+/* For a frame whose FP points at its caller's FP, with the return address above that. */
+static inline RuleSet rule_set_by_frame_pointer(void)
+{
+    RuleSet set = rule_set_returning(REGISTER_FP, 8, 0);
+    rule_set_add(&set, (Rule){REGISTER_FP, REGISTER_FP, true, 0});
+    return set;
+}

@@ -191,6 +191,7 @@ static bool is_sound(const Path *path, Value slot)
 bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleSet *rules)
 {
     g_auto(Search) search = search_from(address, after_call);
+    bool owns_fp = false;
     for (Path path; search_next(&search, &path);) {
         Instruction step = arch_decode(code, path.address);
         Value slot = return_slot(code, &path, &step);
@@ -203,9 +204,13 @@ bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleS
             return true;
         }
         execute(&path, &step);
+        owns_fp |= step.operation == OP_LEAVE && same_value(path.fp, (Value){REGISTER_FP, true, 0});
         search_past(&search, &path, &step);
     }
-    return false;
+    /* V8's builtins leave their frame, then drop a number of arguments that only they know. */
+    if (owns_fp)
+        *rules = rule_set_by_frame_pointer();
+    return owns_fp;
 }
 
 Reach arch_reaches(const Code *code, uint64_t from, uint64_t to)

@@ -119,24 +119,24 @@ static Step step_by_program(Walker *walker, Frame *frame)
     return restore(walker, frame, &restored, row->kept);
 }
 
-static Step step_past(Walker *walker, Frame *frame, int base, int32_t offset, uint32_t kept)
+static Step step_by_set(Walker *walker, Frame *frame, RuleSet set)
 {
-    RuleSet set = rule_set_returning(base, offset, kept);
-    if (base == REGISTER_FP)
-        rule_set_add(&set, (Rule){REGISTER_FP, REGISTER_FP, true, 0});
     return step_by_rules(walker, frame, set.rules, set.count, set.kept);
 }
 
 Step frame_return_through(Walker *walker, Frame *frame, uint64_t slot)
 {
-    return step_past(walker, frame, REGISTER_SP, slot - frame_sp(frame), 0);
+    return step_by_set(walker, frame, rule_set_returning(REGISTER_SP, slot - frame_sp(frame), 0));
 }
 
 /* If a function keeps no frame pointer, FP is still that of one further out, and a step by it
  * would skip frames. They leave a return address between SP and FP. In generated code, whose
- * calls we cannot see, it counts only together with the copy of FP that goes with it. */
+ * calls we cannot see, it counts only together with the copy of FP that goes with it.
+ * A JVM's frames hold many such leftovers, so its word is taken if it gave it. */
 static bool fp_skips_frames(Walker *walker, const Frame *frame)
 {
+    if (!frame->spot.code->module && address_space_image(walker->space)->jit_keeps_fp)
+        return false;
     uint64_t fp = frame->registers.value[REGISTER_FP], word, below = 0;
     Spot spot;
     for (uint64_t slot = frame_sp(frame); slot < fp; slot += 8, below = word) {
@@ -157,9 +157,12 @@ static Step step_by_frame_pointer(Walker *walker, Frame *frame)
         return STEP_NO_RULES;
     /* Before `mov %rsp, %rbp` and after `pop %rbp`, FP is the caller's. */
     if (!frame->behind && fp != sp && stack_read(&walker->stack, sp, &top) &&
-        step_past(walker, frame, REGISTER_SP, top == fp ? 8 : 0, 1U << REGISTER_FP) == STEP_DONE)
+        step_by_set(walker, frame,
+                    rule_set_returning(REGISTER_SP, top == fp ? 8 : 0, 1U << REGISTER_FP)) ==
+            STEP_DONE)
         return STEP_DONE;
-    if (fp_skips_frames(walker, frame) || step_past(walker, frame, REGISTER_FP, 8, 0) != STEP_DONE)
+    if (fp_skips_frames(walker, frame) ||
+        step_by_set(walker, frame, rule_set_by_frame_pointer()) != STEP_DONE)
         return STEP_NO_RULES;
     return STEP_DONE;
 }

@@ -14,10 +14,14 @@ static const struct {
     const char *name;
     GoKind kind;
 } special_functions[] = {
-    /* These park the goroutine and never return: the scheduler's stack begins here. */
-    {"runtime.mcall", GO_OUTERMOST},       {"runtime.morestack", GO_OUTERMOST},
-    {"runtime.clone", GO_STARTS_THREAD},   {"runtime.sigtramp", GO_ORDINARY},
-    {"runtime.asyncPreempt", GO_INJECTED}, {"runtime.sigpanic", GO_INJECTED},
+    /* These two park the goroutine and never return: the scheduler's stack begins here. */
+    {"runtime.mcall", GO_OUTERMOST},
+    {"runtime.morestack", GO_OUTERMOST},
+    {"runtime.systemstack", GO_ENTERS_SYSTEM_STACK},
+    {"runtime.clone", GO_STARTS_THREAD},
+    {"runtime.sigtramp", GO_ORDINARY}, /* the runtime stops here, but we can pass a signal frame */
+    {"runtime.asyncPreempt", GO_INJECTED},
+    {"runtime.sigpanic", GO_INJECTED},
 };
 
 GoTable go_table_open(Module *module)

@@ -15,9 +15,10 @@ typedef struct {
 typedef enum {
     GO_ORDINARY,
     GO_OUTERMOST,
-    GO_SWITCHES_STACK, /* SP says nothing of its frame */
-    GO_STARTS_THREAD,  /* the same, and a new thread begins in it */
-    GO_INJECTED,       /* a signal handler made it look as if it had been called */
+    GO_SWITCHES_STACK,      /* SP says nothing of its frame */
+    GO_STARTS_THREAD,       /* the same, and a new thread begins in it */
+    GO_ENTERS_SYSTEM_STACK, /* the same, and what it calls has that stack to itself */
+    GO_INJECTED,            /* a signal handler made it look as if it had been called */
 } GoKind;
 
 typedef struct {

@@ -49,18 +49,17 @@ static RowKind describe_go(const GoFrame *frame, Row *row, RuleSet *rules)
     row->start = frame->start;
     row->interrupted = frame->kind == GO_INJECTED;
     row->starts_thread = frame->kind == GO_STARTS_THREAD;
-    if (frame->kind == GO_OUTERMOST)
+    if (frame->kind == GO_OUTERMOST || (frame->kind == GO_ENTERS_SYSTEM_STACK && row->after_call))
         return ROW_OUTERMOST;
-    bool switches = frame->kind == GO_SWITCHES_STACK || frame->kind == GO_STARTS_THREAD;
-    if (!frame->frame_size) {
-        *rules = rule_set_returning(REGISTER_SP, 0, 1U << REGISTER_FP);
-        return switches ? ROW_BROKEN : ROW_RULES;
+    /* A frame of any size but 0 keeps its caller's FP below the return address. */
+    int32_t size = frame->frame_size;
+    if (frame->kind != GO_ORDINARY && frame->kind != GO_INJECTED) {
+        *rules = rule_set_by_frame_pointer();
+        return size ? ROW_RULES : ROW_BROKEN;
     }
-    /* Every frame saves its caller's FP just below the return address, and points FP there. */
-    int base = switches ? REGISTER_FP : REGISTER_SP;
-    int32_t offset = switches ? 8 : frame->frame_size;
-    *rules = rule_set_returning(base, offset, 0);
-    rule_set_add(rules, (Rule){REGISTER_FP, base, true, offset - 8});
+    *rules = rule_set_returning(REGISTER_SP, size, 1U << REGISTER_FP);
+    if (size)
+        rule_set_add(rules, (Rule){REGISTER_FP, REGISTER_SP, true, size - 8});
     return ROW_RULES;
 }
 
