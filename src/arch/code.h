@@ -34,6 +34,10 @@ FrameSize arch_frame_size(const Code *code, uint64_t start, uint64_t end, uint64
 /* Follows the code from an address to a return, and derives the rules from what it does. */
 bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleSet *rules);
 
+/* The same for generated code, of which only a few instructions are at hand. It succeeds if they
+ * are a prologue or an epilogue, where FP is not yet or no longer the frame's own. */
+bool arch_edge_rules(const Code *code, RuleSet *rules);
+
 typedef enum {
     REACH_NEVER,
     REACH_MAYBE,

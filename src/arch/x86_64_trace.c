@@ -19,6 +19,7 @@ typedef struct {
     Value sp, fp;
     Value saved_fp, saved_fp_slot; /* the first store of FP on this path */
     Value call_sp;                 /* the highest SP at a call that it passed */
+    Operation last;
     bool in_epilogue;
 } Path;
 
@@ -30,6 +31,13 @@ typedef struct {
 } Search;
 
 static const Value unknown = {.base = NO_REGISTER};
+static const Value entry_fp = {.base = REGISTER_FP};
+
+static Path path_from(uint64_t address)
+{
+    return (Path){address, {.base = REGISTER_SP}, entry_fp, unknown, unknown, unknown, OP_OTHER,
+                  false};
+}
 
 static void search_add(Search *search, Path path, uint64_t address)
 {
@@ -41,8 +49,7 @@ static void search_add(Search *search, Path path, uint64_t address)
 static Search search_from(uint64_t address, bool after_call)
 {
     Search search = {g_array_new(false, false, sizeof(Path)), 0, g_hash_table_new(NULL, NULL)};
-    Path start = {0,    {.base = REGISTER_SP}, {.base = REGISTER_FP}, unknown, unknown, unknown,
-                  false};
+    Path start = path_from(address);
     if (after_call)
         start.call_sp = start.sp;
     search_add(&search, start, address);
@@ -120,6 +127,7 @@ static void pop(Path *path, int reg)
 
 static void execute(Path *path, const Instruction *step)
 {
+    path->last = step->operation;
     switch (step->operation) {
     case OP_PUSH:
         path->sp = sum(path, REGISTER_SP, -8);
@@ -176,7 +184,9 @@ static Value return_slot(const Code *code, const Path *path, const Instruction *
     /* Any other computed jump may be a switch. */
     bool tail_call =
         step->operation == OP_JUMP && step->target == TARGET_COMPUTED && path->in_epilogue;
-    return step->operation == OP_RETURN || tail_call ? sum(path, REGISTER_SP, 0) : unknown;
+    /* A return to what has just been pushed is a jump too. */
+    bool returns = step->operation == OP_RETURN && path->last != OP_PUSH;
+    return returns || tail_call ? sum(path, REGISTER_SP, 0) : unknown;
 }
 
 static bool is_sound(const Path *path, Value slot)
@@ -188,6 +198,16 @@ static bool is_sound(const Path *path, Value slot)
     return path->call_sp.base != slot.base || slot.offset > path->call_sp.offset;
 }
 
+static RuleSet rules_of(Value return_address_slot, Value fp)
+{
+    RuleSet rules = rule_set_returning(return_address_slot.base, return_address_slot.offset, 0);
+    if (same_value(fp, entry_fp))
+        rules.kept = 1U << REGISTER_FP;
+    else if (fp.base != NO_REGISTER && fp.load)
+        rule_set_add(&rules, (Rule){REGISTER_FP, fp.base, true, fp.offset});
+    return rules;
+}
+
 bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleSet *rules)
 {
     g_auto(Search) search = search_from(address, after_call);
@@ -196,21 +216,43 @@ bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleS
         Instruction step = arch_decode(code, path.address);
         Value slot = return_slot(code, &path, &step);
         if (is_sound(&path, slot)) {
-            *rules = rule_set_returning(slot.base, slot.offset, 0);
-            if (same_value(path.fp, (Value){.base = REGISTER_FP}))
-                rules->kept = 1U << REGISTER_FP;
-            else if (path.fp.base != NO_REGISTER && path.fp.load)
-                rule_set_add(rules, (Rule){REGISTER_FP, path.fp.base, true, path.fp.offset});
+            *rules = rules_of(slot, path.fp);
             return true;
         }
         execute(&path, &step);
-        owns_fp |= step.operation == OP_LEAVE && same_value(path.fp, (Value){REGISTER_FP, true, 0});
+        owns_fp |= same_value(path.fp, (Value){REGISTER_FP, true, 0});
         search_past(&search, &path, &step);
     }
-    /* V8's builtins leave their frame, then drop a number of arguments that only they know. */
+    /* V8's builtins follow the chain of frame pointers, then leave in ways of their own. */
     if (owns_fp)
         *rules = rule_set_by_frame_pointer();
     return owns_fp;
+}
+
+bool arch_edge_rules(const Code *code, RuleSet *rules)
+{
+    Path path = path_from(code->address);
+    bool found = false, has_left = false;
+    for (Instruction step;; path.address = step.next) {
+        step = arch_decode(code, path.address);
+        Value slot = step.operation == OP_RETURN ? return_slot(code, &path, &step) : unknown;
+        if (is_sound(&path, slot)) {
+            *rules = rules_of(slot, path.fp);
+            return true;
+        }
+        if (step.operation == OP_INVALID ||
+            (step.operation >= OP_CALL && step.operation != OP_BRANCH))
+            break;
+        execute(&path, &step);
+        if (step.operation == OP_MOVE && step.reg == REGISTER_FP && path.fp.base != NO_REGISTER &&
+            !has_left) {
+            Value above = sum(&path, REGISTER_FP, 8);
+            *rules = rules_of(above, load(&path, path.fp));
+            found = above.base != NO_REGISTER;
+        }
+        has_left |= path.fp.load;
+    }
+    return found;
 }
 
 Reach arch_reaches(const Code *code, uint64_t from, uint64_t to)

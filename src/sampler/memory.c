@@ -176,5 +176,9 @@ bool memory_copy_stack(Memory *memory, StackBuffer *buffer, uint64_t thread_poin
         used += part->size;
         sp = arch_find_interrupted_sp(part->address, part->bytes, part->size);
     }
+    uint64_t pc = snapshot->registers.value[REGISTER_PC];
+    const Mapping *code = maps_find(memory->maps, pc);
+    if (code && is_plain_memory(code))
+        memory_read(memory, pc, snapshot->code, sizeof snapshot->code);
     return true;
 }

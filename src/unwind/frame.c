@@ -151,20 +151,30 @@ static bool fp_skips_frames(Walker *walker, const Frame *frame)
 
 static Step step_by_frame_pointer(Walker *walker, Frame *frame)
 {
-    uint64_t sp = frame_sp(frame), fp = frame->registers.value[REGISTER_FP], top;
+    uint64_t sp = frame_sp(frame), fp = frame->registers.value[REGISTER_FP];
     if (!registers_know(&frame->registers, REGISTER_FP) || fp % 8 ||
         fp - sp > MAX_GENERATED_FRAME_SIZE)
         return STEP_NO_RULES;
-    /* Before `mov %rsp, %rbp` and after `pop %rbp`, FP is the caller's. */
-    if (!frame->behind && fp != sp && stack_read(&walker->stack, sp, &top) &&
-        step_by_set(walker, frame,
-                    rule_set_returning(REGISTER_SP, top == fp ? 8 : 0, 1U << REGISTER_FP)) ==
+    /* Code that has made no frame has its return address on top, and its caller's FP. */
+    if (!frame->behind && fp != sp &&
+        step_by_set(walker, frame, rule_set_returning(REGISTER_SP, 0, 1U << REGISTER_FP)) ==
             STEP_DONE)
         return STEP_DONE;
     if (fp_skips_frames(walker, frame) ||
         step_by_set(walker, frame, rule_set_by_frame_pointer()) != STEP_DONE)
         return STEP_NO_RULES;
     return STEP_DONE;
+}
+
+static Step step_without_rules(Walker *walker, Frame *frame)
+{
+    const Snapshot *leaf = walker->stack.snapshot;
+    Code code = {leaf->registers.value[REGISTER_PC], sizeof leaf->code, leaf->code};
+    RuleSet set;
+    if (frame_sp(frame) == leaf->registers.value[REGISTER_SP] && !frame->spot.row &&
+        arch_edge_rules(&code, &set) && step_by_set(walker, frame, set) == STEP_DONE)
+        return STEP_DONE;
+    return step_by_frame_pointer(walker, frame);
 }
 
 static bool is_new_thread(const Frame *frame)
@@ -184,7 +194,7 @@ Step frame_step(Walker *walker, Frame *frame)
 {
     const Row *row = frame->spot.row;
     if (!row || row->kind == ROW_UNKNOWN)
-        return frame->spot.code ? step_by_frame_pointer(walker, frame) : STEP_STUCK;
+        return frame->spot.code ? step_without_rules(walker, frame) : STEP_STUCK;
     if (row->kind == ROW_OUTERMOST || is_new_thread(frame))
         return STEP_OUTERMOST;
     if (row->kind == ROW_BROKEN)

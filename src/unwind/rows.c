@@ -53,7 +53,8 @@ static RowKind describe_go(const GoFrame *frame, Row *row, RuleSet *rules)
         return ROW_OUTERMOST;
     /* A frame of any size but 0 keeps its caller's FP below the return address. */
     int32_t size = frame->frame_size;
-    if (frame->kind != GO_ORDINARY && frame->kind != GO_INJECTED) {
+    bool sp_is_own = frame->kind == GO_ORDINARY || frame->kind == GO_INJECTED || row->after_syscall;
+    if (!sp_is_own) {
         *rules = rule_set_by_frame_pointer();
         return size ? ROW_RULES : ROW_BROKEN;
     }

@@ -55,6 +55,11 @@ void unwind_held_thread(Unwinder *unwinder, AddressSpace *space, pid_t tid, cons
 {
     Snapshot registers = {.registers = top->registers, .in_syscall = top->in_syscall};
     void *held = _UPT_create(tid);
+    uint64_t pc = top->registers.value[REGISTER_PC], word;
+    const CodeRange *code = address_space_find_code(space, pc);
+    for (size_t at = 0; code && !code->module && at < sizeof registers.code; at += sizeof word)
+        if (_UPT_access_mem(NULL, pc + at, &word, false, held) == 0)
+            memcpy(registers.code + at, &word, sizeof word);
     walk_stack(unwinder, space, &registers, held, walk);
     _UPT_destroy(held);
 }

@@ -7,6 +7,7 @@
 
 enum {
     MAX_FRAMES = 1024,
+    SNAPSHOT_CODE_SIZE = 64,
     SNAPSHOT_PARTS = 2, /* the stack in use and, under a signal handler, the one that it left */
 };
 
@@ -21,6 +22,8 @@ typedef struct {
     Registers registers;
     bool in_syscall; /* PC is just past a system call instruction */
     MemoryCopy parts[SNAPSHOT_PARTS];
+    /* The instructions from PC on, if they are generated ones that no file holds; else zeros. */
+    uint8_t code[SNAPSHOT_CODE_SIZE];
 } Snapshot;
 
 typedef enum {

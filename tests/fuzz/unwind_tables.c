@@ -12,6 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         exercise_instructions(cfi, data, size, &rules);
         Code code = {0x1000, size, data};
         arch_trace_rules(&code, code.address, false, &rules);
+        arch_edge_rules(&code, &rules);
         arch_frame_size(&code, code.address, code.address + size, code.address + size / 2);
     }
     cfi_free(cfi);
