@@ -59,7 +59,8 @@ static Snapshot take_snapshot(Stepper *stepper, const RawRegisters *raw)
     struct iovec here = {stepper->copy, MIN(stepper->stack_top - start, COPY_SIZE)};
     struct iovec there = {(void *)start, here.iov_len};
     ssize_t size = process_vm_readv(stepper->pid, &here, 1, &there, 1, 0);
-    return (Snapshot){arch_registers(raw), false, {{start, MAX(size, 0), stepper->copy}}};
+    return (Snapshot){.registers = arch_registers(raw),
+                      .parts = {{start, MAX(size, 0), stepper->copy}}};
 }
 
 /* A call is whatever pushes the address just after itself and goes elsewhere. */
