@@ -18,10 +18,8 @@ enum {
 static int run(Options *options, int argc, char **argv, GError **error)
 {
     static Command *const commands[COMMAND_COUNT] = {
-        [COMMAND_RECORD] = command_record,
-        [COMMAND_DUMP] = command_dump,
-        [COMMAND_TOP] = command_top,
-        [COMMAND_REPORT] = command_report,
+        [COMMAND_RECORD] = command_record, [COMMAND_DUMP] = command_dump,
+        [COMMAND_TOP] = command_top,       [COMMAND_REPORT] = command_report,
         [COMMAND_SERVE] = command_serve,
     };
     if (!options_parse(options, argc, argv, error))

@@ -20,8 +20,7 @@ void options_print_help(CommandKind command, FILE *out)
 {
     const CommandInfo *info = command_info(command);
     if (command == COMMAND_RECORD)
-        fputs("wcprof shows where threads spend wall-clock time, running or blocked.\n",
-              out);
+        fputs("wcprof shows where threads spend wall-clock time, running or blocked.\n", out);
     else
         fprintf(out, "wcprof %s: %s.\n", info->name, info->purpose);
     print_section(out, "Examples", info->examples);

@@ -44,7 +44,9 @@ def test_thousands_of_short_threads(spawn):
     assert_untouched(target.pid)
 
 
-@pytest.mark.parametrize("mode", ["exec_from_leader", "exec_from_thread", "exec_after_leader_exits"])
+@pytest.mark.parametrize(
+    "mode", ["exec_from_leader", "exec_from_thread", "exec_after_leader_exits"]
+)
 def test_exec_in_the_middle_of_samples(spawn, mode):
     target = churn(spawn, mode)
     profile, _ = both_endings(spawn, target.pid, rate=5000)
@@ -101,8 +103,18 @@ def frozen(pid, hierarchy, file, freeze, thaw, is_frozen):
 
 
 FREEZERS = {
-    "cgroup2": ("cgroup.freeze", "1", "0", lambda g: "frozen 1" in (g / "cgroup.events").read_text()),
-    "freezer": ("freezer.state", "FROZEN", "THAWED", lambda g: "FROZEN" in (g / "freezer.state").read_text()),
+    "cgroup2": (
+        "cgroup.freeze",
+        "1",
+        "0",
+        lambda g: "frozen 1" in (g / "cgroup.events").read_text(),
+    ),
+    "freezer": (
+        "freezer.state",
+        "FROZEN",
+        "THAWED",
+        lambda g: "FROZEN" in (g / "freezer.state").read_text(),
+    ),
 }
 
 

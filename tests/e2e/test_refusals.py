@@ -78,7 +78,12 @@ def test_a_process_that_is_not_dumpable(spawn, tool):
 def test_root_without_cap_sys_ptrace(spawn):
     target = spawn("sleep", 60, cwd="/", **NOBODY)
     command = ["setpriv", "--bounding-set=-sys_ptrace", WCPROF, "-p", str(target.pid)]
-    run = subprocess.run(command, capture_output=True, text=True, env={"PATH": os.defpath, "ASAN_OPTIONS": "detect_leaks=0"})
+    run = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        env={"PATH": os.defpath, "ASAN_OPTIONS": "detect_leaks=0"},
+    )
     assert_refused(run, "CAP_SYS_PTRACE", "--cap-add=SYS_PTRACE")
 
 

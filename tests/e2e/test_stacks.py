@@ -185,7 +185,9 @@ def test_the_copy_of_a_large_coroutine_grows_until_it_is_whole(spawn):
     pid = start(spawn, build("stacks/places.c"), "big-context")
     profile = record("-p", pid, "-d", "1s")
     for thread in ["r-big-context", "b-big-context"]:
-        assert profile.select("large_coroutine", lambda sample: sample.whole, thread=thread), profile
+        assert profile.select(
+            "large_coroutine", lambda sample: sample.whole, thread=thread
+        ), profile
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

@@ -110,4 +110,6 @@ def test_unbuffered_python_is_spared_only_while_its_output_is_a_stream():
     piped = record(*command)
     assert piped.share("[running]") > 0.5 and "unbuffered Python" in piped.run.stderr
     with open("log", "w") as log:
-        assert not record(*command, capture_output=False, stdout=log, stderr=log).select("[running]")
+        assert not record(*command, capture_output=False, stdout=log, stderr=log).select(
+            "[running]"
+        )

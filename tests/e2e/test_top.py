@@ -142,7 +142,9 @@ def top(terminal, crew):
 
 def test_threads_show_their_states_waits_and_places(top, crew):
     top.shows(rf"^crew \({crew.pid}\)  25 threads, last ")
-    top.shows(r"TID THREAD.*\n +\d+ spinner +(100|9\d)\.\d +- +- +- +#+ +R running +crunch  crew.c:")
+    top.shows(
+        r"TID THREAD.*\n +\d+ spinner +(100|9\d)\.\d +- +- +- +#+ +R running +crunch  crew.c:"
+    )
     top.shows(r"\d+ reader +- +(100|9\d)\.\d .* S reading from pipe +await_order  crew.c:19")
     top.shows(r"20x pool-\* .* S sleeping in pause +rest")
     top.shows(r"PLACE *\n.* 4\.\d%  R running +crunch  crew.c:")
@@ -176,7 +178,9 @@ def test_keys_sort_filter_and_fold(top):
     top.press("sss").shows(r">THREAD.*\n.*x1b.*\n.* crew .*\n.* pool-")
     top.press("s").shows(r">TID.*\n.* crew .*\n.* reader ")
 
-    top.press("/READX\x7f").shows(r"filter: READ *\n(.*\n){3} +\d+ reader .*\n *\n.*\n.*await_order")
+    top.press("/READX\x7f").shows(
+        r"filter: READ *\n(.*\n){3} +\d+ reader .*\n *\n.*\n.*await_order"
+    )
     top.press(ENTER).loses("Filter:")
     top.press(ESCAPE).shows("spinner")
 

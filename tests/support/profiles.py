@@ -67,7 +67,9 @@ class Profile:
         mapping = message.mapping[location.mapping_id - 1] if location.mapping_id else None
         binary = text[mapping.filename] if mapping else ""
         lines = [(message.function[line.function_id - 1], line.line) for line in location.line]
-        return [Frame(text[f.name], text[f.filename], n, location.address, binary) for f, n in lines]
+        return [
+            Frame(text[f.name], text[f.filename], n, location.address, binary) for f, n in lines
+        ]
 
     def select(self, function=None, where=lambda sample: True, **labels):
         """The samples that have the function on their stack, and these labels."""

@@ -23,9 +23,9 @@ static void values_as_people_type_them(void **state)
         const char *text;
         int64_t ms;
     } durations[] = {
-        {"30", 30000},  {"1.5s", 1500}, {" 500 MS ", 500}, {"2min", 120000}, {"1h30m", 5400000},
-        {".5", 500},    {"", -1},       {"1h30", -1},      {"1,5", -1},      {"-1", -1},
-        {"1e3", -1},    {"inf", -1},    {"1.2.3", -1},     {"5 parsecs", -1}, {"999d", -1},
+        {"30", 30000}, {"1.5s", 1500}, {" 500 MS ", 500}, {"2min", 120000},  {"1h30m", 5400000},
+        {".5", 500},   {"", -1},       {"1h30", -1},      {"1,5", -1},       {"-1", -1},
+        {"1e3", -1},   {"inf", -1},    {"1.2.3", -1},     {"5 parsecs", -1}, {"999d", -1},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(durations); i++)
         assert_int_equal(duration_ms(durations[i].text), durations[i].ms);

@@ -49,7 +49,8 @@ static void syscall_has_three_forms(void **state)
     assert_true(proc_parse_syscall("running\n", &seen) && seen.running);
     assert_true(proc_parse_syscall("-1 0x7ff0 0x401000\n", &seen) && !seen.running);
     assert_true(seen.call.number == NO_SYSCALL && seen.sp == 0x7ff0 && seen.pc == 0x401000);
-    assert_true(proc_parse_syscall("0 0x3 0x10 0xffffffffffffffff 0x0 0x0 0x6 0x7ff0 0x40\n", &seen));
+    assert_true(
+        proc_parse_syscall("0 0x3 0x10 0xffffffffffffffff 0x0 0x0 0x6 0x7ff0 0x40\n", &seen));
     assert_true(seen.call.number == 0 && seen.call.args[2] == UINT64_MAX && seen.call.args[5] == 6);
     assert_true(seen.sp == 0x7ff0 && seen.pc == 0x40);
     assert_false(proc_parse_syscall("", &seen));
@@ -60,7 +61,9 @@ static void maps_round_trip(void **state)
     (void)state;
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     for (int round = 0; round < 200; round++) {
-        enum { COUNT = 20 };
+        enum {
+            COUNT = 20
+        };
         uint64_t starts[COUNT], end = 0;
         char paths[COUNT][24];
         GString *text = g_string_new(NULL);

@@ -50,7 +50,7 @@ static inline size_t exercise_file(Cfi *cfi, const uint8_t *data, size_t size)
         described += row->kind == ROW_RULES;
         row_frame_size(row, module);
         row_calls(row, module, NULL);
-row_escapes(row, module);
+        row_escapes(row, module);
         unwind_function_start(module, pc, &start);
         if (row->program)
             run_program(cfi, row->program, data, size);

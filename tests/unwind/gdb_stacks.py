@@ -9,7 +9,12 @@ def frames():
     frame = gdb.newest_frame()
     while frame:
         if frame.type() != gdb.TAILCALL_FRAME:
-            yield [frame.pc(), frame.name(), frame.find_sal().line, frame.type() == gdb.INLINE_FRAME]
+            yield [
+                frame.pc(),
+                frame.name(),
+                frame.find_sal().line,
+                frame.type() == gdb.INLINE_FRAME,
+            ]
         frame = frame.older()
 
 

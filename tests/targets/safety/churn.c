@@ -118,13 +118,18 @@ FRAME void stuck(void)
 
 int main(int argc, char **argv)
 {
-#define MODE(name) {#name, name}
+#define MODE(name)                                                                                 \
+    {                                                                                              \
+#name, name                                                                                \
+    }
     static const struct {
         const char *name;
         void (*run)(void);
     } modes[] = {
-        MODE(short_threads), MODE(exec_from_leader),  MODE(exec_from_thread), MODE(exec_after_leader_exits),
-        MODE(leader_exits),  MODE(exits_from_thread), MODE(spawn_storm),      MODE(stuck),
+        MODE(short_threads),    MODE(exec_from_leader),
+        MODE(exec_from_thread), MODE(exec_after_leader_exits),
+        MODE(leader_exits),     MODE(exits_from_thread),
+        MODE(spawn_storm),      MODE(stuck),
     };
     arguments = argv;
     if (argc == 2)

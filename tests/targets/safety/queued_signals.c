@@ -15,7 +15,7 @@ enum {
 static volatile struct {
     int sent, received;
     bool over;
-} *shared;
+} * shared;
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
@@ -59,7 +59,9 @@ int main(int argc, char **argv)
     CHECK(argc == 2);
     int count = (int)strtol(argv[1], NULL, 10), zero = open("/dev/zero", O_RDONLY);
     shared = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
+    sigaction(SIGRTMIN,
+              &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART},
+              NULL);
     pid_t parent = getpid();
     if (!fork()) {
         send_signals(parent, count);

@@ -18,7 +18,8 @@ static int answer(int result)
 static int get_attributes(const char *path, struct stat *status, struct fuse_file_info *file)
 {
     (void)file;
-    *status = (struct stat){.st_mode = path[1] ? S_IFREG | 0444 : S_IFDIR | 0555, .st_size = 16 << 20};
+    *status =
+        (struct stat){.st_mode = path[1] ? S_IFREG | 0444 : S_IFDIR | 0555, .st_size = 16 << 20};
     return answer(0);
 }
 

@@ -93,7 +93,8 @@ static void send_signal(Line *line)
 
 static bool in_semtimedop(Line *line)
 {
-    return woken(semtimedop(line->semaphore, &(struct sembuf){0, -1, 0}, 1, &timeout) ? -1 : 1, EAGAIN);
+    return woken(semtimedop(line->semaphore, &(struct sembuf){0, -1, 0}, 1, &timeout) ? -1 : 1,
+                 EAGAIN);
 }
 
 static void post_semaphore(Line *line)
@@ -125,7 +126,8 @@ static void call_listener(Line *line)
 
 static bool in_io_getevents(Line *line)
 {
-    struct iocb request = {.aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = line->bell, .aio_buf = POLLIN};
+    struct iocb request = {
+        .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = line->bell, .aio_buf = POLLIN};
     CHECK(line->polling || syscall(SYS_io_submit, line->aio, 1, &(struct iocb *){&request}) == 1);
     long result = syscall(SYS_io_getevents, line->aio, 1, 1, &(struct io_event){0}, &timeout);
     line->polling = !result;
@@ -139,7 +141,8 @@ static struct io_uring_sqe *requests;
 static bool in_io_uring_enter(Line *line)
 {
     if (!line->polling) {
-        *requests = (struct io_uring_sqe){.opcode = IORING_OP_POLL_ADD, .fd = line->bell, .poll_events = POLLIN};
+        *requests = (struct io_uring_sqe){
+            .opcode = IORING_OP_POLL_ADD, .fd = line->bell, .poll_events = POLLIN};
         ++*(atomic_uint *)(rings + layout.sq_off.tail);
         CHECK(syscall(SYS_io_uring_enter, line->ring, 1, 0, 0, NULL, 0) == 1);
     }
@@ -167,7 +170,8 @@ static bool open_line(Line *line)
     const struct timeval limit = {0, TIMEOUT_MS * 1000L};
     line->bell = eventfd(0, 0);
     line->epoll = epoll_create1(0);
-    CHECK(!epoll_ctl(line->epoll, EPOLL_CTL_ADD, line->bell, &(struct epoll_event){.events = EPOLLIN}));
+    CHECK(!epoll_ctl(line->epoll, EPOLL_CTL_ADD, line->bell,
+                     &(struct epoll_event){.events = EPOLLIN}));
     CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, line->pair));
     line->listener = socket(AF_UNIX, SOCK_STREAM, 0);
     line->address.sun_family = AF_UNIX;
@@ -235,7 +239,9 @@ int main(int argc, char **argv)
         {"io_getevents", in_io_getevents, ring_bell},
         {"io_uring_enter", in_io_uring_enter, ring_bell},
     };
-    enum { KINDS = sizeof kinds / sizeof *kinds };
+    enum {
+        KINDS = sizeof kinds / sizeof *kinds
+    };
     static Line lines[KINDS];
     CHECK(argc == 2);
     sigset_t signals;
