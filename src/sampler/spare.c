@@ -116,7 +116,8 @@ static bool would_lose_output(WatchedThread *thread)
 }
 
 /* A SIGCHLD that would be ignored is queued when the child's parent thread is traced, and then
- * wakes some other thread, whose call we cannot repair. */
+ * wakes some other thread, whose call we cannot repair. A thread that had children a moment ago may
+ * be forking the next one. */
 static bool would_wake_sibling(WatchedThread *thread)
 {
     const ThreadStat *stat = &thread->stat;
@@ -125,12 +126,16 @@ static bool would_wake_sibling(WatchedThread *thread)
             SIGNAL_BIT(SIGCHLD))
         return false;
     g_autoptr(GArray) children = thread_read_children(&thread->files);
+    Watch *watch = thread->process->watch;
     if (children->len)
-        watch_note(thread->process->watch,
-                   "Thread %d is shown as [running] while it has children: if one exited during a "
-                   "stop, another thread's wait would fail. --stop=all takes that risk.",
-                   thread->tid);
-    return children->len;
+        thread->forks_until_ns = watch->now_ns + NS_PER_S;
+    if (watch->now_ns >= thread->forks_until_ns)
+        return false;
+    watch_note(watch,
+               "Thread %d is shown as [running] while it has children: if one exited during a "
+               "stop, another thread's wait would fail. --stop=all takes that risk.",
+               thread->tid);
+    return true;
 }
 
 /* An exec of a setuid program keeps its privileges only if no unprivileged tracer is attached, and

@@ -42,6 +42,8 @@ typedef struct {
     int last_call;
     uint64_t last_call_pc;
 
+    int64_t forks_until_ns; /* it counts as a thread with children until then */
+
     Hold hold;
     int64_t interrupted_ns;
     bool slow_to_stop;

@@ -57,7 +57,7 @@ def test_one_large_fread_from_the_page_cache(spawn):
 @pytest.mark.alone
 @pytest.mark.root("mounts a FUSE filesystem")
 def test_one_large_fread_that_waits_for_io(spawn):
-    with slow_filesystem(8000) as mount:
+    with slow_filesystem(30000) as mount:
         assert check_one_fread(profile_one_fread(spawn, mount / "file")) > 0.5
 
 

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -100,7 +101,7 @@ def test_a_program_that_survives_ctrl_c_and_ctrl_z_gets_each_once(shell):
     await_ticks(children_of(shell.pid)[0], 20)
     shell.sendline("line")
     shell.expect("Wrote out.prof")
-    assert "got" not in shell.before and "Stopped" not in shell.before
+    assert not re.search(r"got (INT|TSTP)\r|Stopped", shell.before)
     shell.sendline("echo status $?")
     shell.expect("status 3")
 

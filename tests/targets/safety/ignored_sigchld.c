@@ -23,6 +23,9 @@ int main(int argc, char **argv)
         start_thread("waiter", wait_for_ever, NULL);
     int epoll = epoll_create1(0);
     wait_ms(epoll, 20);
+    /* Nothing warns of a thread's very first child, so that one outlives any stop. */
+    if (!fork())
+        _exit(usleep(100000));
     for (double end = now() + 0.7; now() < end;) {
         if (!fork())
             _exit(0);
