@@ -23,10 +23,19 @@ static void confirm_owners(GPtrArray *threads, const Inquiry *inquiries)
         if (wait->address && names_somebody(wait))
             words[i] = futex_request_word(&inquiries[i], peeks);
     }
-    peeks_run(peeks);
+    peeks_run(peeks, PEEK_PATIENCE_MS);
     for (unsigned i = 0; i < threads->len; i++)
         if (words[i] && !futex_has_same_owner(&inquiries[i], words[i]))
             wait_forget_parties(&((ThreadReport *)threads->pdata[i])->wait);
+}
+
+/* If not one stack could be copied, the memory has had its time to answer. */
+static int patience_ms(const GPtrArray *sampled)
+{
+    for (unsigned i = 0; i < sampled->len; i++)
+        if (((const TrackedThread *)sampled->pdata[i])->path)
+            return PEEK_PATIENCE_MS;
+    return PEEK_PATIENCE_MS / 10;
 }
 
 static void examine_waits(Diagnosis *diagnosis, const GPtrArray *sampled, const ActivityLog *log)
@@ -35,7 +44,7 @@ static void examine_waits(Diagnosis *diagnosis, const GPtrArray *sampled, const 
     g_autofree Inquiry *inquiries = g_new(Inquiry, sampled->len);
     for (unsigned i = 0; i < sampled->len; i++)
         inquiries[i] = inquiry_begin(diagnosis->scene, sampled->pdata[i], peeks);
-    if (!peeks_run(peeks))
+    if (!peeks_run(peeks, patience_ms(sampled)))
         g_ptr_array_add(diagnosis->notes,
                         g_strdup("Reading the target's memory blocks, so lock owners, paths and "
                                  "polled descriptors may be missing."));

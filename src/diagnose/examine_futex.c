@@ -95,7 +95,7 @@ static bool maps_same_memory(const Process *process, const Mapping *mapping)
 {
     g_autoptr(Peeks) peeks = peeks_new();
     const Peek *text = peek_file(peeks, process->pid, process->tid, "maps", MOST_MAPS_BYTES);
-    peeks_run(peeks);
+    peeks_run(peeks, PEEK_PATIENCE_MS);
     g_autoptr(Maps) maps = maps_parse(g_strdup(text->bytes ?: ""));
     for (size_t i = 0; i < maps->count; i++)
         if (maps->mappings[i].inode == mapping->inode &&

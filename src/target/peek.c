@@ -8,7 +8,6 @@
 #include <fcntl.h>
 
 enum {
-    TIMEOUT_MS = 1000,
     MOST_BYTES = 1 << 30,
 };
 
@@ -139,12 +138,12 @@ static void read_all(const void *input, void *results)
     }
 }
 
-bool peeks_run(Peeks *peeks)
+bool peeks_run(Peeks *peeks, int patience_ms)
 {
     GPtrArray *requests = peeks->requests;
     if (!requests->len)
         return true;
-    peeks->errand = errand_run(read_all, requests, peeks->errand.size, TIMEOUT_MS);
+    peeks->errand = errand_run(read_all, requests, peeks->errand.size, patience_ms);
     const char *at = peeks->errand.results;
     for (unsigned i = 0; i < requests->len; at += slot_size(requests->pdata[i++])) {
         const Slot *slot = (const Slot *)at;

@@ -7,6 +7,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+enum {
+    PEEK_PATIENCE_MS = 1000
+};
+
 typedef struct {
     pid_t pid, tid;
     char file[24]; /* below /proc/PID/task/TID */
@@ -28,4 +32,4 @@ const Peek *peek_memory(Peeks *peeks, pid_t pid, pid_t tid, uint64_t address, si
 const Peek *peek_file(Peeks *peeks, pid_t pid, pid_t tid, const char *file, size_t most);
 
 /* Call it once. Returns false if it gave up before the end. */
-bool peeks_run(Peeks *peeks);
+bool peeks_run(Peeks *peeks, int patience_ms);

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import build, record, status_of, wcprof
 from support.dumps import Dump, family, schedules, settle
+from support.filesystems import jammed_memory, stalling_filesystem
 
 IN_NAMESPACES = ["unshare", "--user", "--map-root-user", "--pid", "--net", "--fork", "--mount-proc"]
 in_and_out_of_namespaces = pytest.mark.parametrize(
@@ -134,23 +135,17 @@ def test_uninterruptible_thread(play):
 @pytest.fixture
 def stalled(spawn):
     """Plays a scenario on a file whose filesystem has stopped answering."""
-    for name in "source", "mount":
-        Path(name).mkdir()
-    Path("source/data").write_text("x" * 4096)
-    program = build("fuse/stalling_fs.c", "-I/usr/include/fuse3", "-lfuse3")
-    server = spawn(program, "source", "mount", ready=True)
 
     def start(scenario):
-        process = spawn(build("hangs/descriptors.c"), scenario, "mount/data", ready=True)
+        process = spawn(build("hangs/descriptors.c"), scenario, "mounted/data", ready=True)
         assert process.stdout.readline() == "opened\n"
         Path("source/stall").touch()
         print(file=process.stdin, flush=True)
         return Dump(settle(process.pid))
 
-    yield start
-    Path("source/stall").unlink(missing_ok=True)
-    server.terminate()
-    server.wait()
+    with stalling_filesystem():
+        Path("source/data").write_text("x" * 4096)
+        yield start
 
 
 @pytest.mark.root("mounts a FUSE filesystem")
@@ -165,16 +160,17 @@ def stalled(spawn):
 def test_dead_mount(stalled, scenario, words):
     dump = stalled(scenario)
     assert dump.finding["headline"].startswith("Stuck in I/O")
-    path = os.path.abspath("mount/data")
+    path = os.path.abspath("mounted/data")
     assert dump.wait("descriptors")["text"] == f"{words} {path} (fuse)"
 
 
 @pytest.mark.root("mounts a FUSE filesystem")
-def test_stuck_mmap_lock(stalled):
-    dump = stalled("jam_mmap_lock")
+def test_stuck_mmap_lock(spawn):
+    with jammed_memory(spawn) as pid:
+        dump = Dump(pid)
     assert dump.verdict == "stuck"
-    assert {each["name"] for each in dump["threads"]} == {"descriptors", "mapper", "sleep"}
-    assert dump.thread("mapper")["state"] == "uninterruptible"
+    assert {each["name"] for each in dump["threads"]} == {"stuck_memory", "holder", "queuer"}
+    assert dump.thread("queuer")["state"] == "uninterruptible"
     assert any("memory" in note for note in dump["notes"])
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from support import WCPROF, Profile, build, record, status_of, wait_until
-from support.filesystems import stalling_filesystem
+from support.filesystems import jammed_memory, stalling_filesystem
 from support.live import Recording, assert_untouched, state_of, threads_of
 
 
@@ -148,17 +148,15 @@ def test_a_binary_on_a_mount_that_stops_answering(spawn):
 
 @pytest.mark.root("mounts a FUSE filesystem")
 def test_memory_that_is_locked_behind_such_a_mount(spawn):
-    with stalling_filesystem() as mount:
-        Path("source/data").write_bytes(bytes(4096))
-        target = spawn(build("safety/stuck_memory.c"), mount / "data", ready=True)
-        Path("source/stall").touch()
-        for tid in threads_of(target.pid)[1:]:
-            print(file=target.stdin, flush=True)
-            wait_until(lambda: state_of(target.pid, tid) == "D")
-        profile, _ = both_endings(spawn, target.pid)
-        for thread in "holder", "queuer":
-            assert profile.seconds(thread=thread, state="uninterruptible") == pytest.approx(0.4)
-        assert profile.select(thread="queuer", syscall="munmap")
+    with jammed_memory(spawn) as pid:
+        timed = record("-p", pid, "-d", "100ms")
+        assert state_of(pid, threads_of(pid)[-1]) == "D"
+    with jammed_memory(spawn) as pid:
+        interrupted = Recording(spawn, "-p", pid, ticks=1).finish(timeout=2)
+    for thread in "holder", "queuer":
+        assert timed.seconds(thread=thread, state="uninterruptible") == pytest.approx(0.1)
+    assert timed.select(thread="queuer", syscall="munmap")
+    assert interrupted.select(thread="queuer", syscall="munmap")
 
 
 @pytest.mark.parametrize("tracer", ["strace", "gdb"])

@@ -5,6 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from .live import state_of, threads_of
 from .processes import build, wait_until
 
 FUSE = ["-I/usr/include/fuse3", "-lfuse3"]
@@ -12,7 +13,7 @@ FUSE = ["-I/usr/include/fuse3", "-lfuse3"]
 
 @contextlib.contextmanager
 def mounted(*command):
-    os.mkdir("mounted")
+    os.makedirs("mounted", exist_ok=True)
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as daemon:
         try:
             wait_until(lambda: os.path.ismount("mounted"))
@@ -27,7 +28,28 @@ def slow_filesystem(microseconds):
     return mounted(build("safety/slow_fs.c", *FUSE), Path("mounted").resolve(), microseconds)
 
 
-def stalling_filesystem():
-    """Shows the folder `source`, and answers nothing while `source/stall` exists."""
-    os.mkdir("source")
-    return mounted(build("fuse/stalling_fs.c", *FUSE), "source", Path("mounted").resolve())
+def stalling_filesystem(seconds=60):
+    """Shows the folder `source`, and answers nothing while `source/stall` exists.
+
+    It ends itself once it has kept a request for so many seconds.
+    """
+    os.makedirs("source", exist_ok=True)
+    server = build("fuse/stalling_fs.c", *FUSE)
+    return mounted(server, "source", Path("mounted").resolve(), seconds)
+
+
+@contextlib.contextmanager
+def jammed_memory(spawn):
+    """The id of a process whose mmap_lock its thread "holder" keeps and "queuer" waits for.
+
+    That also blocks `ps` and the like, so it lasts for three seconds at most.
+    """
+    program = build("safety/stuck_memory.c")
+    with stalling_filesystem(seconds=3) as mount:
+        Path("source/data").write_bytes(bytes(4096))
+        target = spawn(program, mount / "data", ready=True)
+        Path("source/stall").touch()
+        for tid in threads_of(target.pid)[1:]:
+            print(file=target.stdin, flush=True)
+            wait_until(lambda: state_of(target.pid, tid) == "D")
+        yield target.pid

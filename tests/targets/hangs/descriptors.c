@@ -274,22 +274,6 @@ static void touch_mapped_file(void)
     buffer[0] = *(volatile char *)map_before_stall();
 }
 
-static void *protect_forever(void *page)
-{
-    for (int i = 0; mprotect(page, 1, PROT_READ | (i ? PROT_WRITE : 0)) == 0; i = !i)
-        sched_yield();
-    return NULL;
-}
-
-/* A fault taken through /proc keeps mmap_lock for reading, and a writer then bars all others. */
-static void jam_mmap_lock(void)
-{
-    char *bytes = map_before_stall();
-    start_thread("sleep", in_sleep, NULL);
-    start_thread("mapper", protect_forever, bytes);
-    CHECK(pread(open("/proc/self/mem", O_RDONLY), buffer, 1, (off_t)bytes) == 1);
-}
-
 int main(int argc, char **argv)
 {
     static const Scenario scenarios[] = {
@@ -308,7 +292,6 @@ int main(int argc, char **argv)
         SCENARIO(read_file),
         SCENARIO(open_file),
         SCENARIO(touch_mapped_file),
-        SCENARIO(jam_mmap_lock),
         {NULL, NULL},
     };
     argument = argv[argc - 1];

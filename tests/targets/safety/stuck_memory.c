@@ -4,32 +4,35 @@
 #include "target.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <semaphore.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 static char *mapping;
-static int memory;
 static sem_t go[2];
 
+/* Other faults give up mmap_lock before they wait. The one that a futex operation takes to write
+ * its word does not: see fault_in_user_writeable in Linux. */
 static void *hold_lock(void *unused)
 {
     sem_wait(&go[0]);
-    CHECK(pread(memory, &(char){0}, 1, (off_t)mapping) == 1);
+    CHECK(syscall(SYS_futex, &(int){0}, FUTEX_WAKE_OP_PRIVATE, 0, 0, mapping, FUTEX_OP_SET) == 0);
     return unused;
 }
 
+/* A waiting writer bars all further readers. */
 static void *queue_for_lock(void *unused)
 {
     sem_wait(&go[1]);
-    CHECK(!munmap(mapping, 4096));
+    CHECK(!munmap(mapping + 4096, 4096));
     return unused;
 }
 
 int main(int argc, char **argv)
 {
     CHECK(argc == 2);
-    mapping = mmap(NULL, 4096, PROT_READ, MAP_SHARED, open(argv[1], O_RDONLY), 0);
-    memory = open("/proc/self/mem", O_RDONLY);
+    mapping = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE, open(argv[1], O_RDONLY), 0);
     CHECK(mapping != MAP_FAILED);
     start_thread("holder", hold_lock, NULL);
     start_thread("queuer", queue_for_lock, NULL);
