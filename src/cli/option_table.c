@@ -82,6 +82,8 @@ const OptionInfo *option_table(size_t *count)
         {"keep", 0, "N", RECORD, TAKES_COUNT, FIELD(keep),
          "with --every, keep only the last N intervals"},
         {"json", 0, NULL, DUMP, SETS_FLAG, FIELD(json), "print the same facts as JSON"},
+        {"window", 0, "TIME", TOP, TAKES_INTERVAL, FIELD(window_ns),
+         "how far to look back (default 10s)"},
         {"diff", 0, "BASE", REPORT, TAKES_TEXT, FIELD(diff_base),
          "compare with this profile, at equal duration"},
         {"by", 0, "LABEL", REPORT, TAKES_TEXT, FIELD(split_by), "split by thread, state or wait"},

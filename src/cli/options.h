@@ -42,6 +42,7 @@ typedef struct {
     int keep;
 
     bool json;
+    int64_t window_ns; /* 0 for the default */
     const char *diff_base, *split_by;
     const char *listen, *token_file;
 } Options;

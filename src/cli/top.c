@@ -15,16 +15,9 @@
 #include <poll.h>
 #include <string.h>
 
-static const int64_t FIRST_LOOK_NS = 250 * NS_PER_MS, REFRESH_NS = NS_PER_S;
-
-static const struct {
-    int64_t ns;
-    const char *words;
-} windows[] = {
-    {10 * NS_PER_S, "5 to 10 s"},
-    {60 * NS_PER_S, "30 to 60 s"},
-    {600 * NS_PER_S, "5 to 10 min"},
-};
+static const int64_t FIRST_LOOK_NS = 250 * NS_PER_MS, LONGEST_REFRESH_NS = NS_PER_S;
+/* The first is the default. */
+static const int64_t usual_windows_ns[] = {10 * NS_PER_S, 60 * NS_PER_S, 600 * NS_PER_S};
 
 typedef struct {
     Session *session;
@@ -35,8 +28,7 @@ typedef struct {
 
     /* They start over in turn, so the older always holds between half a window and a whole one. */
     Tally *older, *younger;
-    int64_t turned_ns;
-    size_t window;
+    int64_t turned_ns, window_ns, refresh_ns;
     Profile *profile;
 } Top;
 
@@ -76,7 +68,7 @@ static void take_profile(Top *top)
     g_clear_pointer(&top->profile, profile_free);
     top->profile = session_profile(top->session, top->older);
     int64_t now_ns = tracker_facts(session_tracker(top->session)).duration_ns;
-    if (now_ns - top->turned_ns < windows[top->window].ns / 2 - REFRESH_NS / 2)
+    if (now_ns - top->turned_ns < (top->window_ns - top->refresh_ns) / 2)
         return;
     Tally *fresh = top->older;
     tally_reset(fresh);
@@ -117,6 +109,14 @@ static void save(const Top *top)
         controls_say(top->controls, "Not written: %s", error->message);
 }
 
+static int64_t next_window_ns(int64_t window_ns)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_windows_ns); i++)
+        if (usual_windows_ns[i] > window_ns)
+            return usual_windows_ns[i];
+    return usual_windows_ns[0];
+}
+
 static void obey(Top *top, Request request)
 {
     if (request == REQUEST_QUIT) {
@@ -124,8 +124,9 @@ static void obey(Top *top, Request request)
     } else if (request == REQUEST_SAVE) {
         save(top);
     } else if (request == REQUEST_WINDOW) {
-        top->window = (top->window + 1) % G_N_ELEMENTS(windows);
-        controls_say(top->controls, "From now on, showing the last %s", windows[top->window].words);
+        top->window_ns = next_window_ns(top->window_ns);
+        controls_say(top->controls, "From now on, looking back up to %s",
+                     text_duration(top->window_ns).text);
     } else if (request == REQUEST_PAUSE && !top->ended) {
         session_set_paused(top->session, !session_is_paused(top->session));
         take_profile(top);
@@ -158,7 +159,7 @@ static void linger(Top *top)
         draw(top);
         bool listening = event_pending(top->keys, EV_READ, NULL);
         struct pollfd fds[] = {{signals, POLLIN, 0}, {event_get_fd(top->keys), POLLIN, 0}};
-        poll(fds, listening ? 2 : 1, listening ? -1 : REFRESH_NS / NS_PER_MS);
+        poll(fds, listening ? 2 : 1, listening ? -1 : LONGEST_REFRESH_NS / NS_PER_MS);
         for (Signal signal; signals_next(signals, &signal);) {
             top->quit |= signal.meaning == SIGNAL_TO_END;
             if (signal.meaning == SIGNAL_TO_STOP) {
@@ -188,7 +189,7 @@ static void watch(Top *top, const Options *options, GError **error)
     Session *session = top->session;
     if (top->terminal)
         attach_terminal(top);
-    session_every(session, REFRESH_NS, refresh, top);
+    session_every(session, top->refresh_ns, refresh, top);
     if (!session_run(session, error) || top->quit)
         return;
 
@@ -208,6 +209,8 @@ static void run_session(Session *session, Terminal *terminal, const Options *opt
     g_autoptr(Tally) one = tally_new(session_tracker(session), &options->filter);
     g_autoptr(Tally) other = tally_new(session_tracker(session), &options->filter);
     Top top = {session, terminal, controls, .older = one, .younger = other};
+    top.window_ns = options->window_ns ?: usual_windows_ns[0];
+    top.refresh_ns = MIN(top.window_ns / 10, LONGEST_REFRESH_NS);
     top.profile = profile_new();
     watch(&top, options, error);
     g_clear_pointer(&top.keys, event_free);

@@ -109,17 +109,19 @@ GroupKey key_place(const Sample *sample)
                      labels->state == STATE_RUNNING ? 0 : place.line->line);
 }
 
-/* Addresses within one line are one leaf, or a hot loop would fill the list by itself. The callers
- * are told apart by a 64-bit hash. */
+/* Stacks are compared by their lines, through a 64-bit hash. Addresses would split a hot loop, and
+ * differ between two runs of one program. */
 GroupKey key_stack(const Sample *sample)
 {
     const Stack *stack = sample->stack;
-    const Line *leaf = &stack->locations[0]->lines[0];
-    uint64_t callers = 0;
-    for (uint32_t i = 1; i < stack->depth; i++)
-        callers =
-            (callers ^ callers >> 29 ^ stack->locations[i]->index) * UINT64_C(0x9e3779b97f4a7c15) +
-            1;
-    return GROUP_KEY(callers, leaf->function,
-                     leaf->line * (int64_t)STATE_COUNT + sample->labels.state, sample->labels.wait);
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        const Location *location = stack->locations[i];
+        for (uint32_t j = 0; j < location->line_count; j++) {
+            const Line *line = &location->lines[j];
+            hash = (hash ^ hash >> 29 ^ (uintptr_t)line->function) * UINT64_C(0x9e3779b97f4a7c15) +
+                   line->line;
+        }
+    }
+    return GROUP_KEY(hash, sample->labels.state, sample->labels.wait, 0);
 }

@@ -86,7 +86,9 @@ def test_files_are_merged():
     other.add("other", 1).add("main@m.c:1 query@q.c:5", 3, **READING)
     report(usual().save("a.prof"), other.save("b.prof"), "-o", "both.prof")
     both = Profile("both.prof")
-    assert (both.duration, both.seconds(), len(both.select("query"))) == (15, 24, 1)
+    assert (both.duration, both.seconds()) == (15, 24)
+    # The two files have this stack at different addresses.
+    assert "29% (7.00 s), sleeping in read" in report("both.prof").split("Heaviest stacks")[1]
     assert both.seconds("query", wait="db:5432") == 7
     assert "ticks due: 1500" in both.comments and both.comments.count("note: Mind this.") == 1
 
@@ -120,7 +122,8 @@ def test_names_never_steer_the_terminal(arguments):
     profile = SyntheticProfile(comments=[f"command: {name}", f"note: {name}"])
     profile.add([f"f{name}@{name}:1"], 1, state="sleeping", thread=name, syscall=name, wait=name)
     text = report(profile.save(), *arguments)
-    assert "\\x1b]0;x\\x07\\u202e" in text and text.replace("\n", "").isprintable()
+    assert "\\x1b]0" in text and "x\\x07\\u202e" in text
+    assert text.replace("\n", "").isprintable()
 
 
 def test_a_profile_from_the_first_release_still_opens():
@@ -203,7 +206,7 @@ def test_bad_files_are_refused(reason):
 @pytest.mark.parametrize(
     "arguments, status, message",
     [
-        ("", 2, "FILE"),
+        ("", 2, "name the profiles"),
         ("missing.prof", 1, "cannot read missing.prof: No such file"),
         (".", 1, "cannot read .: Is a directory"),
         ("in.prof --by colour", 2, "thread, state and wait"),

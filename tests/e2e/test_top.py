@@ -12,7 +12,7 @@ import pyte
 import pytest
 from support import WCPROF, Profile, build, status_of, wait_until, wcprof
 
-UP, DOWN, END, ENTER, ESCAPE = "\x1bOA", "\x1bOB", "\x1bOF", "\r", "\x1b"
+UP, DOWN, END, ENTER, ESCAPE = "\x1bOA", "\x1bOB", "\x1b[4~", "\r", "\x1b"
 CONTROL_C, CONTROL_U, CONTROL_Z = "\x03", "\x15", "\x1a"
 TAKE_SCREEN, LEAVE_SCREEN = b"\x1b[?1049h", b"\x1b[?1049l"
 SHELL = ["bash", "--norc", "--noediting"]
@@ -188,6 +188,7 @@ def test_keys_sort_filter_and_fold(top):
     top.press(END).shows(r"pool-19 .*\n.* spinner")
     top.press("i").loses("pool-|reader")
     top.shows(r"idle hidden(.*\n)*.* spinner")
+    top.press("t").shows("looking back up to 60.0 s")
     top.press("?").shows("unfold pools")
 
 
@@ -306,14 +307,14 @@ def test_a_dumb_terminal_gets_snapshots_and_the_programs_output(terminal):
 
 def test_snapshots_cover_only_the_last_seconds_and_end_with_their_reader(spawn):
     sleeper = spawn("sleep", 600)
-    top = spawn(WCPROF, "top", "-p", sleeper.pid, stderr=subprocess.PIPE)
-    spans = (re.search(r"last ([\d.]+) s", line) for line in top.stdout)
+    top = spawn(WCPROF, "top", "-p", sleeper.pid, "--window", "1s", stderr=subprocess.PIPE)
+    spans = (re.search(r"last ([\d.]+) (m?)s", line) for line in top.stdout)
     longest = 0
-    for seconds in (float(span[1]) for span in spans if span):
+    for seconds in (float(span[1]) / (1000 if span[2] else 1) for span in spans if span):
         if seconds < longest:
             break
         longest = seconds
-        assert longest < 15
-    assert 4 < seconds < longest
+        assert longest < 9
+    assert 0.4 < seconds < longest
     top.stdout.close()
     assert top.wait(timeout=20) == 0
