@@ -32,9 +32,9 @@ typedef enum {
 /* Where a call, jump or branch goes. */
 typedef enum {
     TARGET_DIRECT,   /* to `value` */
-    TARGET_LINKED,   /* through a fixed pointer, as in the GOT */
+    TARGET_LINKED,   /* through the pointer at `value`, as in the GOT */
+    TARGET_STUB,     /* the same, by a stub of the PLT; only arch_call_before looks that far */
     TARGET_COMPUTED, /* through a register */
-    TARGET_STUB,     /* to a stub of the PLT; only arch_call_before looks that far */
 } TargetKind;
 
 enum {

@@ -46,12 +46,13 @@ static uint64_t skip_endbr64(const Code *code, uint64_t address)
     return matches(code, address, endbr64) ? address + endbr64.size : address;
 }
 
-static bool is_plt_stub(const Code *code, uint64_t address)
+/* The slot that a stub of the PLT jumps through, or 0 if the address is no stub. */
+static int64_t slot_of_stub(const Code *code, uint64_t address)
 {
     Instruction first = arch_decode(code, skip_endbr64(code, address));
     if (first.operation == OP_CLOBBER && first.reg == PROBE_REGISTER) /* mold's stubs */
         first = arch_decode(code, first.next);
-    return first.operation == OP_JUMP && first.target == TARGET_LINKED;
+    return first.operation == OP_JUMP && first.target == TARGET_LINKED ? first.value : 0;
 }
 
 Instruction arch_call_before(const Code *code, uint64_t address)
@@ -59,18 +60,31 @@ Instruction arch_call_before(const Code *code, uint64_t address)
     Instruction call = arch_decode(code, address - 5);
     if (call.operation == OP_CALL && call.next == address && call.target == TARGET_DIRECT &&
         call.value - code->address < code->size) {
-        call.target = is_plt_stub(code, call.value) ? TARGET_STUB : TARGET_DIRECT;
+        int64_t slot = slot_of_stub(code, call.value);
+        if (slot) {
+            call.target = TARGET_STUB;
+            call.value = slot;
+        }
         return call;
     }
     for (size_t length = MAX_CALL_LENGTH; length >= 2; length--) {
         call = arch_decode(code, address - length);
         if (call.operation == OP_CALL && call.next == address) {
             /* Even a direct call, if it leaves the segment, could go anywhere. */
-            call.target = TARGET_COMPUTED;
+            if (call.target == TARGET_DIRECT)
+                call.target = TARGET_COMPUTED;
             return call;
         }
     }
     return (Instruction){.operation = OP_INVALID};
+}
+
+/* Whether a distance from PC follows: in a jump, a branch, or an operand such as that of lea. */
+static bool precedes_distance(const Code *code, size_t at)
+{
+    uint8_t last = code->bytes[at - 1];
+    return last == 0xe9 || (last & 0xc7) == 5 ||
+           (last >> 4 == 8 && at > 1 && code->bytes[at - 2] == 0x0f);
 }
 
 bool arch_refers_to(const Code *code, uint64_t address)
@@ -81,7 +95,7 @@ bool arch_refers_to(const Code *code, uint64_t address)
         memcpy(&operand, code->bytes + at, sizeof operand);
         uint64_t here = code->address + at;
         uint8_t opcode = code->bytes[at - 1];
-        if ((here + sizeof operand + (int32_t)operand == address && opcode != 0xe8) ||
+        if ((here + sizeof operand + (int32_t)operand == address && precedes_distance(code, at)) ||
             (here + 1 + (int8_t)operand == address && (opcode == 0xeb || opcode >> 4 == 7)) ||
             (operand == address && opcode != 0xe8))
             return true;
@@ -145,11 +159,12 @@ bool arch_starts_program(const Code *code, uint64_t entry, uint64_t address)
 
 bool arch_starts_thread(const Code *code, uint64_t address)
 {
-    enum {
-        RANGE = 9
-    }; /* a test and two branches lie between */
-    return matches_within(code, address - RANGE, RANGE - 1, syscall_instruction) &&
-           matches_within(code, address, RANGE, clear_fp);
+    /* syscall; test %rax or %eax; up to two branches; xor %ebp, %ebp */
+    static const Pattern tests[] = {PATTERN("\x0f\x05\x48\x85\xc0"), PATTERN("\x0f\x05\x85\xc0")};
+    const size_t range = 9;
+    return (matches_within(code, address - range, range - 1, tests[0]) ||
+            matches_within(code, address - range, range - 1, tests[1])) &&
+           matches_within(code, address, range, clear_fp);
 }
 
 bool arch_has_restored_fp(const Code *code, uint64_t address)

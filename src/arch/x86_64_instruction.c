@@ -208,12 +208,13 @@ static Instruction classify_move(const Encoding *encoding)
 }
 
 /* Opcode ff. */
-static Instruction classify_indirect(const Encoding *encoding)
+static Instruction classify_indirect(const Encoding *encoding, uint64_t next)
 {
     static const Operation operations[8] = {OP_OTHER, OP_OTHER,   OP_CALL, OP_INVALID,
                                             OP_JUMP,  OP_INVALID, OP_PUSH, OP_INVALID};
     Instruction instruction = plain(operations[encoding->extension]);
     instruction.target = encoding->base == REGISTER_PC ? TARGET_LINKED : TARGET_COMPUTED;
+    instruction.value = (int64_t)next + encoding->displacement;
     return instruction;
 }
 
@@ -276,7 +277,7 @@ static Instruction classify(const Encoding *encoding, uint64_t next)
     case 0xeb:
         return acting(opcode == 0xe8 ? OP_CALL : OP_JUMP, NO_REGISTER, NO_REGISTER, target);
     case 0xff:
-        return classify_indirect(encoding);
+        return classify_indirect(encoding, next);
     default:
         return plain(OP_OTHER);
     }

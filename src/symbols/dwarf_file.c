@@ -43,12 +43,6 @@ Reader dwarf_file_at(DwarfFile *file, DwarfSection section, uint64_t offset)
     return reader_from(file->sections[section], offset);
 }
 
-const char *reader_string(Reader *reader)
-{
-    size_t length = reader->left ? strnlen((const char *)reader->next, reader->left) : 0;
-    return (const char *)reader_take(reader, length + 1).next;
-}
-
 Reader dwarf_read_table(Reader *section, DwarfFormat *format)
 {
     uint64_t length = reader_unsigned(section, 4);

@@ -49,9 +49,6 @@ static inline bool dwarf_file_spend(DwarfFile *file)
 Reader dwarf_file_at(DwarfFile *file, DwarfSection section, uint64_t offset);
 Reader elf_section_reader(const ElfFile *elf, const char *name);
 
-/* NULL if it has no end. */
-const char *reader_string(Reader *reader);
-
 static inline uint64_t reader_uleb(Reader *reader)
 {
     return reader_leb128(reader, false);

@@ -1,6 +1,7 @@
 #include "symbols/stubs.h"
 
 #include "arch/stubs.h"
+#include "unwind/links.h"
 #include "unwind/sections.h"
 
 enum {
@@ -9,18 +10,9 @@ enum {
 
 static const char *slot_symbol(Module *module, const SymbolTable *symbols, uint64_t slot)
 {
-    static const char *const sections[] = {".rela.plt", ".rela.iplt", ".rela.dyn"};
-    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
-        for (Reader list = module_section(module, sections[i]); list.left;) {
-            uint64_t place = reader_unsigned(&list, 8), info = reader_unsigned(&list, 8);
-            uint64_t addend = reader_unsigned(&list, 8), start;
-            if (place != slot)
-                continue;
-            /* Without a symbol, the addend is the function that chooses an implementation. */
-            return ELF64_R_SYM(info) ? symbol_table_dynamic_name(symbols, ELF64_R_SYM(info))
-                                     : symbol_table_find(symbols, addend, &start);
-        }
-    return NULL;
+    Link link = module_link(module, slot);
+    uint64_t start;
+    return link.address ? symbol_table_find(symbols, link.address, &start) : link.name;
 }
 
 const char *plt_target(Module *module, const SymbolTable *symbols, uint64_t address)

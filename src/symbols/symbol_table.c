@@ -164,10 +164,3 @@ const char *symbol_table_find(const SymbolTable *table, uint64_t address, uint64
     *start = range->start;
     return best_alias(table, range, end);
 }
-
-const char *symbol_table_dynamic_name(const SymbolTable *table, size_t index)
-{
-    const SymbolList *list = &table->lists[DYNAMIC_LIST];
-    Elf64_Sym symbol;
-    return read_symbol(list, index, &symbol) ? name_in(list, &symbol) : NULL;
-}

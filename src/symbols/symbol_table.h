@@ -17,6 +17,3 @@ void symbol_table_free(SymbolTable *table);
 /* The symbol that holds the address, or NULL: never a mere neighbour. Of several aliases, it is
  * the one that a programmer would have written. */
 const char *symbol_table_find(const SymbolTable *table, uint64_t address, uint64_t *start);
-
-/* The name of entry `index` of .dynsym, or NULL. */
-const char *symbol_table_dynamic_name(const SymbolTable *table, size_t index);

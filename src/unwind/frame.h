@@ -9,6 +9,7 @@ typedef struct {
     Stack stack;
     const CodeRange *last_code; /* the next frame is usually in it too */
     size_t trial_steps, searched_words;
+    bool in_inner_search;
 } Walker;
 
 /* A place in the target's code. */

@@ -64,6 +64,13 @@ static inline uint64_t reader_leb128(Reader *reader, bool is_signed)
     return 0;
 }
 
+/* NULL if it has no end. */
+static inline const char *reader_string(Reader *reader)
+{
+    size_t length = reader->left ? strnlen((const char *)reader->next, reader->left) : 0;
+    return (const char *)reader_take(reader, length + 1).next;
+}
+
 /* What has been read between two states of one reader. */
 static inline Reader reader_between(Reader before, const Reader *after)
 {

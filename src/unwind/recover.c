@@ -9,6 +9,8 @@ enum {
     PROGRAM_START_FRAMES = 3,
 };
 
+static const FrameSize any_size = {0, INT32_MAX};
+
 /* Whether the call that `caller` is in can have led to `callee`. */
 static Reach call_reaches(Walker *walker, const Spot *caller, const Spot *callee)
 {
@@ -18,6 +20,8 @@ static Reach call_reaches(Walker *walker, const Spot *caller, const Spot *callee
     bool same_module = caller->code->module == callee->code->module;
     if (row->call_kind == TARGET_DIRECT)
         return row_calls(row, caller->code->module, same_module ? callee->row : NULL);
+    if (callee->row && row_imports(row, caller->code->module, callee->row, callee->code->module))
+        return REACH_SURELY;
     /* A program does not call itself through its PLT. A static one does, for its ifuncs,
      * but those have frames of a fixed size. */
     uint64_t program = address_space_image(walker->space)->code_start;
@@ -85,6 +89,19 @@ static bool reenters_first_function(const Trial *trial)
     return false;
 }
 
+static Step search_stack(Walker *walker, Frame *frame, bool by_fp, FrameSize size);
+
+/* A trial may have to search too: musl's start-up code has neither tables nor returns. */
+static Step search_within_trial(Walker *walker, Frame *frame)
+{
+    if (walker->in_inner_search)
+        return STEP_NO_RULES;
+    walker->in_inner_search = true;
+    Step step = search_stack(walker, frame, false, any_size);
+    walker->in_inner_search = false;
+    return step;
+}
+
 /* Stack that a function has not written yet still holds the frames of earlier calls. So beyond
  * the usual checks, each call must match the function that it is said to have led to. */
 static void run_trial(Walker *walker, const Spot *sought, Trial *trial)
@@ -102,6 +119,8 @@ static void run_trial(Walker *walker, const Spot *sought, Trial *trial)
         trial->end = frame_step(walker, &frame);
         if (trial->end == STEP_NEEDS_FP)
             trial->end = step_by_prologue(walker, &frame);
+        else if (trial->end == STEP_NO_RULES)
+            trial->end = search_within_trial(walker, &frame);
         if (trial->end == STEP_DONE && frame.behind && frame.spot.row &&
             frame.spot.row->call_kind == TARGET_DIRECT &&
             call_reaches(walker, &frame.spot, &callee) == REACH_NEVER)
@@ -192,7 +211,7 @@ static Step search_stack(Walker *walker, Frame *frame, bool by_fp, FrameSize siz
 Step recover_step(Walker *walker, Frame *frame, Step failure)
 {
     if (failure == STEP_NO_RULES)
-        return search_stack(walker, frame, false, (FrameSize){0, INT32_MAX});
+        return search_stack(walker, frame, false, any_size);
     Step step = step_by_prologue(walker, frame);
     if (step != STEP_NEEDS_FP)
         return step;

@@ -200,6 +200,18 @@ Reach row_calls(Row *row, Module *module, const Row *callee)
     return row->answer;
 }
 
+bool row_imports(Row *row, Module *module, const Row *callee, Module *callee_module)
+{
+    if (row->call_kind == TARGET_DIRECT || row->call_kind == TARGET_COMPUTED || !callee->start)
+        return false;
+    if (!row->linked) {
+        row->link = module_link(module, row->call_target);
+        row->linked = true;
+    }
+    return row->link.name ? module_exports(callee_module, row->link.name, callee->start)
+                          : module == callee_module && row->link.address == callee->start;
+}
+
 bool unwind_function_start(Module *module, uint64_t address, uint64_t *start)
 {
     Tables *tables = tables_of(module);

@@ -4,6 +4,7 @@
 
 #include "arch/code.h"
 #include "unwind/cfi.h"
+#include "unwind/links.h"
 
 typedef enum {
     ROW_UNKNOWN, /* no table covers it, and its code reaches no return */
@@ -19,13 +20,15 @@ typedef struct {
     bool planted : 1;     /* functions return here although nothing here called them */
     bool interrupted : 1; /* the next frame's PC is no return address */
     bool starts_thread : 1;
-    bool sized : 1; /* frame_size has been worked out */
+    bool sized : 1;  /* frame_size has been worked out */
+    bool linked : 1; /* and so has link */
     uint8_t rule_count;
     uint32_t kept;
     TargetKind call_kind;
     uint64_t call_target;
     uint64_t pc, start, end; /* start and end are the function's, or 0 if no table tells */
     FrameSize frame_size;
+    Link link;
     /* The last answer of row_calls. */
     uint64_t asked;
     Reach answer;
@@ -45,3 +48,5 @@ bool row_escapes(const Row *row, Module *module);
 /* Whether the direct call before the row leads to `callee`, a row of the same module; or, if that
  * is NULL, to code elsewhere. */
 Reach row_calls(Row *row, Module *module, const Row *callee);
+/* Whether the call before the row goes through a slot that is linked to `callee`'s function. */
+bool row_imports(Row *row, Module *module, const Row *callee, Module *callee_module);
