@@ -2,18 +2,11 @@
 
 import json
 import os
-import re
 
 import pytest
 from support import ROOT, build, record, status_of, wait_until
 from support.filesystems import slow_filesystem
 from support.live import Recording, schedstat_of, state_of, threads_of
-
-
-def ticks(profile):
-    """Due and taken."""
-    text = "\n".join(profile.comments)
-    return [int(re.search(rf"ticks.{kind}\D+(\d+)", text)[1]) for kind in ("due", "taken")]
 
 
 def profile_one_fread(spawn, *arguments):
@@ -31,7 +24,7 @@ def check_one_fread(profile):
     def at_the_line(sample):
         return any(frame.name == "main" and frame.line == line for frame in sample.frames)
 
-    due, taken = ticks(profile)
+    due, taken = profile.ticks()
     assert profile.count() == taken >= 0.95 * due
     assert profile.whole_share() == 1
     inside = profile.count(where=at_the_line)

@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,6 +90,11 @@ class Profile:
 
     def share(self, *function, **conditions):
         return self.seconds(*function, **conditions) / self.seconds()
+
+    def ticks(self):
+        """Due and taken."""
+        text = "\n".join(self.comments)
+        return [int(re.search(rf"ticks {kind}: (\d+)", text)[1]) for kind in ("due", "taken")]
 
     def whole_share(self):
         return self.share(where=lambda sample: sample.whole)

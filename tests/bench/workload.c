@@ -1,0 +1,127 @@
+/* workload [depth=N] [busy=N] [idle=N] [wakers=N] [rare=N]: a target that measures its profiler.
+ *
+ * The main thread spins `depth` frames deep and times its own stops. Busy threads only count their
+ * work, idle ones never wake, wakers run for 100 µs ten times a second, and rare ones run for 1 ms
+ * after 50 to 350 ms of sleep. Each line of input prints what happened since the last, as JSON. */
+#include "target.h"
+
+#include <stdatomic.h>
+#include <sys/resource.h>
+
+enum {
+    MAX_PAUSES = 1 << 20
+};
+
+static float pauses_us[MAX_PAUSES];
+static atomic_size_t pause_count;
+static atomic_long work_done;
+
+static long voluntary_switches(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* This thread never blocks, so a gap in which it gave up its CPU is a stop. */
+FRAME void time_stops(void)
+{
+    long switches = voluntary_switches();
+    for (double last = now(); pause_count < MAX_PAUSES;) {
+        double time = now(), gap_us = (time - last) * 1e6;
+        last = time;
+        if (gap_us < 3)
+            continue;
+        long before = switches;
+        switches = voluntary_switches();
+        if (switches != before) {
+            pauses_us[pause_count] = (float)gap_us;
+            pause_count++;
+        }
+    }
+}
+
+FRAME void descend(long depth)
+{
+    volatile char locals[64];
+    locals[0] = 0;
+    if (depth > 1)
+        descend(depth - 1);
+    else
+        time_stops();
+    (void)locals[0];
+}
+
+FRAME void *busy(void *unused)
+{
+    for (;;) {
+        for (volatile int i = 0; i < 100000; i++)
+            continue;
+        work_done++;
+    }
+    return unused;
+}
+
+FRAME void *idle(void *unused)
+{
+    pause();
+    return unused;
+}
+
+FRAME void burst(double seconds)
+{
+    spin_until(now() + seconds);
+}
+
+FRAME void *waker(void *unused)
+{
+    for (usleep(random() % 100000);; usleep(100000))
+        burst(100e-6);
+    return unused;
+}
+
+FRAME void *rare(void *unused)
+{
+    for (;;) {
+        usleep(50000 + random() % 300000);
+        burst(1e-3);
+    }
+    return unused;
+}
+
+static void *answer(void *unused)
+{
+    say_ready();
+    for (size_t told = 0; getchar() != EOF; fflush(stdout)) {
+        printf("{\"work\": %ld, \"pauses\": [", atomic_exchange(&work_done, 0));
+        for (size_t first = told, end = pause_count; told < end; told++)
+            printf("%s%.1f", told > first ? "," : "", pauses_us[told]);
+        puts("]}");
+    }
+    _exit(0);
+    return unused;
+}
+
+static long setting(char **argv, const char *name)
+{
+    for (size_t length = strlen(name); *argv; argv++)
+        if (!strncmp(*argv, name, length))
+            return strtol(*argv + length + 1, NULL, 10);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    const struct {
+        const char *name;
+        void *(*body)(void *);
+    } kinds[] = {{"idle", idle}, {"rare", rare}, {"wakers", waker}, {"busy", busy}};
+    for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++)
+        for (long i = setting(argv, kinds[kind].name); i > 0; i--)
+            start_thread(kinds[kind].name, kinds[kind].body, NULL);
+    pthread_t answerer = start_thread("answer", answer, NULL);
+    if (setting(argv, "depth"))
+        descend(setting(argv, "depth"));
+    pthread_join(answerer, NULL);
+}

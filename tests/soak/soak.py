@@ -1,0 +1,81 @@
+"""Profiles real programs at a high rate for as long as asked, and checks their results."""
+
+import argparse
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from support import WCPROF, Profile, servers, status_of  # noqa: E402
+from support.live import assert_untouched  # noqa: E402
+
+ARCHIVE = "tar -cf - -C /usr include | gzip -1 | gzip -d | sha256sum"
+# A leak shows against what wcprof holds once it has seen each kind of work a few times.
+MEMORY_SLACK_MB, DESCRIPTOR_SLACK = 16, 40
+
+
+@contextlib.contextmanager
+def archiver():
+    """A shell that runs the pipeline for each line of input."""
+    expected = subprocess.check_output(ARCHIVE, shell=True, text=True)
+
+    def load(seconds):
+        began, rounds = time.monotonic(), 0
+        while time.monotonic() < began + seconds:
+            print(file=shell.stdin, flush=True)
+            assert shell.stdout.readline() == expected
+            rounds += 1
+        return servers.Load(rounds / (time.monotonic() - began))
+
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    with subprocess.Popen(f"while read x; do {ARCHIVE}; done", shell=True, **pipes) as shell:
+        yield servers.Server(shell.pid, load)
+
+
+def footprint(pid):
+    return int(status_of(pid)["VmRSS"].split()[0]) / 1024, len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def soak(targets, tool, seconds):
+    began, footprints = time.monotonic(), []
+    while time.monotonic() < began + seconds:
+        rates = [f"{name} {target.load(4).per_second:.1f}/s" for name, target in targets.items()]
+        assert tool.poll() is None, "wcprof ended"
+        footprints.append(footprint(tool.pid))
+        held = "wcprof: {:.1f} MB, {} descriptors".format(*footprints[-1])
+        print(f"{time.monotonic() - began:5.0f} s", *rates, held, sep="   ", flush=True)
+    settled, last = footprints[len(footprints) // 3], footprints[-1]
+    assert last[0] <= settled[0] + MEMORY_SLACK_MB, "memory grows"
+    assert last[1] <= settled[1] + DESCRIPTOR_SLACK, "descriptors grow"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
+    parser.add_argument("minutes", type=float)
+    parser.add_argument("--rate", default="1000", metavar="HZ")
+    options = parser.parse_args()
+    kinds = {"tar": archiver, "nginx": servers.nginx, "postgres": servers.postgres}
+    with contextlib.ExitStack() as stack:
+        output = Path(stack.enter_context(tempfile.TemporaryDirectory()), "soak.prof")
+        targets = {name: stack.enter_context(start()) for name, start in kinds.items()}
+        pids = ",".join(str(target.pid) for target in targets.values())
+        command = [WCPROF, "-q", "--children", "-f", options.rate, "-p", pids, "-o", output]
+        with subprocess.Popen(command) as tool:
+            try:
+                soak(targets, tool, 60 * options.minutes)
+            finally:
+                tool.send_signal(signal.SIGINT)
+        assert tool.returncode == 0
+        for target in targets.values():
+            assert_untouched(target.pid)
+        profile = Profile(output)
+    print(f"No error in {profile.count()} samples, {profile.whole_share():.2%} of them whole.")
+
+
+if __name__ == "__main__":
+    main()
