@@ -1,19 +1,10 @@
 #include "base/error.h"
 #include "cli/commands.h"
-#include "cli/option_table.h"
 #include "cli/session.h"
 #include "cli/signals.h"
 
 #include <stdlib.h>
 #include <unistd.h>
-
-enum {
-    EXIT_USAGE = 2,
-    /* Around a launched program, as env has them. */
-    EXIT_OWN_FAILURE = 125,
-    EXIT_CANNOT_RUN = 126,
-    EXIT_NOT_FOUND = 127,
-};
 
 static int run(Options *options, int argc, char **argv, GError **error)
 {
@@ -38,17 +29,6 @@ static int run(Options *options, int argc, char **argv, GError **error)
     return EXIT_SUCCESS;
 }
 
-static int status_of_error(const Options *options, const GError *error)
-{
-    if (g_error_matches(error, WCPROF_ERROR, ERROR_NOT_FOUND))
-        return EXIT_NOT_FOUND;
-    if (g_error_matches(error, WCPROF_ERROR, ERROR_CANNOT_RUN))
-        return EXIT_CANNOT_RUN;
-    if (g_error_matches(error, WCPROF_ERROR, ERROR_USAGE))
-        return EXIT_USAGE;
-    return options->program ? EXIT_OWN_FAILURE : EXIT_FAILURE;
-}
-
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -59,10 +39,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     int status = run(&options, argc, argv, &error);
     if (error) {
-        command_print_error(error);
-        status = status_of_error(&options, error);
-        if (status == EXIT_USAGE)
-            fprintf(stderr, "See: wcprof %s --help\n", command_info(options.command)->name);
+        status = command_fail(&options, error);
     } else if (status == EXIT_BY_SIGNAL + SIGINT) {
         /* A shell leaves its script at Ctrl-C only if the command died of it. */
         signals_obey(SIGINT);

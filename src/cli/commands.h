@@ -3,8 +3,18 @@
 
 #include "cli/options.h"
 
+enum {
+    EXIT_USAGE = 2,
+    /* Around a launched program, as env has them. */
+    EXIT_OWN_FAILURE = 125,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
 typedef int Command(const Options *options, GError **error);
 
 Command command_record, command_dump, command_top, command_report, command_serve;
 
 void command_print_error(const GError *error);
+/* Prints an error that ends the command, and returns the exit status that goes with it. */
+int command_fail(const Options *options, const GError *error);

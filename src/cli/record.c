@@ -161,5 +161,9 @@ int command_record(const Options *options, GError **error)
         record_outputs_free(recording.outputs);
     }
     tally_free(recording.tally);
-    return session_close(session);
+    /* Said now, because closing waits for a launched program. */
+    g_autoptr(GError) failure = g_steal_pointer(error);
+    int failure_status = failure ? command_fail(options, failure) : 0;
+    int status = session_close(session);
+    return failure ? failure_status : status;
 }

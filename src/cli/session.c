@@ -1,14 +1,9 @@
 #include "cli/session.h"
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/fd.h"
-#include "base/text.h"
+#include "cli/pipeline.h"
 #include "cli/signals.h"
-#include "cli/targets.h"
-#include "diagnose/wait_label.h"
-#include "sampler/sampler.h"
-#include "target/proc.h"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -17,21 +12,14 @@ enum {
     PULSE_MS = 100
 };
 
-/* After so long, a sampler that has not halted is stuck behind its target. */
-static const int64_t HALT_PATIENCE_NS = NS_PER_S;
-
 typedef struct {
     void (*call)(void *);
     void *context;
 } Handler;
 
 struct Session {
-    const Options *options;
     Targets targets;
-    Symbolizer *symbolizer;
-    WaitLabeler *labeler;
-    Tracker *tracker;
-    Sampler *sampler;
+    Pipeline pipeline;
 
     struct event_base *loop;
     GPtrArray *events, *timers; /* the handlers of timers */
@@ -39,21 +27,8 @@ struct Session {
     Handler handlers[NSIG];
 
     bool running, has_run, paused, interrupted, quitting;
-    int64_t watched_ns, sampling_since_ns; /* our own reckoning, in case the sampler gets stuck */
-    int64_t last_progress_ns;
     int64_t stop_asked_ns; /* when the terminal last told our job to stop */
 };
-
-static int64_t watched_ns(const Session *session)
-{
-    int64_t since_ns = session->sampling_since_ns;
-    return session->watched_ns + (since_ns ? clock_now_ns() - since_ns : 0);
-}
-
-static int64_t duration_ns(const Session *session)
-{
-    return session->options->duration_ns == NO_DURATION ? INT64_MAX : session->options->duration_ns;
-}
 
 void session_quit(Session *session)
 {
@@ -73,32 +48,20 @@ bool session_was_interrupted(const Session *session)
 
 void session_catch_up(Session *session)
 {
-    if (!tracker_follow(session->tracker, session->sampler))
+    if (!pipeline_follow(&session->pipeline))
         session_quit(session);
 }
 
 static void start_sampling(Session *session)
 {
-    if (!session->running || session->paused || session->quitting || session->sampling_since_ns)
-        return;
-    session->sampling_since_ns = clock_now_ns();
-    sampler_start(session->sampler);
+    if (session->running && !session->paused && !session->quitting)
+        pipeline_start(&session->pipeline);
 }
 
 static void halt_sampling(Session *session)
 {
-    session->watched_ns = watched_ns(session);
-    session->sampling_since_ns = 0;
-    /* A first look at thousands of threads takes long, but it is not stuck while events come. */
-    int64_t deadline_ns = clock_now_ns() + HALT_PATIENCE_NS;
-    for (size_t threads = 0;
-         !sampler_halt(session->sampler, 10 * NS_PER_MS) && clock_now_ns() < deadline_ns;) {
-        session_catch_up(session);
-        if (tracker_thread_count(session->tracker) > threads)
-            deadline_ns = clock_now_ns() + HALT_PATIENCE_NS;
-        threads = tracker_thread_count(session->tracker);
-    }
-    session_catch_up(session);
+    if (!pipeline_halt(&session->pipeline))
+        session_quit(session);
 }
 
 void session_set_paused(Session *session, bool paused)
@@ -169,7 +132,7 @@ static void on_signal(Session *session, const Signal *signal)
 static void pulse(Session *session)
 {
     Launch *launch = &session->targets.launch;
-    int reaped_status = sampler_launched_status(session->sampler);
+    int reaped_status = sampler_launched_status(session->pipeline.sampler);
     if (reaped_status >= 0) {
         launch->exited = true;
         launch->wait_status = reaped_status;
@@ -189,11 +152,8 @@ static void on_wake(evutil_socket_t fd, short what, void *data)
     pulse(session);
     if (!session->quitting)
         session_catch_up(session);
-    /* The sampler ends by itself at -d, unless it is stuck. */
-    if (watched_ns(session) - HALT_PATIENCE_NS / 4 > duration_ns(session) &&
-        tracker_facts(session->tracker).duration_ns == session->last_progress_ns)
+    if (pipeline_is_overdue(&session->pipeline))
         session_quit(session);
-    session->last_progress_ns = tracker_facts(session->tracker).duration_ns;
 }
 
 static void wake_on(Session *session, int fd, short what, const struct timeval *interval)
@@ -203,75 +163,31 @@ static void wake_on(Session *session, int fd, short what, const struct timeval *
     g_ptr_array_add(session->events, event);
 }
 
-static bool wants_running(const void *filter, pid_t tid, const char *name)
+static void build_loop(Session *session)
 {
-    g_autofree char *printable = text_printable(name);
-    return filter_accepts(filter,
-                          &(Labels){.state = STATE_RUNNING, .tid = tid, .thread = printable});
-}
-
-static void print_progress(const char *message)
-{
-    fprintf(stderr, "wcprof: %s\n", message);
-}
-
-static void build_pipeline(Session *session)
-{
-    const Options *options = session->options;
-    SamplerSettings settings = {
-        .pids = session->targets.pids,
-        .launched = session->targets.launched,
-        .children = options->children,
-        .kernel = options->kernel,
-        .stop = options->stop,
-        .period_ns = NS_PER_S / options->rate_hz,
-        .duration_ns = duration_ns(session),
-        .wants_running = wants_running,
-        .context = &options->filter,
-    };
-    session->symbolizer = symbolizer_new(&(SymbolOptions){options->debug_dirs, options->debuginfod,
-                                                          options->quiet ? NULL : print_progress});
-    session->labeler = wait_labeler_new(session->symbolizer);
-    session->tracker =
-        tracker_new(session->symbolizer, settings.period_ns, wait_label, session->labeler);
-    session->sampler = sampler_new(&settings);
-
     session->loop = event_base_new();
     session->events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
     session->timers = g_ptr_array_new_with_free_func(g_free);
     session->exit_fd = targets_open_exit_fd(&session->targets);
     wake_on(session, session->signal_fd, EV_READ | EV_PERSIST, NULL);
-    wake_on(session, sampler_fd(session->sampler), EV_READ | EV_PERSIST,
+    wake_on(session, sampler_fd(session->pipeline.sampler), EV_READ | EV_PERSIST,
             &(struct timeval){.tv_usec = PULSE_MS * 1000});
     if (session->exit_fd >= 0)
         wake_on(session, session->exit_fd, EV_READ, NULL);
 }
 
-static bool check_options(const Options *options, GError **error)
-{
-    g_autofree char *own_stack =
-        options->kernel ? proc_read(getpid(), getpid(), "stack", NULL) : NULL;
-    if (options->kernel && !own_stack)
-        return fail_errno(error, "--kernel needs root (CAP_SYS_ADMIN). Run wcprof with sudo, or "
-                                 "without --kernel. Reading /proc/self/stack");
-    for (char **directory = options->debug_dirs; directory && *directory; directory++)
-        if (!g_file_test(*directory, G_FILE_TEST_IS_DIR))
-            return fail_usage(error, "--debug-dir takes a directory, and '%s' is none", *directory);
-    return true;
-}
-
 Session *session_open(const Options *options, GError **error)
 {
-    if (!check_options(options, error))
+    if (!pipeline_check_options(options, error))
         return NULL;
     g_autofree Session *session = g_new0(Session, 1);
-    session->options = options;
     if (!targets_open(&session->targets, options, error)) {
         targets_clear(&session->targets);
         return NULL;
     }
     session->signal_fd = signals_open();
-    build_pipeline(session);
+    pipeline_init(&session->pipeline, options, &session->targets);
+    build_loop(session);
     return g_steal_pointer(&session);
 }
 
@@ -284,8 +200,7 @@ bool session_run(Session *session, GError **error)
     if (!session->quitting)
         event_base_dispatch(session->loop);
     session->running = false;
-    halt_sampling(session);
-    tracker_finish(session->tracker, MIN(session->watched_ns, duration_ns(session)));
+    pipeline_finish(&session->pipeline);
     return true;
 }
 
@@ -305,12 +220,7 @@ int session_close(Session *session)
     g_ptr_array_unref(session->events);
     g_ptr_array_unref(session->timers);
     event_base_free(session->loop);
-    /* One that is stuck ends with the process. */
-    if (sampler_halt(session->sampler, 0))
-        sampler_free(session->sampler);
-    wait_labeler_free(session->labeler);
-    tracker_free(session->tracker);
-    symbolizer_free(session->symbolizer);
+    pipeline_clear(&session->pipeline);
     targets_clear(&session->targets);
     fd_close(&session->signal_fd);
     fd_close(&session->exit_fd);
@@ -325,12 +235,12 @@ struct event_base *session_loop(Session *session)
 
 Tracker *session_tracker(Session *session)
 {
-    return session->tracker;
+    return session->pipeline.tracker;
 }
 
 Symbolizer *session_symbolizer(Session *session)
 {
-    return session->symbolizer;
+    return session->pipeline.symbolizer;
 }
 
 pid_t session_pid(const Session *session)

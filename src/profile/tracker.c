@@ -1,28 +1,15 @@
 #include "profile/tracker.h"
 
 #include "base/clock.h"
-#include "profile/timeline.h"
+#include "profile/roster.h"
 #include "sampler/sampler.h"
 
 /* Settling waits no longer than this for a stack. */
 static const int64_t LONGEST_AWAIT_NS = 10 * NS_PER_S;
 
-typedef struct {
-    GRefString *name;
-    AddressSpace *space;
-    JitMap *jit;
-    GHashTable *threads; /* by id; owns them */
-} Process;
-
-typedef struct {
-    TrackedThread view; /* its labels, path and space are filled in by view_of */
-    Process *process;
-    Timeline timeline;
-    bool wait_is_named;
-} Thread;
-
 struct Tracker {
     ModuleStore *store;
+    Roster roster;
     Unwinder *unwinder;
     PathTable *paths;
     CallPath *lost;
@@ -30,46 +17,25 @@ struct Tracker {
     WaitNamer *name_wait;
     void *namer_context;
 
-    GHashTable *processes; /* by id; owns them */
-    size_t thread_count;
     GPtrArray *sinks, *notes;
-    CodeRange main_program;
     int64_t period_ns;
     ClockEvent clock; /* the last one */
     bool ended;
     Walk walk;
 };
 
-static void thread_free(void *data)
-{
-    Thread *thread = data;
-    timeline_clear(&thread->timeline);
-    g_free((char *)thread->view.descriptor);
-    g_free(thread);
-}
-
-static void process_free(void *data)
-{
-    Process *process = data;
-    g_hash_table_unref(process->threads);
-    g_ref_string_release(process->name);
-    g_clear_pointer(&process->space, address_space_free);
-    g_clear_pointer(&process->jit, jit_map_unref);
-    g_free(process);
-}
-
 Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_wait,
                      void *namer_context)
 {
     Tracker *tracker = g_new0(Tracker, 1);
     tracker->store = module_store_new();
+    roster_init(&tracker->roster, tracker->store);
     tracker->unwinder = unwinder_new();
     tracker->paths = path_table_new(symbolizer);
     tracker->lost = call_path_from_marker(tracker->paths, FRAME_LOST);
     tracker->empty = labels_intern("");
     tracker->name_wait = name_wait;
     tracker->namer_context = namer_context;
-    tracker->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
     tracker->sinks = g_ptr_array_new();
     tracker->notes = g_ptr_array_new_with_free_func(g_free);
     tracker->period_ns = period_ns;
@@ -78,10 +44,9 @@ Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_
 
 void tracker_free(Tracker *tracker)
 {
-    g_hash_table_unref(tracker->processes);
+    roster_clear(&tracker->roster);
     g_ptr_array_unref(tracker->sinks);
     g_ptr_array_unref(tracker->notes);
-    g_clear_pointer(&tracker->main_program.module, module_unref);
     g_ref_string_release(tracker->empty);
     path_table_free(tracker->paths);
     unwinder_free(tracker->unwinder);
@@ -104,34 +69,13 @@ static Moment now(const Tracker *tracker)
     return (Moment){tracker->clock.progress.watched_ns, tracker->clock.progress.ticks_taken};
 }
 
-static GPtrArray *all_threads(const Tracker *tracker)
-{
-    GPtrArray *threads = g_ptr_array_sized_new(tracker->thread_count);
-    GHashTableIter each_process, each_thread;
-    g_hash_table_iter_init(&each_process, tracker->processes);
-    for (Process *process; g_hash_table_iter_next(&each_process, NULL, (void **)&process);) {
-        g_hash_table_iter_init(&each_thread, process->threads);
-        for (void *thread; g_hash_table_iter_next(&each_thread, NULL, &thread);)
-            g_ptr_array_add(threads, thread);
-    }
-    return threads;
-}
-
-static const TrackedThread *view_of(Thread *thread)
-{
-    thread->view.labels = thread->timeline.labels;
-    thread->view.path = thread->timeline.path;
-    thread->view.space = thread->process->space;
-    return &thread->view;
-}
-
 /* Put off until the stack has come, since that tells a mutex from a condition variable. */
 static void name_wait(Tracker *tracker, Thread *thread)
 {
     if (thread->wait_is_named)
         return;
     thread->wait_is_named = true;
-    g_autofree char *words = tracker->name_wait(tracker->namer_context, view_of(thread));
+    g_autofree char *words = tracker->name_wait(tracker->namer_context, thread_view(thread));
     if (words) {
         g_autoptr(GRefString) wait = labels_intern(words);
         Labels labels = thread->timeline.labels;
@@ -162,39 +106,11 @@ static void on_clock(Tracker *tracker, const ClockEvent *clock)
     if (!clock->unwatched_ns)
         return;
     Moment gap_start = {now(tracker).ns - clock->unwatched_ns, now(tracker).ticks};
-    g_autoptr(GPtrArray) threads = all_threads(tracker);
+    g_autoptr(GPtrArray) threads = roster_threads(&tracker->roster);
     for (size_t i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];
         advance(tracker, thread, gap_start);
         timeline_insert(&thread->timeline, now(tracker), &thread->timeline.labels, tracker->lost);
-    }
-}
-
-static void on_process(Tracker *tracker, const Event *event)
-{
-    Process *process = g_new0(Process, 1);
-    process->name = labels_intern(event->name);
-    process->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
-    g_hash_table_insert(tracker->processes, GINT_TO_POINTER(event->pid), process);
-}
-
-static void on_maps(Tracker *tracker, Process *process, const Event *event)
-{
-    Image *image = event->code.image;
-    AddressSpace *old = process->space;
-    if (!old || address_space_image(old) != image) {
-        g_clear_pointer(&process->jit, jit_map_unref);
-        process->jit = jit_map_new(image);
-    }
-    process->space = address_space_new(tracker->store, image, event->code.maps);
-    g_clear_pointer(&old, address_space_free);
-
-    if (tracker->main_program.module)
-        return;
-    const CodeRange *program = address_space_find_code(process->space, image->code_start);
-    if (program && program->module) {
-        tracker->main_program = *program;
-        module_ref(program->module);
     }
 }
 
@@ -222,18 +138,11 @@ static void on_thread(Tracker *tracker, Process *process, Thread *thread, const 
         relabel(tracker, thread, name);
         return;
     }
-    thread = g_new(Thread, 1);
-    *thread = (Thread){
-        .view = {.call.number = NO_SYSCALL, .descriptor = g_strdup("")},
-        .process = process,
-        .wait_is_named = true,
-    };
+    thread = roster_add_thread(&tracker->roster, process, event->tid);
     Labels labels = {
         .pid = event->pid, .tid = event->tid, .process = process->name, .thread = name};
     labels = with_state(tracker, labels, STATE_RUNNING, NO_SYSCALL);
     timeline_init(&thread->timeline, tracker->sinks, &labels, now(tracker));
-    g_hash_table_insert(process->threads, GINT_TO_POINTER(event->tid), thread);
-    tracker->thread_count++;
 }
 
 static void on_thread_exit(Tracker *tracker, Thread *thread, const Event *event)
@@ -245,8 +154,7 @@ static void on_thread_exit(Tracker *tracker, Thread *thread, const Event *event)
         if (sink->on_thread_exit)
             sink->on_thread_exit(sink->context, event->pid, event->tid);
     }
-    g_hash_table_remove(thread->process->threads, GINT_TO_POINTER(event->tid));
-    tracker->thread_count--;
+    roster_remove_thread(&tracker->roster, thread->process, event->tid);
 }
 
 static void on_state(Tracker *tracker, Thread *thread, const StateEvent *event)
@@ -315,9 +223,8 @@ static void on_unseen_run(Tracker *tracker, Thread *thread, int64_t run_ns)
 
 static void on_event(Tracker *tracker, Sampler *sampler, const Event *event)
 {
-    Process *process = g_hash_table_lookup(tracker->processes, GINT_TO_POINTER(event->pid));
-    Thread *thread =
-        process ? g_hash_table_lookup(process->threads, GINT_TO_POINTER(event->tid)) : NULL;
+    Process *process = roster_find_process(&tracker->roster, event->pid);
+    Thread *thread = roster_find_thread(process, event->tid);
     switch (event->kind) {
     case EVENT_CLOCK:
     case EVENT_END:
@@ -325,13 +232,13 @@ static void on_event(Tracker *tracker, Sampler *sampler, const Event *event)
         tracker->ended = event->kind == EVENT_END;
         break;
     case EVENT_PROCESS:
-        on_process(tracker, event);
+        roster_add_process(&tracker->roster, event->pid, event->name);
         break;
     case EVENT_PROCESS_EXIT:
-        g_hash_table_remove(tracker->processes, GINT_TO_POINTER(event->pid));
+        roster_remove_process(&tracker->roster, event->pid);
         break;
     case EVENT_MAPS:
-        on_maps(tracker, process, event);
+        roster_set_maps(&tracker->roster, process, event->code.image, event->code.maps);
         break;
     case EVENT_THREAD:
         on_thread(tracker, process, thread, event);
@@ -368,7 +275,7 @@ bool tracker_follow(Tracker *tracker, Sampler *sampler)
 
 static void settle(Tracker *tracker, int64_t write_off_before_ns)
 {
-    g_autoptr(GPtrArray) threads = all_threads(tracker);
+    g_autoptr(GPtrArray) threads = roster_threads(&tracker->roster);
     for (size_t i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];
         advance(tracker, thread, now(tracker));
@@ -399,25 +306,14 @@ void tracker_finish(Tracker *tracker, int64_t watched_ns)
     settle(tracker, INT64_MAX);
 }
 
-static int compare_threads(const void *first, const void *second)
-{
-    const Labels *a = &(*(const TrackedThread **)first)->labels;
-    const Labels *b = &(*(const TrackedThread **)second)->labels;
-    return a->pid != b->pid ? a->pid - b->pid : a->tid - b->tid;
-}
-
 GPtrArray *tracker_threads(const Tracker *tracker)
 {
-    GPtrArray *threads = all_threads(tracker);
-    for (size_t i = 0; i < threads->len; i++)
-        threads->pdata[i] = (void *)view_of(threads->pdata[i]);
-    g_ptr_array_sort(threads, compare_threads);
-    return threads;
+    return roster_views(&tracker->roster);
 }
 
 size_t tracker_thread_count(const Tracker *tracker)
 {
-    return tracker->thread_count;
+    return tracker->roster.thread_count;
 }
 
 RecordingFacts tracker_facts(const Tracker *tracker)
@@ -440,7 +336,7 @@ GPtrArray *tracker_notes(const Tracker *tracker)
 
 const CodeRange *tracker_main_program(const Tracker *tracker)
 {
-    return tracker->main_program.module ? &tracker->main_program : NULL;
+    return tracker->roster.main_program.module ? &tracker->roster.main_program : NULL;
 }
 
 CallPath *tracker_marker(Tracker *tracker, const char *marker)

@@ -1,0 +1,119 @@
+#include "cli/pipeline.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "target/proc.h"
+
+#include <unistd.h>
+
+/* After so long, a sampler that has not halted is stuck behind its target. */
+static const int64_t HALT_PATIENCE_NS = NS_PER_S;
+
+bool pipeline_check_options(const Options *options, GError **error)
+{
+    g_autofree char *own_stack =
+        options->kernel ? proc_read(getpid(), getpid(), "stack", NULL) : NULL;
+    if (options->kernel && !own_stack)
+        return fail_errno(error, "--kernel needs root (CAP_SYS_ADMIN). Run wcprof with sudo, or "
+                                 "without --kernel. Reading /proc/self/stack");
+    for (char **directory = options->debug_dirs; directory && *directory; directory++)
+        if (!g_file_test(*directory, G_FILE_TEST_IS_DIR))
+            return fail_usage(error, "--debug-dir takes a directory, and '%s' is none", *directory);
+    return true;
+}
+
+static bool wants_running(const void *filter, pid_t tid, const char *name)
+{
+    g_autofree char *printable = text_printable(name);
+    return filter_accepts(filter,
+                          &(Labels){.state = STATE_RUNNING, .tid = tid, .thread = printable});
+}
+
+static void print_progress(const char *message)
+{
+    fprintf(stderr, "wcprof: %s\n", message);
+}
+
+void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *targets)
+{
+    *pipeline = (Pipeline){
+        .duration_ns = options->duration_ns == NO_DURATION ? INT64_MAX : options->duration_ns};
+    SamplerSettings settings = {
+        .pids = targets->pids,
+        .launched = targets->launched,
+        .children = options->children,
+        .kernel = options->kernel,
+        .stop = options->stop,
+        .period_ns = NS_PER_S / options->rate_hz,
+        .duration_ns = pipeline->duration_ns,
+        .wants_running = wants_running,
+        .context = &options->filter,
+    };
+    pipeline->symbolizer = symbolizer_new(&(SymbolOptions){options->debug_dirs, options->debuginfod,
+                                                           options->quiet ? NULL : print_progress});
+    pipeline->labeler = wait_labeler_new(pipeline->symbolizer);
+    pipeline->tracker =
+        tracker_new(pipeline->symbolizer, settings.period_ns, wait_label, pipeline->labeler);
+    pipeline->sampler = sampler_new(&settings);
+}
+
+void pipeline_clear(Pipeline *pipeline)
+{
+    /* One that is stuck ends with the process. */
+    if (sampler_halt(pipeline->sampler, 0))
+        sampler_free(pipeline->sampler);
+    wait_labeler_free(pipeline->labeler);
+    tracker_free(pipeline->tracker);
+    symbolizer_free(pipeline->symbolizer);
+}
+
+static int64_t watched_ns(const Pipeline *pipeline)
+{
+    int64_t since_ns = pipeline->sampling_since_ns;
+    return pipeline->watched_ns + (since_ns ? clock_now_ns() - since_ns : 0);
+}
+
+void pipeline_start(Pipeline *pipeline)
+{
+    if (pipeline->sampling_since_ns)
+        return;
+    pipeline->sampling_since_ns = clock_now_ns();
+    sampler_start(pipeline->sampler);
+}
+
+bool pipeline_follow(Pipeline *pipeline)
+{
+    return tracker_follow(pipeline->tracker, pipeline->sampler);
+}
+
+bool pipeline_halt(Pipeline *pipeline)
+{
+    pipeline->watched_ns = watched_ns(pipeline);
+    pipeline->sampling_since_ns = 0;
+    /* A first look at thousands of threads takes long, but it is not stuck while events come. */
+    int64_t deadline_ns = clock_now_ns() + HALT_PATIENCE_NS;
+    for (size_t threads = 0;
+         !sampler_halt(pipeline->sampler, 10 * NS_PER_MS) && clock_now_ns() < deadline_ns;) {
+        pipeline_follow(pipeline);
+        if (tracker_thread_count(pipeline->tracker) > threads)
+            deadline_ns = clock_now_ns() + HALT_PATIENCE_NS;
+        threads = tracker_thread_count(pipeline->tracker);
+    }
+    return pipeline_follow(pipeline);
+}
+
+/* The sampler ends by itself at -d, unless it is stuck. */
+bool pipeline_is_overdue(Pipeline *pipeline)
+{
+    int64_t progress_ns = tracker_facts(pipeline->tracker).duration_ns;
+    bool stands_still = progress_ns == pipeline->last_progress_ns;
+    pipeline->last_progress_ns = progress_ns;
+    return stands_still && watched_ns(pipeline) - HALT_PATIENCE_NS / 4 > pipeline->duration_ns;
+}
+
+void pipeline_finish(Pipeline *pipeline)
+{
+    pipeline_halt(pipeline);
+    tracker_finish(pipeline->tracker, MIN(pipeline->watched_ns, pipeline->duration_ns));
+}
