@@ -1,6 +1,5 @@
 """make install, static, deb and dist. All but the archive reuse the objects of this build."""
 
-import os
 import shlex
 import shutil
 import subprocess
@@ -8,10 +7,9 @@ from pathlib import Path
 
 import pytest
 from support import BUILD, ROOT, Profile, build, wcprof
+from support.paths import SANITIZED
 
-pytestmark = pytest.mark.skipif(
-    "-fsanitize" in os.environ.get("CFLAGS", ""), reason="a sanitised build is not shipped"
-)
+pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitised build is not shipped")
 
 
 def run(*command, **options):

@@ -42,7 +42,7 @@ def fish(line):
 def zsh(line):
     """zsh completes only at a terminal, where compadd is given every offer."""
     Path(".zshrc").write_text(
-        f"""fpath=(. $fpath); autoload compinit; compinit -u; PS1=ready
+        f"""fpath=($PWD $fpath); autoload compinit; compinit -u; PS1=ready
         compadd() {{
             if [[ " $* " != *" -"[OAD]" "* ]]; then
                 local -a found; builtin compadd -O found "$@"; print -l -- $found >> offers

@@ -4,6 +4,7 @@ import gzip
 import os
 import pty
 import resource
+import select
 import signal
 import stat
 import subprocess
@@ -180,3 +181,12 @@ def test_a_link_planted_during_the_recording_is_replaced_and_not_followed():
     Path("victim").write_text("old")
     wcprof("-o", "out.prof", "--", "ln", "-s", "victim", "out.prof")
     assert Path("victim").read_text() == "old" and gzip.decompress(Path("out.prof").read_bytes())
+
+
+def test_a_failed_write_is_reported_while_the_program_still_runs(spawn):
+    options = ["-q", "-d", "50ms", "--format", "folded", "-o", "/dev/full"]
+    recorder = spawn(WCPROF, *options, "--", "cat", stderr=subprocess.PIPE)
+    assert select.select([recorder.stderr], [], [], 30)[0]
+    assert "No space left on device" in recorder.stderr.readline()
+    assert recorder.communicate("alive\n", timeout=30) == ("alive\n", "")
+    assert recorder.returncode == 125

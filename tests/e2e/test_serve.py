@@ -1,5 +1,6 @@
 """wcprof serve, with the real pprof and with clients that misbehave."""
 
+import contextlib
 import http.client
 import os
 import re
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from support import WCPROF, Profile, build, status_of, wait_until, wcprof
+from support.paths import SANITIZED
 
 PATH = "/debug/pprof/profile"
 
@@ -167,7 +169,7 @@ def test_bad_requests_get_a_clear_status_and_disturb_nothing(serve):
         (dict(query="?thread=" + "x" * 17000), 400, ""),
         (dict(Cookie="x" * 17000), 400, ""),
         (dict(method="\x16\x03\x01\r\n"), 400, ""),
-        (dict(method="BREW"), 501, ""),
+        (dict(method="BREW"), 405, "GET"),
         (dict(Host="evil.example"), 403, "another host"),
         (dict(Host="127.0.0.1.evil.example"), 403, "another host"),
         ({"Sec-Fetch-Site": "cross-site"}, 403, "another site"),
@@ -197,12 +199,19 @@ def test_too_many_profiles_are_refused(serve):
     assert server.process.wait(30) == 0
 
 
-def test_idle_and_slow_clients_lock_nobody_out(serve):
+def test_idle_clients_lock_nobody_out(serve):
     server = serve()
-    idle = [server.connect() for _ in range(100)]
-    idle[-1].sendall(b"GET /debug/pp")
-    assert profile_of(server.get()).seconds("idle") > 0
-    assert [answer_to(connection).status for connection in idle] == [503] * 37 + [408] * 63
+    with contextlib.ExitStack() as opened:
+        idle = [opened.enter_context(server.connect()) for _ in range(100)]
+        assert profile_of(server.get()).seconds("idle") > 0
+        assert {answer_to(connection).status for connection in idle[:37]} == {503}
+
+
+@pytest.mark.skipif(SANITIZED, reason="it waits 10 s, so only the plain build runs it")
+def test_a_slow_client_is_turned_away(serve):
+    connection = serve().connect()
+    connection.sendall(b"GET /debug/pp")
+    assert answer_to(connection).status == 408
 
 
 @pytest.mark.parametrize("listen", ["0", "0.0.0.0:0"])

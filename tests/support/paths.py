@@ -6,3 +6,4 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 WCPROF = BUILD / "wcprof"
 # Shared by the plain and the sanitised run.
 CACHE = ROOT / "build" / "test-cache"
+SANITIZED = "-fsanitize" in os.environ.get("CFLAGS", "")

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -26,10 +27,21 @@ def build(source, *flags, compiler="gcc"):
     return program
 
 
-def wcprof(*arguments, status=0, **options):
-    """Runs wcprof to its end and checks its exit status, unless that is None."""
-    defaults = dict(capture_output=True, text=True, timeout=60)
-    result = subprocess.run([WCPROF, *map(str, arguments)], **(defaults | options))
+def wcprof(*arguments, status=0, timeout=60, input=None, capture_output=True, **options):
+    """Runs wcprof to its end and checks its exit status, unless that is None. If it takes too
+    long, it is killed with its process group, which holds any program that it launched."""
+    defaults = dict(text=True, process_group=None if options.get("start_new_session") else 0)
+    if capture_output:
+        defaults |= dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    # Outside the foreground group, reading the terminal would stop it.
+    defaults["stdin"] = subprocess.DEVNULL if input is None else subprocess.PIPE
+    with subprocess.Popen([WCPROF, *map(str, arguments)], **(defaults | options)) as process:
+        try:
+            output = process.communicate(input, timeout)
+        except BaseException:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    result = subprocess.CompletedProcess(process.args, process.returncode, *output)
     assert status in (None, result.returncode), result.stderr
     return result
 
