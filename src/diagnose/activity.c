@@ -1,12 +1,19 @@
 #include "diagnose/activity.h"
 
+#include "base/clock.h"
+#include "diagnose/stack_clues.h"
+#include "target/last_run.h"
 #include "target/proc.h"
+
+/* A thread that was given less of a CPU than this has had no chance to show progress. */
+static const int64_t LEAST_SPIN_NS = 10 * NS_PER_MS;
 
 typedef struct {
     Activity activity;
     CallPath *first_path;
     ThreadState first_state;
-    int64_t progress; /* at the mark; 0 if it was not taken */
+    int64_t progress, run_ns; /* at the mark; 0 if it was not taken */
+    bool transfers;           /* it was seen in a call that the counters of progress leave out */
 } Record;
 
 struct ActivityLog {
@@ -38,6 +45,8 @@ static void on_span(void *context, const Span *span)
     activity->awake_ticks +=
         state == STATE_RUNNING || state == STATE_UNINTERRUPTIBLE ? span->ticks : 0;
     activity->changed |= span->path != record->first_path || state != record->first_state;
+    if (state == STATE_RUNNING && activity->running_ns == activity->watched_ns)
+        record->transfers |= stack_sends_or_receives(span->path);
 }
 
 static void on_thread_exit(void *context, G_GNUC_UNUSED pid_t pid, pid_t tid)
@@ -78,9 +87,21 @@ void activity_log_mark(ActivityLog *log)
     for (unsigned i = 0; i < threads->len; i++) {
         const Labels *labels = &((const TrackedThread *)threads->pdata[i])->labels;
         Record *record = g_hash_table_lookup(log->records, GINT_TO_POINTER(labels->tid));
-        if (record && labels->state == STATE_RUNNING)
+        if (record && labels->state == STATE_RUNNING) {
             record->progress = read_progress(labels->pid, labels->tid);
+            record->run_ns = last_run_read(labels->pid, labels->tid).run_ns;
+        }
     }
+}
+
+static bool spins(const Record *record, pid_t pid, pid_t tid)
+{
+    if (!record->progress || record->transfers ||
+        record->activity.running_ns != record->activity.watched_ns)
+        return false;
+    bool had_cpu =
+        record->run_ns < 0 || last_run_read(pid, tid).run_ns - record->run_ns >= LEAST_SPIN_NS;
+    return had_cpu && record->progress == read_progress(pid, tid);
 }
 
 Activity activity_of(const ActivityLog *log, pid_t pid, pid_t tid)
@@ -89,7 +110,6 @@ Activity activity_of(const ActivityLog *log, pid_t pid, pid_t tid)
     if (!record)
         return (Activity){0};
     Activity activity = record->activity;
-    activity.spinning = record->progress && activity.running_ns == activity.watched_ns &&
-                        record->progress == read_progress(pid, tid);
+    activity.spinning = spins(record, pid, tid);
     return activity;
 }

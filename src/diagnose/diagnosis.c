@@ -104,7 +104,17 @@ static bool is_left_out(const Diagnosis *diagnosis, const Party *party)
     return !process || !process->in_dump;
 }
 
-static void note_blind_spots(Diagnosis *diagnosis)
+/* Redis, for one, keeps its I/O threads waiting for a mutex until it is under load. */
+static bool may_be_parking(const Finding *finding)
+{
+    const GPtrArray *chain = finding->threads;
+    if (finding->kind != FINDING_CHAIN || chain->len < 2)
+        return false;
+    const ThreadReport *waiter = chain->pdata[chain->len - 2], *root = chain->pdata[chain->len - 1];
+    return waiter->wait.kind == WAIT_MUTEX && root->wait.kind == WAIT_POLL;
+}
+
+static void note_doubts(Diagnosis *diagnosis)
 {
     const Finding *verdict = diagnosis->findings->pdata[0];
     const Party *outsider = NULL;
@@ -122,6 +132,10 @@ static void note_blind_spots(Diagnosis *diagnosis)
                         g_strdup_printf("%s (%d) is not in this dump. To follow the wait, add it "
                                         "to -p, or use --children.",
                                         outsider->name, outsider->pid));
+    if (may_be_parking(verdict))
+        g_ptr_array_add(diagnosis->notes,
+                        g_strdup("The root waits for events with a mutex held. That is no fault if "
+                                 "it parks spare threads this way."));
     if (ownerless && verdict->kind == FINDING_IDLE)
         g_ptr_array_add(diagnosis->notes,
                         g_strdup("A lost wake-up, or a language runtime's own lock, would look "
@@ -155,7 +169,7 @@ Diagnosis *diagnosis_make(Tracker *tracker, Symbolizer *symbolizer, const Activi
     diagnosis_link_waits(diagnosis);
     diagnosis_judge(diagnosis);
     diagnosis_group_threads(diagnosis);
-    note_blind_spots(diagnosis);
+    note_doubts(diagnosis);
     return diagnosis;
 }
 

@@ -76,6 +76,15 @@ WaitKind stack_futex_kind(const CallPath *path)
     return kind;
 }
 
+bool stack_sends_or_receives(const CallPath *path)
+{
+    if (stack_caller(path) != CALLER_LIBC)
+        return false;
+    SourceFrames leaf = call_path_frames(path, 0);
+    const char *function = leaf.frames[leaf.count - 1].name;
+    return strstr(function, "send") || strstr(function, "recv");
+}
+
 /* Higher for a frame that is more surely the program's own. */
 static int ownership(const Site *site, const SourceFrame *frame, bool named)
 {

@@ -14,6 +14,8 @@ typedef enum {
 Caller stack_caller(const CallPath *path);
 /* The kind of futex wait that the innermost functions are known for, else WAIT_FUTEX. */
 WaitKind stack_futex_kind(const CallPath *path);
+/* Whether it is inside send, recv or their kin. */
+bool stack_sends_or_receives(const CallPath *path);
 /* The innermost frame that is the program's own, not a system library's. False if none has a name.
  */
 bool stack_own_frame(const CallPath *path, SourceFrame *frame);

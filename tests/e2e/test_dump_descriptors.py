@@ -64,6 +64,12 @@ def test_cycle_that_something_can_break_is_no_deadlock(play, scenario, verdict):
     assert Dump(play(scenario), "--children").verdict == verdict
 
 
+@pytest.mark.parametrize("scenario", ["busy_with_sockets", "busy_with_files"])
+def test_thread_that_moves_data_without_blocking_does_not_spin(play, scenario):
+    dump = Dump(play(scenario))
+    assert (dump.verdict, dump.names()) == ("working", ["spinner"])
+
+
 def test_fifo(play):
     dump = look(play("fifo"))
     assert dump.wait("descriptors")["object"] == os.path.abspath("queue")

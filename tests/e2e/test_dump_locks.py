@@ -127,6 +127,11 @@ def test_chain_runs_to_its_root(play):
     assert dump.wait("loader")["sleep_ns"] == 3600 * 10**9
 
 
+def test_threads_parked_on_a_mutex_raise_a_doubt(play):
+    dump = Dump(play("parked"))
+    assert dump.verdict == "chain" and "parks spare threads" in dump["notes"][-1]
+
+
 def test_rwlocks(play):
     dump = Dump(play("write_locked"), "-d", "0")
     assert (dump.verdict, dump.names("behind")) == ("deadlock", ["writer"])
@@ -164,6 +169,7 @@ def test_age_is_that_of_the_wait_and_not_of_the_watch(play):
     assert least / 2 < age < time.monotonic() - started + 0.005
 
 
+@pytest.mark.alone
 def test_spinning(play):
     dump = Dump(play("spin"), "-d", "300ms")
     assert (dump.verdict, dump.names()) == ("spinning", ["spinner"])

@@ -148,6 +148,33 @@ static void both_read(void)
     read_from((void *)(intptr_t)ends[own]);
 }
 
+static void *talk_to_itself(void *unused)
+{
+    int ends[2];
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    while (send(ends[0], buffer, 1 << 16, 0) > 0 && recv(ends[1], buffer, 1 << 16, 0) > 0)
+        continue;
+    return unused;
+}
+
+static void *copy_zeros(void *unused)
+{
+    for (int fd = open("/dev/zero", O_RDONLY); read(fd, buffer, 1) == 1;)
+        continue;
+    return unused;
+}
+
+/* Neither ever blocks. */
+static void busy_with_sockets(void)
+{
+    start_thread("spinner", talk_to_itself, NULL);
+}
+
+static void busy_with_files(void)
+{
+    start_thread("spinner", copy_zeros, NULL);
+}
+
 static int watched[2];
 
 static void *in_poll(void *unused)
@@ -284,6 +311,8 @@ int main(int argc, char **argv)
         SCENARIO(fifo),
         SCENARIO(sockets),
         SCENARIO(both_read),
+        SCENARIO(busy_with_sockets),
+        SCENARIO(busy_with_files),
         SCENARIO(polls),
         SCENARIO(flock_of_parent),
         SCENARIO(posix_lock),

@@ -1,6 +1,7 @@
 /* Threads that wait for each other. */
 #include "scenario.h"
 
+#include <poll.h>
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -117,6 +118,13 @@ static void chain(void)
     meet(&arrived, 3);
     for (int i = 0; i < crowd; i++)
         start_thread("reader", look_up, &index_lock);
+}
+
+static void parked(void)
+{
+    look_up(&index_lock);
+    start_thread("spare", look_up, &index_lock);
+    poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
 }
 
 static void *read_table(void *unused)
@@ -249,6 +257,7 @@ int main(int argc, char **argv)
         SCENARIO(dead_owner),
         SCENARIO(held_across_fork),
         SCENARIO(chain),
+        SCENARIO(parked),
         SCENARIO(write_locked),
         SCENARIO(read_locked),
         SCENARIO(idle),
