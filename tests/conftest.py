@@ -45,6 +45,15 @@ def spawn():
         process.wait()
 
 
+@pytest.fixture(scope="session")
+def chromium():
+    from support.browser import start_chromium
+
+    # speedscope draws with WebGL.
+    with start_chromium("--enable-unsafe-swiftshader") as driver:
+        yield driver
+
+
 def pytest_terminal_summary(terminalreporter):
     """Leaves this run's counts for scripts/test to add up."""
     path = os.environ.get("WCPROF_TEST_COUNTS")

@@ -1,5 +1,6 @@
 #include "output/html.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "output/caveats.h"
 #include "output/phrases.h"
@@ -19,6 +20,10 @@ EMBED(page_style, page.css);
 EMBED(page_script, text.js, profile.js, tree.js, search.js, paint.js, graph.js, details.js,
       switches.js, main.js);
 
+/* Up to this much of a thread's time is taken for its start, when it runs and has its creator's
+ * name. */
+static const int64_t START_UP_NS = 50 * NS_PER_MS;
+
 /* The rows of the tables that page/profile.js reads. A name is an index of `strings`. */
 typedef struct {
     uint32_t name, file, line;
@@ -26,7 +31,7 @@ typedef struct {
 
 typedef struct {
     uint32_t leaf, depth; /* a range of `stacks` */
-    uint32_t state, wait, process, pool, thread, tid;
+    uint32_t state, wait, process, pool, thread, tid, never_woke;
     float wall_ns;
 } SampleRow;
 
@@ -84,29 +89,63 @@ static uint32_t *add_stacks(Tables *tables, const Profile *profile)
     return starts;
 }
 
+static bool is_start_up(int64_t ns, const Group *thread)
+{
+    return ns <= MIN(START_UP_NS, thread->wall_ns / 4);
+}
+
+static bool never_woke(const Group *thread)
+{
+    const Sample *rest = thread->heaviest;
+    int64_t away_ns = 0;
+    for (guint i = 0; i < thread->samples->len; i++) {
+        const Sample *sample = thread->samples->pdata[i];
+        if (sample->stack != rest->stack || sample->labels.state != STATE_SLEEPING)
+            away_ns += sample->wall_ns;
+    }
+    return rest->labels.tid && is_start_up(away_ns, thread);
+}
+
+/* `row` comes with what the samples share. */
+static void add_samples(Tables *tables, const GPtrArray *samples, const uint32_t *stacks,
+                        SampleRow row)
+{
+    for (guint i = 0; i < samples->len; i++) {
+        const Sample *sample = samples->pdata[i];
+        const Labels *labels = &sample->labels;
+        g_autofree char *wait = labels->state == STATE_RUNNING ? NULL : phrase_wait(labels);
+        row.leaf = stacks[sample->stack->index];
+        row.depth = stacks[sample->stack->index + 1] - row.leaf;
+        row.state = labels->state;
+        row.wait = wait ? string_id(tables, wait) : 0;
+        row.wall_ns = (float)sample->wall_ns;
+        g_array_append_val(tables->samples, row);
+    }
+}
+
+static void add_thread(Tables *tables, const Group *thread, const uint32_t *stacks)
+{
+    g_autoptr(GPtrArray) names = samples_group(thread->samples, key_thread_name);
+    SampleRow row = {.process = string_id(tables, thread->heaviest->labels.process),
+                     .tid = thread->heaviest->labels.tid,
+                     .never_woke = never_woke(thread)};
+    for (guint i = 0; i < names->len; i++) {
+        const Group *name = names->pdata[i];
+        const Group *shown = is_start_up(name->wall_ns, thread) ? names->pdata[0] : name;
+        g_autofree char *pool = pool_name(shown->heaviest->labels.thread);
+        row.pool = string_id(tables, pool);
+        row.thread = string_id(tables, shown->heaviest->labels.thread);
+        add_samples(tables, name->samples, stacks, row);
+    }
+}
+
 /* Returns what the page says about the recording. */
 static json_t *add_profile(Tables *tables, const Profile *profile)
 {
     g_autofree uint32_t *stacks = add_stacks(tables, profile);
-    for (guint i = 0; i < profile->samples->len; i++) {
-        const Sample *sample = profile->samples->pdata[i];
-        const Labels *labels = &sample->labels;
-        const uint32_t *stack = &stacks[sample->stack->index];
-        g_autofree char *pool = pool_name(labels->thread);
-        g_autofree char *wait = labels->state == STATE_RUNNING ? NULL : phrase_wait(labels);
-        SampleRow row = {
-            .leaf = stack[0],
-            .depth = stack[1] - stack[0],
-            .state = labels->state,
-            .wait = wait ? string_id(tables, wait) : 0,
-            .process = string_id(tables, labels->process),
-            .pool = string_id(tables, pool),
-            .thread = string_id(tables, labels->thread),
-            .tid = labels->tid,
-            .wall_ns = (float)sample->wall_ns,
-        };
-        g_array_append_val(tables->samples, row);
-    }
+    g_autoptr(GPtrArray) threads = samples_group(profile->samples, key_thread);
+    for (guint i = 0; i < threads->len; i++)
+        add_thread(tables, threads->pdata[i], stacks);
 
     json_t *notes = json_array();
     g_autoptr(GPtrArray) caveats = profile_caveats(profile);

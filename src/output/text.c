@@ -63,6 +63,17 @@ static void print_stack(const Stack *stack, FILE *out)
     }
 }
 
+static void print_threads(const Group *stack, FILE *out)
+{
+    g_autoptr(GPtrArray) threads = samples_group(stack->samples, key_thread);
+    const char *name = ((const Group *)threads->pdata[0])->heaviest->labels.thread;
+    if (*name)
+        fprintf(out, "; thread %s", name);
+    if (*name && threads->len > 1)
+        fprintf(out, " and %u more", threads->len - 1);
+    fputc('\n', out);
+}
+
 static void print_stacks(const GPtrArray *samples, guint most, int64_t wall_ns, FILE *out)
 {
     g_autoptr(GPtrArray) stacks = samples_group(samples, key_stack);
@@ -71,9 +82,10 @@ static void print_stacks(const GPtrArray *samples, guint most, int64_t wall_ns, 
         const Group *stack = stacks->pdata[i];
         const Labels *labels = &stack->heaviest->labels;
         g_autofree char *state = phrase_state(labels), *wait = phrase_wait(labels);
-        fprintf(out, "%s  %s (%s), %s%s%s\n", i ? "\n" : "",
+        fprintf(out, "%s  %s (%s), %s%s%s", i ? "\n" : "",
                 phrase_percent(stack->wall_ns, wall_ns).text, text_duration(stack->wall_ns).text,
                 state, *labels->wait ? ", " : "", *labels->wait ? wait : "");
+        print_threads(stack, out);
         print_stack(stack->heaviest->stack, out);
     }
 }

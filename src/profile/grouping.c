@@ -84,6 +84,11 @@ GroupKey key_thread(const Sample *sample)
                      labels->tid ? NULL : labels->thread);
 }
 
+GroupKey key_thread_name(const Sample *sample)
+{
+    return GROUP_KEY(sample->labels.thread, 0, 0, 0);
+}
+
 GroupKey key_process(const Sample *sample)
 {
     return GROUP_KEY(sample->labels.pid, 0, 0, 0);

@@ -33,6 +33,7 @@ GPtrArray *samples_group(const GPtrArray *samples, GroupKey (*key_of)(const Samp
 /* Keys for it. */
 GroupKey key_none(const Sample *sample);
 GroupKey key_thread(const Sample *sample); /* under whatever names it had */
+GroupKey key_thread_name(const Sample *sample);
 GroupKey key_process(const Sample *sample);
 GroupKey key_state(const Sample *sample);
 GroupKey key_wait(const Sample *sample);

@@ -29,15 +29,10 @@ static bool has_many_processes(const GPtrArray *threads)
     return false;
 }
 
-static GroupKey key_name(const Sample *sample)
-{
-    return GROUP_KEY(sample->labels.thread, 0, 0, 0);
-}
-
 /* A new thread is often seen under its creator's name first. */
 static const Labels *usual_labels(const Group *thread)
 {
-    g_autoptr(GPtrArray) names = samples_group(thread->samples, key_name);
+    g_autoptr(GPtrArray) names = samples_group(thread->samples, key_thread_name);
     return &((const Group *)names->pdata[0])->heaviest->labels;
 }
 

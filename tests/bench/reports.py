@@ -19,7 +19,7 @@ from support import WCPROF  # noqa: E402
 from support.synthetic import SyntheticProfile  # noqa: E402
 
 FORMATS = ["text", "pprof", "folded", "gperftools", "html"]
-REPEATS = 5
+REPEATS = 3
 
 
 def save_large_profile(path, stacks):
@@ -58,6 +58,7 @@ def cpu_seconds(command):
 
 
 def compare(stacks):
+    """Returns the seconds of each command."""
     with tempfile.TemporaryDirectory() as directory:
         path = f"{directory}/large.prof"
         save_large_profile(path, stacks)
@@ -69,6 +70,7 @@ def compare(stacks):
     print(f"{stacks:,} distinct stacks: CPU time, and its ratio to the first")
     for name, seconds in zip(commands, medians):
         print(f"  {name:20}{seconds:7.3f} s{seconds / medians[0]:7.2f}")
+    return dict(zip(commands, medians))
 
 
 def main():
@@ -78,8 +80,11 @@ def main():
     arguments = parser.parse_args()
     if arguments.save:
         return save_large_profile(arguments.save, arguments.stacks[-1])
-    for stacks in arguments.stacks:
-        compare(stacks)
+    results = [compare(stacks) for stacks in arguments.stacks]
+    if len(results) > 1:
+        print(f"Growth, for {arguments.stacks[-1] / arguments.stacks[0]:g} times the stacks")
+        for name in results[0]:
+            print(f"  {name:20}{results[-1][name] / results[0][name]:7.1f}")
 
 
 if __name__ == "__main__":

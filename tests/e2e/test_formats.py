@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 from selenium.webdriver.common.by import By
 from support import ROOT, WCPROF, Profile, build, wait_until, wcprof
-from support.browser import start_chromium
 
 SOURCE = (ROOT / "tests/targets/reports/service.c").read_text().splitlines()
 
@@ -197,23 +196,22 @@ def test_a_trace_written_midway_is_whole_and_goes_on(spawn):
     assert {"name": 'a"b\\\\x1b'} in [event.get("args") for event in events]
 
 
-def test_speedscope_opens_the_trace(recorded):
+def test_speedscope_opens_the_trace(recorded, chromium):
     page = ROOT / "tests/web/node_modules/speedscope/dist/release/index.html"
     profile = Profile(recorded / "out.prof")
     main = profile.select("main")[0].labels["tid"]
-    with start_chromium("--enable-unsafe-swiftshader") as driver:
-        driver.get(page.as_uri())
-        body = driver.find_element(By.TAG_NAME, "body")
-        (chooser,) = wait_until(lambda: driver.find_elements(By.ID, "file"))
-        chooser.send_keys(str(recorded / "out.json"))
-        wait_until(lambda: f"tid {main}) (1/4)" in body.text)
-        body.send_keys("3")
-        wait_until(lambda: "compute" in body.text)
-        rows = dict(
-            (name, share)
-            for share, name in re.findall(r"\(([\d.]+)%\)\s+\S+ \(\S+%\)\s+(\S+)", body.text)
-        )
-        warnings = [entry["message"] for entry in driver.get_log("browser")]
+    chromium.get(page.as_uri())
+    body = chromium.find_element(By.TAG_NAME, "body")
+    (chooser,) = wait_until(lambda: chromium.find_elements(By.ID, "file"))
+    chooser.send_keys(str(recorded / "out.json"))
+    wait_until(lambda: f"tid {main}) (1/4)" in body.text)
+    body.send_keys("3")
+    wait_until(lambda: "compute" in body.text)
+    rows = dict(
+        (name, share)
+        for share, name in re.findall(r"\(([\d.]+)%\)\s+\S+ \(\S+%\)\s+(\S+)", body.text)
+    )
+    warnings = [entry["message"] for entry in chromium.get_log("browser")]
     for name in "compute", "query":
         share = 100 * profile.seconds(name) / profile.seconds(tid=main)
         assert float(rows[name]) == pytest.approx(share, abs=1)

@@ -50,11 +50,15 @@ def test_heaviest_stacks_are_whole_with_file_and_line():
     stacks = report(usual().save()).split("Heaviest stacks\n")[1].split("\n\n")
     assert [[line.strip() for line in stack.splitlines()] for stack in stacks[1:]] == [
         [
-            "30% (6.00 s), running",
+            "30% (6.00 s), running; thread app",
             *["leaf  /src/l.c:4", "walk  w.c:3", "walk  w.c:2", "... 2 times in all"],
             "main  m.c:1",
         ],
-        ["20% (4.00 s), sleeping in read, reading from db:5432", "query  q.c:5", "main  m.c:1"],
+        [
+            "20% (4.00 s), sleeping in read, reading from db:5432; thread app",
+            "query  q.c:5",
+            "main  m.c:1",
+        ],
     ]
 
 

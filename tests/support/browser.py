@@ -32,12 +32,15 @@ class Page:
 
     def __init__(self, driver, path):
         self.driver = driver
+        driver.get_log("browser")
         driver.get(path.resolve().as_uri())
         wait_until(lambda: self.run("return document.body.ariaBusy") == "false" or self.check())
         self.settle()
 
     def check(self):
-        assert not self.driver.get_log("browser")
+        """The page has logged nothing, but for a warning that colour() causes."""
+        log = [entry["message"] for entry in self.driver.get_log("browser")]
+        assert not [message for message in log if "getImageData" not in message]
 
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)

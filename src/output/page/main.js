@@ -1,7 +1,7 @@
 // Ties the controls and the keys to the graph.
 
 /** @param {Profile} profile */
-function describe({ recording, base, pools, idleThreads }) {
+function describe({ recording, base, pools }) {
   const threads = new Set([...pools.values()].flatMap((pool) => [...pool.tids])).size;
   const start = new Date(recording.startUnixNs / 1e6);
   const facts = [
@@ -14,10 +14,25 @@ function describe({ recording, base, pools, idleThreads }) {
   document.title = recording.command ? `${recording.command} · wcprof` : "wcprof";
   byId("command").textContent = byId("command").title = recording.command || "Profile";
   byId("facts").textContent = facts.filter(Boolean).join(" · ");
-  byId("idle-count").textContent = String(idleThreads);
   byId("comparison").hidden = !base;
   byId("notes").hidden = !recording.notes.length;
   for (const note of recording.notes) byId("notes").append(element("p", "", note));
+}
+
+/** Offers to hide the threads that never woke, if they crowd the others out.
+ * @param {Profile} profile */
+function describeIdle({ samples }) {
+  const idle = samples.filter((sample) => sample.idle && sample.ns);
+  const count = new Set(idle.map((sample) => sample.tid)).size;
+  const [idleNs, wholeNs] = [idle, samples].map((list) => list.reduce((ns, s) => ns + s.ns, 0));
+  byId("idle-count").textContent = String(count);
+  byId("idle-hint").hidden = idleNs <= wholeNs / 2 || idleNs === wholeNs;
+  byId("idle-share").textContent =
+    `${counted(count, "thread")} that never woke: ${percent(idleNs, wholeNs)} of the time`;
+  byId("idle-hint-hide").onclick = () => {
+    byId("hide-idle").click();
+    byId("graph").focus();
+  };
 }
 
 class Page {
@@ -142,6 +157,7 @@ class Page {
 
 Profile.load().then((profile) => {
   describe(profile);
+  describeIdle(profile);
   new Page(profile);
   document.body.ariaBusy = "false";
 });

@@ -22,27 +22,39 @@ function layOut(tree, zoom, width) {
   const scale = width / zoom.size;
   const rows = zoom.lineage().map((branch) => [{ branches: [branch], x: 0, width }]);
   for (;;) {
-    /** @type {Box[]} */
-    const row = [];
-    for (const parent of rows[rows.length - 1]) {
-      if (parent.branches[0].size * scale < NARROWEST_BOX) continue;
-      let x = parent.x;
-      let run;
-      for (const child of tree.children(parent.branches[0])) {
-        const childWidth = child.size * scale;
-        const narrow = childWidth < NARROWEST_BOX;
-        const joins = narrow && run?.branches[0].mainState() === child.mainState();
-        if (!run || !joins)
-          row.push((run = { branches: /** @type {Branch[]} */ ([]), x, width: 0 }));
-        run.branches.push(child);
-        run.width += childWidth;
-        if (!narrow) run = undefined;
-        x += childWidth;
-      }
-    }
+    const row = rows[rows.length - 1]
+      .filter((parent) => parent.branches[0].size * scale >= NARROWEST_BOX)
+      .flatMap((parent) => childBoxes(tree, parent, scale));
     if (!row.length) return rows;
     rows.push(row);
   }
+}
+
+/** The parent's own time leaves gaps, placed so that each child stands on its state's colour.
+ * @param {Tree} tree @param {Box} parent @param {number} scale */
+function childBoxes(tree, { branches: [parent], x: left }, scale) {
+  const children = tree.children(parent);
+  let spare = children.reduce((size, child) => size - child.size, parent.size);
+  let at = 0;
+  /** @type {Box[]} */
+  const boxes = [];
+  /** @type {Box | undefined} */
+  let run;
+  for (const child of children) {
+    const state = child.mainState();
+    const gap = Math.min(parent.sizeBefore(state) - child.sizeBefore(state) - at, spare);
+    const narrow = child.size * scale < NARROWEST_BOX;
+    if (!run || !narrow || run.branches[0].mainState() !== state) {
+      if (gap > 0) [at, spare] = [at + gap, spare - gap];
+      run = { branches: [], x: left + at * scale, width: 0 };
+      boxes.push(run);
+    }
+    run.branches.push(child);
+    run.width += child.size * scale;
+    at += child.size;
+    if (!narrow) run = undefined;
+  }
+  return boxes;
 }
 
 /** @param {Box} box @param {(branch: Branch) => number} value */
@@ -100,7 +112,9 @@ class Painter {
       context.globalAlpha = faded ? 0.7 : 1;
       context.fillStyle = faded || isWait || isRun ? this.text : this.ink;
       context.font = this.fonts[isRun ? WAIT : kindOf(branch.step)];
-      const fitted = this.#fit(this.scene.tree.title(box.branches), width - 2 * LABEL_MARGIN);
+      const title = this.scene.tree.title(box.branches);
+      const labels = kindOf(branch.step) === CODE ? abbreviations(title) : [title];
+      const fitted = this.#fit(labels, width - 2 * LABEL_MARGIN);
       context.fillText(fitted, x + LABEL_MARGIN, y + ROW_HEIGHT / 2);
     }
     context.globalAlpha = 1;
@@ -137,8 +151,12 @@ class Painter {
     });
   }
 
-  /** @param {string} label @param {number} width */
-  #fit(label, width) {
+  /** The first label that fits, or the start of the last.
+   * @param {string[]} labels @param {number} width */
+  #fit(labels, width) {
+    const label =
+      labels.find((text) => this.context.measureText(text).width <= width) ??
+      labels[labels.length - 1];
     let length = Math.min(label.length, Math.floor(width / 3));
     while (length > 1) {
       const text = length < label.length ? `${label.slice(0, length)}…` : label;

@@ -4,7 +4,7 @@
 const STATES = ["running", "sleeping", "uninterruptible", "stopped"];
 const RUNNING = 0;
 const FRAME_WORDS = 3;
-const SAMPLE_WORDS = 9;
+const SAMPLE_WORDS = 10;
 
 /**
  * @typedef {object} Recording
@@ -68,8 +68,7 @@ class Profile {
     /** @type {Map<number, Pool>} */
     this.pools = new Map();
     this.samples = this.#readSamples(samples);
-    this.idleThreads = markIdle(this.samples.slice(0, this.recording.sampleCount));
-    markIdle(this.samples.slice(this.recording.sampleCount));
+    if (this.base) this.#keepPoolsWhole();
     this.manyProcesses = new Set(Array.from(this.pools.values(), (pool) => pool.process)).size > 1;
   }
 
@@ -92,16 +91,24 @@ class Profile {
     const samples = [];
     for (let at = 0; at < words.length; at += SAMPLE_WORDS) {
       const [leaf, depth, state, wait, process, pool, thread, tid] = words.subarray(at, at + 8);
+      const idle = words[at + 8] !== 0;
       const inBase = samples.length >= this.recording.sampleCount;
-      const ns = inBase ? 0 : floats[at + 8];
-      const baseNs = inBase ? floats[at + 8] : 0;
+      const ns = inBase ? 0 : floats[at + 9];
+      const baseNs = inBase ? floats[at + 9] : 0;
       const owner = this.#pool(process, pool, thread);
       owner.ns += ns;
       owner.stateNs[state] += ns;
       if (tid && !inBase) owner.tids.add(tid);
-      samples.push({ leaf, depth, state, wait, pool: owner, tid, ns, baseNs, idle: false });
+      samples.push({ leaf, depth, state, wait, pool: owner, tid, ns, baseNs, idle });
     }
     return samples;
+  }
+
+  /** Threads cannot be paired with the base's, and hiding one on one side only would look like a
+   * change. So in a comparison, a pool is idle as a whole or not at all. */
+  #keepPoolsWhole() {
+    const awake = new Set(this.samples.filter((each) => !each.idle).map((each) => each.pool));
+    for (const sample of this.samples) sample.idle = !awake.has(sample.pool);
   }
 
   /** A pool whose threads all have one name keeps that name.
@@ -116,21 +123,4 @@ class Profile {
     if (pool.name !== thread) pool.name = name;
     return pool;
   }
-}
-
-/**
- * A thread never woke if it was never seen running and always had one stack.
- * Returns the number of such threads.
- * @param {Sample[]} samples
- */
-function markIdle(samples) {
-  /** @type {Map<number, number>} */
-  const onlyStack = new Map();
-  const WOKE = -1;
-  for (const { tid, leaf, state } of samples) {
-    const same = tid && state !== RUNNING && (onlyStack.get(tid) ?? leaf) === leaf;
-    onlyStack.set(tid, same ? leaf : WOKE);
-  }
-  for (const sample of samples) sample.idle = onlyStack.get(sample.tid) !== WOKE;
-  return [...onlyStack.values()].filter((stack) => stack !== WOKE).length;
 }

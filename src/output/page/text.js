@@ -40,6 +40,20 @@ function times(count) {
   return count > 1 ? `×${count.toLocaleString("en")}` : "";
 }
 
+/** A function's name, then ever shorter forms: with no parameters, and with fewer scopes.
+ * @param {string} name */
+function abbreviations(name) {
+  if (!name.includes("::")) return [name];
+  let [bare, depth] = ["", 0];
+  for (const [token] of name.matchAll(/operator(?:\(\)|[-<>=]+)|->|[^]/g)) {
+    if (token === "<" || token === "(") depth++;
+    else if (depth && (token === ">" || token === ")")) depth--;
+    else if (!depth) bare += token;
+  }
+  const scopes = bare.split("::").filter(Boolean);
+  return [name, ...[3, 2, 1].map((count) => scopes.slice(-count).join("::") || name)];
+}
+
 /** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));

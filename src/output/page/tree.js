@@ -50,6 +50,13 @@ class Branch {
     return this.#threadCount;
   }
 
+  /** Where a state's colour starts in its box. @param {number} state */
+  sizeBefore(state) {
+    let size = 0;
+    for (let earlier = 0; earlier < state; earlier++) size += this.stateSizes[earlier];
+    return size;
+  }
+
   mainState() {
     const sizes = this.stateSizes;
     let main = 0;
