@@ -21,6 +21,6 @@ int signals_open(void);
 bool signals_next(int fd, Signal *signal);
 
 /* Lets the signal have its default effect on wcprof, now. */
-void signals_obey(int signal);
+void signals_obey(int number);
 /* Whether wcprof is in the foreground of a terminal. */
 bool signals_in_foreground(void);

@@ -15,4 +15,4 @@ void census_find_threads(WatchedProcess *process);
 /* Forgets the processes that have no thread left. */
 void census_bury_processes(Watch *watch);
 
-void census_free_process(void *process);
+void census_free_process(void *data);
