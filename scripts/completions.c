@@ -128,7 +128,7 @@ static void print_zsh_option(const OptionInfo *option)
 static void print_zsh(void)
 {
     printf("#compdef wcprof\n"
-           "local -a commands=(");
+           "local -a subcommands=(");
     for (CommandKind command = 0; command < COMMAND_COUNT; command++) {
         const CommandInfo *info = command_info(command);
         g_autofree char *entry = g_strconcat(info->name, ":", info->purpose, NULL);
@@ -140,7 +140,7 @@ static void print_zsh(void)
          "    shift $dashes words && ((CURRENT -= dashes)) && _normal\n"
          "    return\n"
          "elif ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then\n"
-         "    _describe command commands\n"
+         "    _describe command subcommands\n"
          "    return\n"
          "elif [[ $words[2] != -* ]]; then\n"
          "    command=$words[2] && shift words && ((CURRENT--))\n"
