@@ -6,3 +6,7 @@ $(BUILD)/symbolize: $(BUILD)/tests/bench/symbolize.o $(BUILD)/libwcprof.a
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 -include $(BUILD)/tests/bench/symbolize.d
+
+.PHONY: bench-symbolize
+bench-symbolize: $(BUILD)/symbolize
+	$(Q)BUILD=$(BUILD) /usr/bin/python3 -u tests/bench/symbolize.py $(FILES)

@@ -3,8 +3,6 @@
 
 #include <alloca.h>
 
-static void *volatile escape;
-
 FRAME void inner(void)
 {
     stay();
@@ -13,7 +11,7 @@ FRAME void inner(void)
 INLINE void inlined(void)
 {
     inner();
-    escape = NULL;
+    keep(NULL);
 }
 
 FRAME void outer(void)
@@ -25,7 +23,7 @@ FRAME void sized_at_run_time(size_t size)
 {
     char text[32];
     snprintf(text, sizeof text, "%f", now()); /* leaves frames where the buffer will be */
-    escape = alloca(size);
+    keep(alloca(size));
     stay();
 }
 
@@ -40,7 +38,7 @@ int main(int argc, __attribute__((unused)) char **argv)
     visit_places(places, 2);
     char text[32];
     snprintf(text, sizeof text, "%f", now());
-    escape = alloca(5000 * argc); /* as above, in a function that is called through a pointer */
+    keep(alloca(5000 * argc)); /* as above, in a function that is called through a pointer */
     pause();
     return 0;
 }

@@ -10,8 +10,6 @@ enum {
     LARGE_STACK = 1 << 20,
 };
 
-static void *volatile escape;
-
 FRAME void rest(void)
 {
     stay();
@@ -53,7 +51,7 @@ FRAME void after_trap(void)
 FRAME void large_coroutine(void)
 {
     char bytes[LARGE_STACK / 4];
-    escape = bytes;
+    keep(bytes);
     rest();
 }
 
@@ -82,8 +80,8 @@ FRAME void realigned(size_t size)
 {
     _Alignas(64) char bytes[64];
     char more[size];
-    escape = bytes;
-    escape = more;
+    keep(bytes);
+    keep(more);
     stay();
 }
 
@@ -95,7 +93,7 @@ FRAME void in_realigned(void)
 FRAME void in_megabytes(void)
 {
     char bytes[6 << 20];
-    escape = bytes;
+    keep(bytes);
     rest();
 }
 
@@ -126,14 +124,14 @@ FRAME void smash(void)
 FRAME void smashed(void)
 {
     char bytes[256];
-    escape = bytes;
+    keep(bytes);
     smash();
 }
 
 /* Like the functions of a virtual machine, it keeps a frame pointer. */
 FRAME void runtime_function(void)
 {
-    escape = __builtin_frame_address(0);
+    keep(__builtin_frame_address(0));
     rest();
 }
 

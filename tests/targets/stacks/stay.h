@@ -9,6 +9,9 @@ static volatile bool leaving;
 static int never_written[2];
 static int arrivals;
 
+/* The compiler must not optimise the memory away. */
+#define keep(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
+
 INLINE void arrive(void)
 {
     __atomic_add_fetch(&arrivals, 1, __ATOMIC_SEQ_CST);
