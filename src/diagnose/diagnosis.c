@@ -1,7 +1,6 @@
 #include "diagnose/diagnosis.h"
 
 #include "diagnose/examine.h"
-#include "target/last_run.h"
 
 static void thread_report_free(void *thread)
 {
@@ -62,39 +61,6 @@ static void examine_waits(Diagnosis *diagnosis, const GPtrArray *sampled, const 
         g_ptr_array_add(diagnosis->threads, thread);
     }
     confirm_owners(diagnosis->threads, inquiries);
-}
-
-static bool read_if_blocked(const Labels *labels, ThreadStat *stat)
-{
-    return proc_read_stat(labels->pid, labels->tid, stat) && !stat->dead &&
-           stat->state != STATE_RUNNING;
-}
-
-/* A thread that is still blocked, and has not run since its sample, was in that very wait while
- * all the evidence was read. Only then does the evidence prove anything. */
-static bool is_in_same_wait(const TrackedThread *sampled)
-{
-    if (!read_if_blocked(&sampled->labels, &(ThreadStat){0}))
-        return false;
-    g_autofree char *text = proc_read(sampled->labels.pid, sampled->labels.tid, "schedstat", NULL);
-    SchedStat sched;
-    return text && proc_parse_schedstat(text, &sched) &&
-           sched.times_run == sampled->sched.times_run;
-}
-
-static void look_again(ThreadReport *thread, const TaskClocks *clocks)
-{
-    const TrackedThread *sampled = thread->sampled;
-    LastRun run = last_run_read(sampled->labels.pid, sampled->labels.tid);
-    ThreadStat stat = {.cpu = sampled->cpu};
-    bool blocked = run.run_ns == sampled->sched.run_ns || read_if_blocked(&sampled->labels, &stat);
-    thread->blocked_ns = blocked ? last_run_age_ns(run, clocks, stat.cpu) : 0;
-    if (!thread->wait.conclusive && !thread->wait.dead_owner)
-        return;
-    bool still = is_in_same_wait(sampled);
-    thread->wait.conclusive &= still && sampled->sched.times_run;
-    if (!still && thread->wait.address && thread->wait.kind != WAIT_JOIN)
-        wait_forget_parties(&thread->wait);
 }
 
 static bool is_left_out(const Diagnosis *diagnosis, const Party *party)
@@ -158,14 +124,7 @@ Diagnosis *diagnosis_make(Tracker *tracker, Symbolizer *symbolizer, const Activi
 
     g_autoptr(GPtrArray) sampled = tracker_threads(tracker);
     examine_waits(diagnosis, sampled, log);
-    TaskClocks *clocks = task_clocks_read();
-    for (unsigned i = 0; i < diagnosis->threads->len; i++) {
-        ThreadReport *thread = diagnosis->threads->pdata[i];
-        if (thread->sampled->labels.state != STATE_RUNNING)
-            look_again(thread, clocks);
-    }
-    task_clocks_free(clocks);
-
+    diagnosis_look_again(diagnosis);
     diagnosis_link_waits(diagnosis);
     diagnosis_judge(diagnosis);
     diagnosis_group_threads(diagnosis);

@@ -68,6 +68,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diagnosis, diagnosis_free)
 const char *finding_kind_name(FindingKind kind);
 
 /* The steps after each thread has its wait. */
+void diagnosis_look_again(Diagnosis *diagnosis);
 void diagnosis_link_waits(Diagnosis *diagnosis);
 void diagnosis_judge(Diagnosis *diagnosis);
 void diagnosis_group_threads(Diagnosis *diagnosis);

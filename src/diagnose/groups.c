@@ -11,21 +11,10 @@ static void group_free(void *data)
     g_free(group);
 }
 
-/* Lines look like "[<0>] futex_wait+0x6b/0x120 [module]". */
 static char **read_kernel_stack(const Labels *labels)
 {
     g_autofree char *text = proc_read(labels->pid, labels->tid, "stack", NULL);
-    if (!text || !text[0])
-        return NULL;
-    g_autoptr(GStrvBuilder) frames = g_strv_builder_new();
-    for (char *rest = text; rest;) {
-        char *name = strchr(strsep(&rest, "\n"), ' ');
-        if (name) {
-            name[strcspn(name, "+")] = '\0';
-            g_strv_builder_add(frames, name + 1);
-        }
-    }
-    return g_strv_builder_end(frames);
+    return text && text[0] ? proc_parse_kernel_stack(text) : NULL;
 }
 
 static char *read_wchan(const Labels *labels)

@@ -37,11 +37,10 @@ static bool waits_for_own_child(const ThreadReport *thread)
     if (thread->wait.kind == WAIT_CHILD || thread->wait.concern != CONCERN_DEFERS)
         return thread->wait.kind == WAIT_CHILD;
     for (size_t i = 0; thread->wait.kind != WAIT_JOIN && i < wait_party_count(&thread->wait); i++) {
-        const GArray *children = process_children(thread->process);
-        for (unsigned j = 0; j < children->len; j++)
-            if (g_array_index(children, pid_t, j) ==
-                g_array_index(thread->wait.parties, Party, i).pid)
-                return true;
+        pid_t pid = g_array_index(thread->wait.parties, Party, i).pid;
+        ThreadStat stat;
+        if (proc_read_stat(pid, pid, &stat) && stat.parent == thread->process->pid)
+            return true;
     }
     return false;
 }

@@ -1,6 +1,7 @@
 """Times one look at a process of 1,000 blocked threads: wcprof dump, eu-stack and gdb in turn."""
 
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -15,7 +16,7 @@ from support import WCPROF, build  # noqa: E402
 from support.dumps import settle  # noqa: E402
 
 THREADS = 1000
-ROUNDS = 15
+ROUNDS = 9
 ENVIRONMENT = os.environ | {"DEBUGINFOD_URLS": ""}
 TARGETS = {
     "in pause": ("record/crowd.c", 0, THREADS),
@@ -25,31 +26,37 @@ TARGETS = {
 TOOLS = {
     "wcprof dump -d 0": ([WCPROF, "dump", "-d", "0", "-p"], ROUNDS),
     "eu-stack": (["eu-stack", "-p"], ROUNDS),
-    "eu-stack -i -s": (["eu-stack", "-i", "-s", "-p"], 1),
-    "gdb": (["gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p"], 1),
+    "eu-stack -i -s": (["eu-stack", "-i", "-s", "-p"], 3),
+    "gdb": (["gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p"], 3),
 }
 
 
-def seconds(command, pid):
+def cpu_of_children():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def measure(command, pid):
+    """Seconds on the clock, and on a CPU."""
     settle(pid)
-    start = time.perf_counter()
+    wall, cpu = time.perf_counter(), cpu_of_children()
     run = subprocess.run([*command, str(pid)], capture_output=True, env=ENVIRONMENT, check=True)
-    elapsed = time.perf_counter() - start
+    wall, cpu = time.perf_counter() - wall, cpu_of_children() - cpu
     assert b"start_thread" in run.stdout or b"libc.so" in run.stdout, run
-    return elapsed
+    return wall, cpu
 
 
 def compare(pid):
-    times = {name: [] for name, (command, _) in TOOLS.items() if shutil.which(command[0])}
+    runs = {name: [] for name, (command, _) in TOOLS.items() if shutil.which(command[0])}
     for turn in range(ROUNDS):
-        for name in times:
+        for name in runs:
             command, rounds = TOOLS[name]
             if turn < rounds:
-                times[name].append(seconds(command, pid))
-    own = statistics.median(times["wcprof dump -d 0"])
-    for name, runs in times.items():
-        median = statistics.median(runs)
-        print(f"  {name:18}{median * 1000:9.1f} ms{median / own:8.1f}x   median of {len(runs)}")
+                runs[name].append(measure(command, pid))
+    medians = {name: [statistics.median(column) for column in zip(*runs[name])] for name in runs}
+    print(f"  {'median':18}{'runs':>5}{'wall ms':>9}{'CPU ms':>9}{'wall / wcprof':>15}")
+    for name, (wall, cpu) in medians.items():
+        ratio = wall / medians["wcprof dump -d 0"][0]
+        print(f"  {name:18}{len(runs[name]):5}{wall * 1e3:9.1f}{cpu * 1e3:9.1f}{ratio:15.1f}")
 
 
 for title, (source, *arguments) in TARGETS.items():
