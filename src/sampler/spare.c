@@ -138,13 +138,21 @@ static bool would_wake_sibling(WatchedThread *thread)
     return true;
 }
 
+static bool is_launcher(const char *name)
+{
+    static const char *const launchers[] = {"sh",     "dash",    "bash",  "env",
+                                            "nice",   "ionice",  "nohup", "setsid",
+                                            "stdbuf", "taskset", "chrt",  NULL};
+    return g_strv_contains(launchers, name);
+}
+
 /* An exec of a setuid program keeps its privileges only if no unprivileged tracer is attached, and
- * the likeliest time for an exec is just after a fork. */
+ * the likeliest time for an exec is just after a fork, or after the start of a launcher. */
 static bool would_lose_privileges(const WatchedThread *thread)
 {
-    const WatchedProcess *process = thread->process;
-    return thread->stat.flags & THREAD_FORKED_WITHOUT_EXEC && thread->tid == process->pid &&
-           thread->sched.run_ns < 5 * NS_PER_MS && geteuid() != 0;
+    return thread->tid == thread->process->pid && thread->sched.run_ns < 5 * NS_PER_MS &&
+           (thread->stat.flags & THREAD_FORKED_WITHOUT_EXEC || is_launcher(thread->stat.name)) &&
+           geteuid() != 0;
 }
 
 bool spare_from_stop(WatchedThread *thread)

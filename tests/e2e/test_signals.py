@@ -146,7 +146,7 @@ def test_ctrl_z_on_an_attached_wcprof_leaves_the_target_running(spawn, shell):
 
 
 @pytest.mark.root("to make a setuid program")
-def test_a_launched_setuid_program_keeps_its_privileges():
+def test_a_setuid_program_keeps_its_privileges():
     with tempfile.TemporaryDirectory() as home:
         if os.statvfs(home).f_flag & os.ST_NOSUID:
             pytest.skip("the temporary folder is mounted nosuid")
@@ -158,6 +158,9 @@ def test_a_launched_setuid_program_keeps_its_privileges():
             run = subprocess.run(command, cwd=home, capture_output=True, text=True, **NOBODY)
             assert run.returncode == 0
         assert "setuid" in run.stderr
+        further_down = f"for i in $(seq 300); do {program} && env {program} || exit; done"
+        run = subprocess.run([*command[:-2], "sh", "-c", further_down], cwd=home, **NOBODY)
+        assert run.returncode == 0
 
 
 def test_wcprof_is_killed_at_hundreds_of_random_moments(spawn):
