@@ -5,6 +5,7 @@
 #include "output/caveats.h"
 #include "output/phrases.h"
 #include "profile/pool.h"
+#include "profile/ranking.h"
 
 #include <jansson.h>
 #include <string.h>
@@ -29,8 +30,13 @@ typedef struct {
     uint32_t name, file, line;
 } FrameRow;
 
+/* Where a stack ends, once the page has written out all of them in full. */
 typedef struct {
-    uint32_t leaf, depth; /* a range of `stacks` */
+    uint32_t leaf, depth;
+} StackRange;
+
+typedef struct {
+    StackRange stack;
     uint32_t state, wait, process, pool, thread, tid, never_woke;
     float wall_ns;
 } SampleRow;
@@ -39,7 +45,10 @@ typedef struct {
     json_t *strings;
     GHashTable *string_ids;
     GArray *frames, *samples;
-    GArray *stacks; /* indexes of `frames`, each stack leaf first */
+    /* For each stack: how many frames from the root it shares with the one before, how many
+     * follow, and those, as indexes of `frames`. */
+    GArray *stacks;
+    uint32_t stack_frames; /* the sum of their depths */
 } Tables;
 
 static uint32_t string_id(Tables *tables, const char *text)
@@ -71,22 +80,60 @@ static uint32_t *add_frames(Tables *tables, const Profile *profile)
     return starts;
 }
 
-/* Returns where each stack starts, and where the last one ends. */
-static uint32_t *add_stacks(Tables *tables, const Profile *profile)
+static uint32_t shared_depth(const Stack *a, const Stack *b)
+{
+    uint32_t depth = 0, most = MIN(a->depth, b->depth);
+    while (depth < most && a->locations[a->depth - 1 - depth] == b->locations[b->depth - 1 - depth])
+        depth++;
+    return depth;
+}
+
+static int from_the_root(const void *left, const void *right)
+{
+    const Stack *a = *(Stack *const *)left, *b = *(Stack *const *)right;
+    uint32_t shared = shared_depth(a, b);
+    if (shared == a->depth || shared == b->depth)
+        return compare_falling(b->depth, a->depth);
+    return compare_falling(b->locations[b->depth - 1 - shared]->index,
+                           a->locations[a->depth - 1 - shared]->index);
+}
+
+static StackRange add_stack(Tables *tables, const Stack *stack, uint32_t shared,
+                            const uint32_t *frames)
+{
+    GArray *words = tables->stacks;
+    guint head = words->len;
+    uint32_t depth = 0, shared_frames = 0;
+    g_array_set_size(words, head + 2);
+    for (uint32_t level = 0; level < stack->depth; level++) {
+        uint32_t location = stack->locations[stack->depth - 1 - level]->index;
+        depth += frames[location + 1] - frames[location];
+        if (level < shared)
+            shared_frames = depth;
+        else
+            for (uint32_t frame = frames[location + 1]; frame-- > frames[location];)
+                g_array_append_val(words, frame);
+    }
+    g_array_index(words, uint32_t, head) = shared_frames;
+    g_array_index(words, uint32_t, head + 1) = depth - shared_frames;
+    tables->stack_frames += depth;
+    return (StackRange){tables->stack_frames - 1, depth};
+}
+
+/* Returns the range of each stack, by its index. */
+static StackRange *add_stacks(Tables *tables, const Profile *profile)
 {
     g_autofree uint32_t *frames = add_frames(tables, profile);
-    uint32_t *starts = g_new(uint32_t, profile->stacks->len + 1);
-    starts[0] = tables->stacks->len;
-    for (guint i = 0; i < profile->stacks->len; i++) {
-        const Stack *stack = profile->stacks->pdata[i];
-        for (uint32_t level = 0; level < stack->depth; level++) {
-            uint32_t location = stack->locations[level]->index;
-            for (uint32_t frame = frames[location]; frame < frames[location + 1]; frame++)
-                g_array_append_val(tables->stacks, frame);
-        }
-        starts[i + 1] = tables->stacks->len;
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    g_ptr_array_extend(sorted, profile->stacks, NULL, NULL);
+    g_ptr_array_sort(sorted, from_the_root);
+    StackRange *ranges = g_new(StackRange, sorted->len + 1);
+    for (guint i = 0; i < sorted->len; i++) {
+        const Stack *stack = sorted->pdata[i];
+        uint32_t shared = i ? shared_depth(stack, sorted->pdata[i - 1]) : 0;
+        ranges[stack->index] = add_stack(tables, stack, shared, frames);
     }
-    return starts;
+    return ranges;
 }
 
 static bool is_start_up(int64_t ns, const Group *thread)
@@ -107,15 +154,14 @@ static bool never_woke(const Group *thread)
 }
 
 /* `row` comes with what the samples share. */
-static void add_samples(Tables *tables, const GPtrArray *samples, const uint32_t *stacks,
+static void add_samples(Tables *tables, const GPtrArray *samples, const StackRange *stacks,
                         SampleRow row)
 {
     for (guint i = 0; i < samples->len; i++) {
         const Sample *sample = samples->pdata[i];
         const Labels *labels = &sample->labels;
         g_autofree char *wait = labels->state == STATE_RUNNING ? NULL : phrase_wait(labels);
-        row.leaf = stacks[sample->stack->index];
-        row.depth = stacks[sample->stack->index + 1] - row.leaf;
+        row.stack = stacks[sample->stack->index];
         row.state = labels->state;
         row.wait = wait ? string_id(tables, wait) : 0;
         row.wall_ns = (float)sample->wall_ns;
@@ -123,7 +169,7 @@ static void add_samples(Tables *tables, const GPtrArray *samples, const uint32_t
     }
 }
 
-static void add_thread(Tables *tables, const Group *thread, const uint32_t *stacks)
+static void add_thread(Tables *tables, const Group *thread, const StackRange *stacks)
 {
     g_autoptr(GPtrArray) names = samples_group(thread->samples, key_thread_name);
     SampleRow row = {.process = string_id(tables, thread->heaviest->labels.process),
@@ -139,10 +185,15 @@ static void add_thread(Tables *tables, const Group *thread, const uint32_t *stac
     }
 }
 
+static int by_stack(const void *a, const void *b)
+{
+    return compare_falling(((const SampleRow *)b)->stack.leaf, ((const SampleRow *)a)->stack.leaf);
+}
+
 /* Returns what the page says about the recording. */
 static json_t *add_profile(Tables *tables, const Profile *profile)
 {
-    g_autofree uint32_t *stacks = add_stacks(tables, profile);
+    g_autofree StackRange *stacks = add_stacks(tables, profile);
     g_autoptr(GPtrArray) threads = samples_group(profile->samples, key_thread);
     for (guint i = 0; i < threads->len; i++)
         add_thread(tables, threads->pdata[i], stacks);
@@ -182,13 +233,17 @@ static void write_data(const Profile *profile, const Profile *base, FILE *out)
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(FrameRow));
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(SampleRow));
     g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    Tables tables = {json_array(), string_ids, frames, samples, stacks};
+    Tables tables = {json_array(), string_ids, frames, samples, stacks, 0};
     string_id(&tables, ""); /* so that 0 means none */
 
     json_auto_t *about = json_pack("{so}", "strings", tables.strings);
     json_object_set_new(about, "recording", add_profile(&tables, profile));
     if (base)
         json_object_set_new(about, "base", add_profile(&tables, base));
+
+    json_object_set_new(about, "stackFrames", json_integer(tables.stack_frames));
+    /* So that the page walks its memory in order. The base's samples stay last. */
+    g_array_sort(samples, by_stack);
 
     g_autofree char *text = json_dumps(about, JSON_COMPACT);
     write_block(out, "about-data", text, strlen(text));

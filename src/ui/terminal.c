@@ -58,7 +58,7 @@ static void choose_styles(Terminal *terminal)
     terminal->styles[STYLE_HEADING] = A_BOLD | A_UNDERLINE;
     if (*(g_getenv("NO_COLOR") ?: "") || start_color() == ERR || use_default_colors() == ERR)
         return;
-    for (short state = 0; state < STATE_COUNT; state++) {
+    for (int state = 0; state < STATE_COUNT; state++) {
         init_pair(state + 1, colours[state], -1);
         terminal->styles[STYLE_STATES + state] = COLOR_PAIR(state + 1);
     }

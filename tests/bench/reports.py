@@ -23,7 +23,7 @@ REPEATS = 3
 
 
 def save_large_profile(path, stacks):
-    """Distinct stacks of 10 to 50 frames, each sharing a root with an earlier one, in 64 threads."""
+    """Distinct stacks of 10 to 50 frames, each branching from an earlier one, in 64 threads."""
     chance = random.Random(1)
     functions = max(stacks // 10, 100)
 

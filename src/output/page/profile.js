@@ -23,7 +23,7 @@ const SAMPLE_WORDS = 10;
  * @property {number} ns
  *
  * @typedef {object} Sample Its names, like a pool's, are indexes of `strings`; 0 is none.
- * @property {number} leaf Where its stack starts in `stacks`.
+ * @property {number} leaf Where its stack ends in `stacks`, which lists each from the root.
  * @property {number} depth
  * @property {number} state
  * @property {number} wait
@@ -42,6 +42,21 @@ function unpack(id) {
   return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate")));
 }
 
+/** Each stack comes as a count of frames that the one before has too, a count of more, and those.
+ * @param {Uint32Array} words @param {number} length */
+function expandStacks(words, length) {
+  const stacks = new Uint32Array(length);
+  for (let from = 0, to = 0, previous = 0; from < words.length; ) {
+    const shared = words[from++];
+    const more = words[from++];
+    stacks.copyWithin(to, previous, previous + shared);
+    previous = to;
+    to += shared;
+    for (let i = 0; i < more; i++) stacks[to++] = words[from++];
+  }
+  return stacks;
+}
+
 class Profile {
   static async load() {
     const [about, frames, stacks, samples] = await Promise.all([
@@ -54,7 +69,7 @@ class Profile {
   }
 
   /**
-   * @param {{strings: string[], recording: Recording, base?: Recording}} about
+   * @param {{strings: string[], stackFrames: number, recording: Recording, base?: Recording}} about
    * @param {ArrayBuffer} frames
    * @param {ArrayBuffer} stacks
    * @param {ArrayBuffer} samples
@@ -64,7 +79,7 @@ class Profile {
     this.recording = about.recording;
     this.base = about.base;
     this.frames = new Uint32Array(frames);
-    this.stacks = new Uint32Array(stacks);
+    this.stacks = expandStacks(new Uint32Array(stacks), about.stackFrames);
     /** @type {Map<number, Pool>} */
     this.pools = new Map();
     this.samples = this.#readSamples(samples);
@@ -90,16 +105,23 @@ class Profile {
     /** @type {Sample[]} */
     const samples = [];
     for (let at = 0; at < words.length; at += SAMPLE_WORDS) {
-      const [leaf, depth, state, wait, process, pool, thread, tid] = words.subarray(at, at + 8);
-      const idle = words[at + 8] !== 0;
       const inBase = samples.length >= this.recording.sampleCount;
-      const ns = inBase ? 0 : floats[at + 9];
-      const baseNs = inBase ? floats[at + 9] : 0;
-      const owner = this.#pool(process, pool, thread);
-      owner.ns += ns;
-      owner.stateNs[state] += ns;
-      if (tid && !inBase) owner.tids.add(tid);
-      samples.push({ leaf, depth, state, wait, pool: owner, tid, ns, baseNs, idle });
+      /** @type {Sample} */
+      const sample = {
+        leaf: words[at],
+        depth: words[at + 1],
+        state: words[at + 2],
+        wait: words[at + 3],
+        pool: this.#pool(words[at + 4], words[at + 5], words[at + 6]),
+        tid: words[at + 7],
+        idle: words[at + 8] !== 0,
+        ns: inBase ? 0 : floats[at + 9],
+        baseNs: inBase ? floats[at + 9] : 0,
+      };
+      sample.pool.ns += sample.ns;
+      sample.pool.stateNs[sample.state] += sample.ns;
+      if (sample.tid && !inBase) sample.pool.tids.add(sample.tid);
+      samples.push(sample);
     }
     return samples;
   }

@@ -95,7 +95,7 @@ class Tree {
 
   /** For a level at which the sample's step is CODE. @param {Sample} sample @param {number} level */
   frameAt(sample, level) {
-    return this.profile.stacks[sample.leaf + this.#fromLeaf(sample, level)];
+    return this.profile.stacks[sample.leaf - this.#fromLeaf(sample, level)];
   }
 
   /** @param {Sample} sample @param {number} level */
