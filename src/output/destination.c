@@ -44,7 +44,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 
 static bool find_old_file(const Destination *destination, struct stat *old)
 {
-    return !destination->stream &&
+    return !destination->stream && destination->name &&
            !fstatat(destination->directory, destination->name, old, AT_SYMLINK_NOFOLLOW) &&
            S_ISREG(old->st_mode);
 }

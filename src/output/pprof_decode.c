@@ -39,7 +39,7 @@ typedef struct {
     const char *damage;                           /* the first thing found wrong */
 
     size_t time_column, count_column; /* n_sample_type if there is none */
-    int64_t unit_ns;
+    int64_t unit_ns, period_ns;
     ThreadState usual_state;
     int64_t frames, wall_left_ns, count_left;
     bool running_left_out;
@@ -251,7 +251,8 @@ static int64_t unit_ns(Decoder *decoder, const Pprof__ValueType *type)
     return 0;
 }
 
-/* Takes the default column if it is a time, else the last that is, as pprof would. */
+/* Takes the default column if it is a time, else the last that is, as pprof would. Counts alone
+ * will do if each stands for a period of time. */
 static bool choose_columns(Decoder *decoder, GError **error)
 {
     const Pprof__Profile *message = decoder->message;
@@ -263,6 +264,11 @@ static bool choose_columns(Decoder *decoder, GError **error)
         if (unit_ns(decoder, type) &&
             (decoder->time_column == none || type->type == message->default_sample_type))
             decoder->time_column = i;
+    }
+    if (decoder->time_column == none && decoder->count_column != none && decoder->period_ns) {
+        decoder->time_column = decoder->count_column;
+        decoder->unit_ns = decoder->period_ns;
+        return true;
     }
     if (decoder->time_column == none)
         return fail(error, "it measures %.40s, not time; open it with go tool pprof",
@@ -284,7 +290,8 @@ static bool merge_facts(Decoder *decoder, GError **error)
     facts->duration_ns += CLAMP(message->duration_nanos, 0, MAX_TOTAL - facts->duration_ns);
     int64_t unit = unit_ns(decoder, message->period_type);
     if (unit && message->period <= MAX_TOTAL / unit)
-        facts->period_ns = MAX(facts->period_ns, MAX(message->period, 0) * unit);
+        decoder->period_ns = MAX(message->period, 0) * unit;
+    facts->period_ns = MAX(facts->period_ns, decoder->period_ns);
 
     if (message->n_comment > MAX_COMMENTS)
         return fail(error, "it holds more than the limit of %d comments", MAX_COMMENTS);

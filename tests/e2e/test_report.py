@@ -172,6 +172,12 @@ def test_sparse_ids_other_units_and_addresses_with_no_symbol():
     assert folded(profile.save()) == {"main;app+0x1234": 1.5, "[lost]": 0.5}
 
 
+def test_counts_alone_stand_for_periods():
+    profile = SyntheticProfile().add("main", 1.5)
+    del profile.message.sample_type[1], profile.message.sample[0].value[1]
+    assert folded(profile.save()) == {"main": 1.5}
+
+
 def changed(change):
     profile = usual()
     change(profile.message, profile)
