@@ -127,6 +127,12 @@ static CallPath *finish_draft(PathTable *table)
     return call_path_ref(path);
 }
 
+static CallPath *finish_with(PathTable *table, const char *marker)
+{
+    draft_name(table, SITE_MARKER, marker);
+    return finish_draft(table);
+}
+
 CallPath *call_path_from_walk(PathTable *table, AddressSpace *space, JitMap *jit, const Walk *walk,
                               char **kernel_frames)
 {
@@ -137,21 +143,21 @@ CallPath *call_path_from_walk(PathTable *table, AddressSpace *space, JitMap *jit
         uint64_t address = walk->addresses[i];
         if (!range || address < range->start || address >= range->end)
             range = address_space_find_code(space, address);
-        if (range && range->module)
+        /* It was mapped too briefly to be seen, and would be a new stack in every process. */
+        if (!range)
+            return finish_with(table, i ? FRAME_TRUNCATED : FRAME_LOST);
+        if (range->module)
             draft_site(table, &(Site){SITE_IN_MODULE, .owner = range->module,
                                       .address = address - range->bias, .range = *range});
         else
             draft_site(table, &(Site){SITE_GENERATED, .owner = jit, .address = address});
     }
-    if (walk->end != WALK_WHOLE)
-        draft_name(table, SITE_MARKER, FRAME_TRUNCATED);
-    return finish_draft(table);
+    return walk->end == WALK_WHOLE ? finish_draft(table) : finish_with(table, FRAME_TRUNCATED);
 }
 
 CallPath *call_path_from_marker(PathTable *table, const char *marker)
 {
-    draft_name(table, SITE_MARKER, marker);
-    return finish_draft(table);
+    return finish_with(table, marker);
 }
 
 CallPath *call_path_ref(CallPath *path)

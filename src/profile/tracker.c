@@ -8,6 +8,7 @@
 static const int64_t LONGEST_AWAIT_NS = 10 * NS_PER_S;
 
 struct Tracker {
+    Symbolizer *symbolizer;
     ModuleStore *store;
     Roster roster;
     Unwinder *unwinder;
@@ -28,6 +29,7 @@ Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_
                      void *namer_context)
 {
     Tracker *tracker = g_new0(Tracker, 1);
+    tracker->symbolizer = symbolizer;
     tracker->store = module_store_new();
     roster_init(&tracker->roster, tracker->store);
     tracker->unwinder = unwinder_new();
@@ -235,6 +237,8 @@ static void on_event(Tracker *tracker, Sampler *sampler, const Event *event)
         roster_add_process(&tracker->roster, event->pid, event->name);
         break;
     case EVENT_PROCESS_EXIT:
+        if (process->jit)
+            jit_map_seal(tracker->symbolizer, process->jit);
         roster_remove_process(&tracker->roster, event->pid);
         break;
     case EVENT_MAPS:

@@ -91,7 +91,8 @@ Debuginfod *debuginfod_new(void (*on_progress)(const char *message))
     void (*watch)(Session *, ProgressFunction *) = library_function("debuginfod_set_progressfn");
     client->session = set_user_data ? begin() : NULL;
     if (!client->session) {
-        tell(client, "--debuginfod needs " LIBRARY ": install elfutils' debuginfod client");
+        tell(client, "--debuginfod needs " LIBRARY
+                     ": install elfutils' debuginfod client. The static build cannot use it");
         return NULL;
     }
     client->find = library_function("debuginfod_find_debuginfo");

@@ -178,7 +178,7 @@ JitMap *jit_map_ref(JitMap *map)
 static void jit_map_clear(void *data)
 {
     JitMap *map = data;
-    image_unref(map->image);
+    g_clear_pointer(&map->image, image_unref);
     name_cache_free(map->names);
     perf_map_free(map->lines);
 }
@@ -192,7 +192,7 @@ void jit_map_unref(JitMap *map)
 static void reload_if_older(Symbolizer *symbolizer, JitMap *map, int64_t age_ns)
 {
     int64_t begun_ns = clock_now_ns();
-    if (begun_ns - map->loaded_ns < MAX(age_ns, 10 * map->load_cost_ns))
+    if (!map->image || begun_ns - map->loaded_ns < MAX(age_ns, 10 * map->load_cost_ns))
         return;
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", map->image->inner_pid);
     FileFacts facts;
@@ -207,6 +207,14 @@ static void reload_if_older(Symbolizer *symbolizer, JitMap *map, int64_t age_ns)
 void jit_map_refresh(Symbolizer *symbolizer, JitMap *map)
 {
     reload_if_older(symbolizer, map, 100 * NS_PER_MS);
+}
+
+void jit_map_seal(Symbolizer *symbolizer, JitMap *map)
+{
+    map->load_cost_ns = 0;
+    if (map->loaded_ns)
+        reload_if_older(symbolizer, map, 0);
+    g_clear_pointer(&map->image, image_unref);
 }
 
 SourceFrames symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address)

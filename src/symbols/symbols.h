@@ -46,5 +46,7 @@ void jit_map_unref(JitMap *map);
 
 /* Takes hold of the file as it is now, for a container's /tmp vanishes with its last process. */
 void jit_map_refresh(Symbolizer *symbolizer, JitMap *map);
+/* Does so for the last time, and lets go of the process, which has exited. */
+void jit_map_seal(Symbolizer *symbolizer, JitMap *map);
 
 SourceFrames symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address);

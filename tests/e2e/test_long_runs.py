@@ -183,10 +183,24 @@ def test_every_needs_a_name_for_its_files(service, output):
     assert "DIR/NAME.prof" in result.stderr
 
 
+def pids_in(samples):
+    return {sample.labels.get("pid") for sample in samples}
+
+
 def test_churn_leaves_no_descriptors_behind(spawn):
     server = spawn(build("long_runs/churn.c"), 5000, ready=True)
     recorder = start(spawn, "-p", server.pid, "--children", "-f", 500, "-o", "a.prof")
     await_sampler(recorder)
-    wait_until(lambda: len({s.labels["pid"] for s in snapshot(recorder).samples}) > 300, 60)
+    wait_until(lambda: len(pids_in(snapshot(recorder).samples)) > 300, 60)
     assert len(os.listdir(f"/proc/{recorder.pid}/fd")) < 150
     finish(recorder)
+    assert not Profile("a.prof").select(where=lambda sample: "[jit]" in "".join(sample.names))
+
+
+def test_children_that_ran_generated_code_leave_no_descriptors_behind(spawn):
+    generator = build("symbols/generator.c", "-fno-omit-frame-pointer")
+    loop = 'while :; do sleep 0.01 | "$0" >/dev/null; done'
+    recorder = start(spawn, "-f", 500, "-o", "a.prof", "--", "sh", "-c", loop, generator)
+    await_sampler(recorder)
+    wait_until(lambda: len(pids_in(snapshot(recorder).select("called_back"))) > 70, 60)
+    assert len(os.listdir(f"/proc/{recorder.pid}/fd")) < 70
