@@ -6,10 +6,16 @@
 
 static: $(BUILD)/wcprof-static
 
+STATIC_STUBS := getaddrinfo=static_getaddrinfo freeaddrinfo=static_freeaddrinfo \
+    $(addsuffix =static_find_nothing,dlopen getpwuid getprotobynumber getservbyname) \
+    $(addsuffix =static_find_no_user,getpwnam_r getpwuid_r)
+replace = -Wl,--wrap=$(firstword $(subst =, ,$1)),--defsym=__wrap_$1
+
 # libunwind and libunwind-generic need each other, hence the group.
-$(BUILD)/wcprof-static: $(BUILD)/src/main.o $(BUILD)/libwcprof.a
+$(BUILD)/wcprof-static: $(BUILD)/src/main.o $(BUILD)/scripts/static_stubs.o $(BUILD)/libwcprof.a
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections -o $@ $^ -Wl,--start-group \
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections -o $@ \
+	    $(foreach stub,$(STATIC_STUBS),$(call replace,$(stub))) $^ -Wl,--start-group \
 	    $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(LIBS) -Wl,--end-group
 
 deb: all

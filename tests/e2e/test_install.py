@@ -1,5 +1,7 @@
 """make install, static, deb and dist. All but the archive reuse the objects of this build."""
 
+import fcntl
+import http.client
 import shlex
 import shutil
 import subprocess
@@ -19,7 +21,9 @@ def run(*command, **options):
 
 
 def make(*arguments):
-    run("make", "-C", ROOT, *arguments)
+    with open(BUILD / "make.lock", "w") as lock:  # tests that run side by side share targets
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run("make", "-C", ROOT, *arguments)
 
 
 def version():
@@ -78,6 +82,20 @@ def test_the_static_build_works_in_an_empty_chroot(check_headline_commands):
         pytest.skip("this root may not make a mount namespace")
     check_headline_commands(*enter, "/wcprof-static", directory=root)
     assert files_under(root) == {"wcprof-static", "out.prof"}
+
+
+def test_the_static_build_serves_and_loads_no_library(spawn):
+    make("static")
+    static, pid = BUILD / "wcprof-static", spawn("cat").pid
+    server = spawn(static, "serve", "-p", pid, "--listen", "127.0.0.1:0", stderr=subprocess.PIPE)
+    connection = http.client.HTTPConnection(server.stderr.readline().split("/")[2], timeout=30)
+    connection.request("GET", "/debug/pprof/profile?seconds=0.1")
+    Path("served.prof").write_bytes(connection.getresponse().read())
+    assert Profile("served.prof").seconds(process="cat") > 0
+    command = [static, "dump", "-p", str(pid), "--debuginfod"]
+    environment = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{connection.port}"}
+    dumped = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=30)
+    assert "static build cannot" in dumped.stderr and dumped.returncode == 0
 
 
 @pytest.mark.skipif(not shutil.which("dpkg"), reason="needs Debian's tools")
