@@ -56,10 +56,11 @@ static bool dump(Session *session, const Options *options, GError **error)
         session_after(session, options->duration_ns / 4, on_early, &watching);
     if (!session_run(session, error))
         return false;
+    if (session_targets_have_exited(session))
+        return fail(error, "%s (%d) exited while it was watched", session_name(session),
+                    session_pid(session));
     if (!tracker_thread_count(tracker))
-        return fail(error,
-                    "no thread of %s (%d) could be seen: it has exited, or was not watched "
-                    "for long enough",
+        return fail(error, "no thread of %s (%d) could be seen; a longer -d may help",
                     session_name(session), session_pid(session));
 
     int64_t watched_ns = options->duration_ns ? tracker_facts(tracker).duration_ns : 0;

@@ -6,7 +6,7 @@
 #include "target/proc.h"
 
 /* A thread that was given less of a CPU than this has had no chance to show progress. */
-static const int64_t LEAST_SPIN_NS = 10 * NS_PER_MS;
+static const int64_t LEAST_SPIN_NS = NS_PER_MS;
 
 typedef struct {
     Activity activity;

@@ -36,6 +36,8 @@ void examine_path(const Inquiry *inquiry, Wait *wait)
     wait->noun = arch_syscall_name(inquiry->call.number);
     if (waits_for_storage(inquiry))
         wait->concern = CONCERN_STUCK;
+    else if (waits_in(inquiry, "wait_for_partner|fifo_open"))
+        wait->remark = g_strdup("a FIFO whose other end nobody has open");
     if (inquiry->peeks[0] && !peeked(inquiry, 0))
         return;
     g_autofree char *path = absolute_path(inquiry, peeked(inquiry, 0) ?: "");

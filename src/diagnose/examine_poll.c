@@ -7,6 +7,7 @@
 
 enum {
     MOST_DESCRIBED = 64,
+    MOST_BESIDE_PEER = 2,
     MOST_POLLED = 1 << 20,
     MOST_EPOLL_BYTES = 16 << 20, /* some 200,000 descriptors */
 };
@@ -35,9 +36,10 @@ static void add_polled(const Inquiry *inquiry, Wait *wait, int descriptor, bool 
     proc_read_descriptor(inquiry->pid, inquiry->tid, descriptor, link, sizeof link);
     const char *number = link[0] == '/' ? NULL : strstr(link, ":[");
     uint64_t linked = number ? g_ascii_strtoull(number + 2, NULL, 10) : 0;
-    Polled polled = {descriptor, inode && linked && inode != linked
-                                     ? "a descriptor that has been closed and reused"
-                                     : describe(inquiry, descriptor, link, writing)};
+    Polled polled = {descriptor, writing,
+                     inode && linked && inode != linked
+                         ? "a descriptor that has been closed and reused"
+                         : describe(inquiry, descriptor, link, writing)};
     if (!wait->polled)
         wait->polled = g_array_new(FALSE, FALSE, sizeof(Polled));
     g_array_append_val(wait->polled, polled);
@@ -52,6 +54,62 @@ static void name_count(Wait *wait, bool known)
                         wait->polled_count > 1 ? "s" : "");
     else
         wait->noun = "descriptors";
+}
+
+static Wait wait_on(const Inquiry *inquiry, const Polled *polled)
+{
+    char link[PATH_MAX];
+    proc_read_descriptor(inquiry->pid, inquiry->tid, polled->number, link, sizeof link);
+    Wait wait = {.concern = polled->writing ? CONCERN_HELD_UP : CONCERN_NONE};
+    describe_descriptor(inquiry, polled->number, link, polled->writing, &wait);
+    return wait;
+}
+
+static bool is_tcp(const Wait *wait)
+{
+    return wait->noun && g_str_has_prefix(wait->noun, "TCP");
+}
+
+/* An eventfd, say, or a pipe by which the process wakes itself. */
+static bool is_internal(const Inquiry *inquiry, const Wait *wait)
+{
+    return wait->kind == WAIT_OTHER || (!is_tcp(wait) && wait_party_count(wait) == 1 &&
+                                        g_array_index(wait->parties, Party, 0).pid == inquiry->pid);
+}
+
+/* The one descriptor that a wait is about, or NULL. A desktop program's idle loop polls a Unix
+ * socket beside its means of waking up, so in such company only TCP counts. */
+static const Polled *find_awaited(const Inquiry *inquiry, const Wait *wait)
+{
+    if (!wait->polled || wait->polled_count > 1 + MOST_BESIDE_PEER)
+        return NULL;
+    const Polled *polled = &g_array_index(wait->polled, Polled, 0), *awaited = polled;
+    size_t peers = 0, internal = 0;
+    for (size_t i = 0; wait->polled_count > 1 && i < wait->polled_count; i++) {
+        Wait each = wait_on(inquiry, &polled[i]);
+        internal += is_internal(inquiry, &each);
+        peers += is_tcp(&each);
+        awaited = is_tcp(&each) ? &polled[i] : awaited;
+        wait_clear(&each);
+    }
+    return wait->polled_count == 1 || (peers == 1 && internal + 1 == wait->polled_count) ? awaited
+                                                                                         : NULL;
+}
+
+/* That is how a client waits for its answer with a timeout, so it is judged like a read. */
+static void single_out(const Inquiry *inquiry, Wait *wait)
+{
+    const Polled *awaited = find_awaited(inquiry, wait);
+    Wait single = awaited ? wait_on(inquiry, awaited) : (Wait){0};
+    if (single.concern == CONCERN_NONE) {
+        wait_clear(&single);
+        return;
+    }
+    single.verb = awaited->writing ? "wait to write to" : "wait to read from";
+    single.timeout = wait->timeout;
+    single.conclusive = false; /* it may be waiting for an error or a hang-up instead */
+    wait_clear(wait);
+    *wait = single;
 }
 
 void request_poll(Inquiry *inquiry, Peeks *peeks)
@@ -70,6 +128,7 @@ void examine_poll(const Inquiry *inquiry, Wait *wait)
             add_polled(inquiry, wait, entries[i].fd,
                        (entries[i].events & (POLLIN | POLLOUT)) == POLLOUT, 0);
     name_count(wait, entries || !inquiry->peeks[0]);
+    single_out(inquiry, wait);
 }
 
 static size_t select_limit(const Inquiry *inquiry)
@@ -99,6 +158,7 @@ void examine_select(const Inquiry *inquiry, Wait *wait)
         if (is_in_set(inquiry, 0, i) || is_in_set(inquiry, 1, i) || is_in_set(inquiry, 2, i))
             add_polled(inquiry, wait, (int)i, is_in_set(inquiry, 1, i), 0);
     name_count(wait, known);
+    single_out(inquiry, wait);
 }
 
 /* Its fdinfo takes a lock that a thread of the target may hold during a page fault. */

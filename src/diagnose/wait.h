@@ -52,6 +52,7 @@ typedef struct {
 
 typedef struct {
     int number;
+    bool writing;
     const char *text;
 } Polled;
 

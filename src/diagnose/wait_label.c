@@ -4,6 +4,7 @@
 #include "diagnose/wait.h"
 #include "target/proc.h"
 #include "target/sockets.h"
+#include "target/syscalls.h"
 
 #include <sys/syscall.h>
 
@@ -68,8 +69,11 @@ static char *word_socket(const SocketTable *table, const Socket *socket)
     return g_strdup_printf("UDP port %u", socket->local.port);
 }
 
+/* Whether a listing may yet find the socket. A poll's arguments do not hold its number. */
 static bool still_open(const TrackedThread *thread)
 {
+    if (!syscall_has(&thread->call, CALL_ON_DESCRIPTOR))
+        return true;
     char link[32];
     proc_read_descriptor(thread->labels.pid, thread->labels.tid, (int)thread->call.args[0], link,
                          sizeof link);

@@ -4,9 +4,10 @@
 #include "diagnose/stack_clues.h"
 
 enum {
-    MOST_LINES = 12,    /* of like things; the JSON has them all */
-    MOST_NAMES = 4,     /* of threads on one line */
-    MOST_ALIGNED = 100, /* columns */
+    MOST_LINES = 12,       /* of like things; the JSON has them all */
+    MOST_NAMES = 4,        /* of threads on one line */
+    WIDEST_SENTENCE = 100, /* in columns; what follows a wider one is out of line */
+    WIDEST_FUNCTION = 60,
 };
 
 typedef struct {
@@ -92,8 +93,10 @@ static char *doing(const ThreadReport *thread)
     g_autofree char *text = wait_text(&thread->wait, thread->sampled->labels.tid);
     bool partly = activity->ticks > 1 && activity->running_ns && !activity->spinning;
     int percent = partly ? (int)(100 * activity->running_ns / activity->watched_ns) : 0;
-    return percent ? g_strdup_printf("%s; ran %d%% of the time", text, percent)
-                   : g_steal_pointer(&text);
+    if (!percent || percent == 100)
+        return g_steal_pointer(&text);
+    return g_strdup_printf("%s%s %d%% of the time", text,
+                           thread->wait.kind == WAIT_NONE ? "" : "; ran", percent);
 }
 
 /* The text before the tab is aligned with that of other lines. Stopped threads are all alike. */
@@ -126,12 +129,12 @@ static int width_before_tab(const char *line)
     return (int)g_utf8_strlen(line, (gssize)strcspn(line, "\t"));
 }
 
-static void print_aligned(const Pen *pen, const GPtrArray *lines, const char *indent)
+static void print_aligned(const Pen *pen, const GPtrArray *lines, const char *indent, int widest)
 {
     int column = 0;
     for (unsigned i = 0; i < lines->len; i++) {
         const char *line = lines->pdata[i];
-        if (width_before_tab(line) <= MOST_ALIGNED && strchr(line, '\t'))
+        if (width_before_tab(line) <= widest && strchr(line, '\t'))
             column = MAX(column, width_before_tab(line));
     }
     for (unsigned i = 0; i < lines->len; i++) {
@@ -168,7 +171,7 @@ static void print_finding(const Pen *pen, const Finding *finding)
                        ? line_about(alike->threads)
                        : g_strdup_printf("%u more threads %s", alike->threads->len, alike->key));
     }
-    print_aligned(pen, lines, "  ");
+    print_aligned(pen, lines, "  ", WIDEST_SENTENCE);
     print_rest(pen, behind, MOST_LINES);
     fputc('\n', pen->out);
 }
@@ -263,7 +266,7 @@ static void print_stack(const Pen *pen, const CallPath *path)
     }
     if (!path)
         g_ptr_array_add(lines, g_strdup(FRAME_LOST));
-    print_aligned(pen, lines, "      ");
+    print_aligned(pen, lines, "      ", WIDEST_FUNCTION);
 }
 
 static void print_kernel(const Pen *pen, const ThreadGroup *group)

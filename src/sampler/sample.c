@@ -3,8 +3,10 @@
 #include "sampler/hold.h"
 #include "sampler/spare.h"
 #include "target/syscalls.h"
+#include "unwind/stack.h"
 
 #include <limits.h>
+#include <poll.h>
 
 enum {
     /* A thread that blocks and wakes every few microseconds can slip away several times. */
@@ -32,21 +34,41 @@ static bool locate(WatchedThread *thread)
     return true;
 }
 
-static void send_state(WatchedThread *thread, ThreadState state, bool keeps_stack)
+/* `descriptor` is the one that the call works on, or -1. */
+static void send_state_on(WatchedThread *thread, ThreadState state, bool keeps_stack,
+                          int descriptor)
 {
     StateEvent event = {keeps_stack, state, .blocked = NOT_BLOCKED};
     char link[PATH_MAX];
     if (state != STATE_RUNNING) {
         event.blocked = thread->blocked;
-        const Syscall *call = &thread->blocked.call;
-        if (syscall_has(call, CALL_ON_DESCRIPTOR)) {
-            proc_read_descriptor(thread->process->pid, thread->tid, (int)call->args[0], link,
-                                 sizeof link);
+        if (descriptor >= 0) {
+            proc_read_descriptor(thread->process->pid, thread->tid, descriptor, link, sizeof link);
             event.descriptor = link;
         }
         thread->waits_on_pipe = event.descriptor && g_str_has_prefix(link, "pipe:");
     }
     watch_send_state(thread, event);
+}
+
+static void send_state(WatchedThread *thread, ThreadState state, bool keeps_stack)
+{
+    const Syscall *call = &thread->blocked.call;
+    send_state_on(thread, state, keeps_stack,
+                  syscall_has(call, CALL_ON_DESCRIPTOR) ? (int)call->args[0] : -1);
+}
+
+/* Clients such as libpq wait for an answer in a poll of one descriptor, which is on the stack. */
+static void send_polled(WatchedThread *thread, const Snapshot *snapshot)
+{
+    const Syscall *call = &thread->blocked.call;
+    uint64_t entry;
+    if (syscall_has(call, CALL_POLLS) && call->args[1] == 1 &&
+        copy_read(&snapshot->parts[0], call->args[0], &entry)) {
+        struct pollfd polled;
+        memcpy(&polled, &entry, sizeof polled);
+        send_state_on(thread, thread->state, true, polled.fd);
+    }
 }
 
 bool sample_state(WatchedThread *thread)
@@ -108,6 +130,7 @@ static bool copy_blocked(WatchedThread *thread)
     g_autofree char *kernel_stack =
         watch->settings.kernel ? proc_read(thread->process->pid, thread->tid, "stack", NULL) : NULL;
     stack.kernel_stack = kernel_stack;
+    send_polled(thread, &stack.snapshot);
     spare_note_blocked(thread);
     if (!stayed_blocked(thread))
         return false;

@@ -45,8 +45,8 @@ static const SyscallInfo table[] = {
     CALL(io_uring_enter, CALL_ON_DESCRIPTOR | CALL_FAILS_AT_TIMEOUT),
     CALL(io_getevents, CALL_FAILS_AT_TIMEOUT),
 
-    CALL(poll, CALL_SURVIVES_STOP),
-    CALL(ppoll, CALL_SURVIVES_STOP),
+    CALL(poll, CALL_SURVIVES_STOP | CALL_POLLS),
+    CALL(ppoll, CALL_SURVIVES_STOP | CALL_POLLS),
     CALL(select, CALL_SURVIVES_STOP),
     CALL(pselect6, CALL_SURVIVES_STOP),
     CALL(nanosleep, CALL_SURVIVES_STOP),

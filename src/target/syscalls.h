@@ -15,6 +15,7 @@ typedef enum {
     CALL_CUT_BY_STOP = 1 << 7,          /* on a blocking stream, a stop shortens it for good */
     CALL_CUT_WITH_WAITALL = 1 << 8, /* the same, with MSG_WAITALL in the argument after the size */
     CALL_COUNTED_AS_WRITE = 1 << 9, /* its end adds to syscw in /proc's io */
+    CALL_POLLS = 1 << 10,           /* its first arguments are pollfds and their count */
 } CallTraits;
 
 /* How a transfer states its size. */

@@ -76,6 +76,12 @@ def test_fifo(play):
     assert dump.parties("descriptors") == ["producer"]
 
 
+def test_fifo_that_nobody_else_opens(spawn):
+    os.mkfifo("queue")
+    text = Dump(settle(spawn("cat", "queue").pid), "-d", "0").wait("cat")["text"]
+    assert text.endswith(f"{os.path.abspath('queue')}, a FIFO whose other end nobody has open")
+
+
 @in_and_out_of_namespaces
 def test_sockets(play, prefix):
     dump = look(play("sockets", prefix))
@@ -101,6 +107,17 @@ def test_polled_descriptors_and_sleeps(play):
     assert dump.wait("sleep")["text"] == "sleeps for 30 min"
     assert dump.verdict == "idle"
     assert schedules(pid) == before
+
+
+def test_poll_of_one_peer_is_a_wait_for_its_answer(play):
+    pid = play("polls_for_answer")
+    peer = f"127.0.0.1:{int(play.output.readline())}"
+    dump = Dump(pid)
+    assert (dump.verdict, sorted(dump.names())) == ("waiting", ["alone", "poll", "select"])
+    assert dump.wait("alone")["text"] == f"waits to read from TCP peer {peer}, with a timeout"
+    profile = record("-d", "50ms", "-p", pid)
+    assert waits_by_thread(profile)["alone"] == {peer}
+    assert f"waiting for {peer}" in profile.run.stderr
 
 
 def test_sleep_until_a_deadline(spawn):

@@ -11,6 +11,7 @@ import pexpect
 import pytest
 from support import WCPROF, build, status_of, wait_until, wcprof
 from support.dumps import Dump, family, schedules, settle
+from support.live import await_ticks
 
 IN_NAMESPACE = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
 
@@ -169,7 +170,6 @@ def test_age_is_that_of_the_wait_and_not_of_the_watch(play):
     assert least / 2 < age < time.monotonic() - started + 0.005
 
 
-@pytest.mark.alone
 def test_spinning(play):
     dump = Dump(play("spin"), "-d", "300ms")
     assert (dump.verdict, dump.names()) == ("spinning", ["spinner"])
@@ -242,6 +242,15 @@ def test_names_stay_text(spawn, tmp_path):
     pid = settle(spawn(program, "shared_between_processes", ready=True).pid)
     assert "\033" not in wcprof("dump", "-p", pid, "-d", "0").stdout
     assert Dump(pid, "-d", "0")["threads"][0]["wait"]["parties"][0]["name"].startswith(r"\x1b[2J")
+
+
+def test_target_that_exits_meanwhile_gets_no_verdict(spawn):
+    target = spawn("cat")
+    dump = spawn(WCPROF, "dump", "-d", "1m", "-p", target.pid, stderr=subprocess.PIPE)
+    await_ticks(dump.pid, 2)
+    target.stdin.close()
+    output, errors = dump.communicate(timeout=20)
+    assert (dump.returncode, output) == (1, "") and "exited while it was watched" in errors
 
 
 def test_failure_to_write_is_reported(play):

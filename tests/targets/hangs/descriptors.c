@@ -221,6 +221,25 @@ static void polls(void)
     start_thread("sleep", in_sleep, NULL);
 }
 
+static void *poll_for_answer(void *fd)
+{
+    poll(&(struct pollfd){(int)(intptr_t)fd, POLLIN, 0}, 1, 3600000);
+    return NULL;
+}
+
+/* Nobody accepts the connection. */
+static void polls_for_answer(void)
+{
+    struct sockaddr_in address;
+    CHECK(listen(bind_to_loopback(SOCK_STREAM, &address), 1) == 0);
+    watched[0] = connect_to(AF_INET, SOCK_STREAM, &address, sizeof address);
+    watched[1] = eventfd(0, 0);
+    start_thread("alone", poll_for_answer, (void *)(intptr_t)watched[0]);
+    start_thread("poll", in_poll, NULL);
+    start_thread("select", in_select, NULL);
+    start_thread("epoll", in_epoll, NULL);
+}
+
 static void flock_of_parent(void)
 {
     int fd = open("state.lock", O_RDWR | O_CREAT, 0600);
@@ -314,6 +333,7 @@ int main(int argc, char **argv)
         SCENARIO(busy_with_sockets),
         SCENARIO(busy_with_files),
         SCENARIO(polls),
+        SCENARIO(polls_for_answer),
         SCENARIO(flock_of_parent),
         SCENARIO(posix_lock),
         SCENARIO(ofd_lock),

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <semaphore.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -124,7 +125,7 @@ static void parked(void)
 {
     look_up(&index_lock);
     start_thread("spare", look_up, &index_lock);
-    poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
+    poll(&(struct pollfd){eventfd(0, 0), POLLIN, 0}, 1, -1);
 }
 
 static void *read_table(void *unused)
