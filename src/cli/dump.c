@@ -15,8 +15,16 @@ enum {
 typedef struct {
     Session *session;
     ActivityLog *log;
-    bool named_a_stack;
+    bool marks, named_a_stack;
 } Watching;
+
+static void mark(void *context)
+{
+    const Watching *watching = context;
+    session_catch_up(watching->session);
+    if (watching->marks)
+        activity_log_mark(watching->log);
+}
 
 /* Opening debug information takes as long as a first look at a thousand threads. This does it
  * meanwhile, since the threads of a process share most of their files. */
@@ -25,19 +33,12 @@ static void name_first_stack(void *context)
     Watching *watching = context;
     if (watching->named_a_stack)
         return;
-    session_catch_up(watching->session);
+    mark(watching); /* on a busy machine, what follows may outlast the watch */
     g_autoptr(GPtrArray) threads = tracker_threads(session_tracker(watching->session));
     const CallPath *path = threads->len ? ((const TrackedThread *)threads->pdata[0])->path : NULL;
     for (size_t i = 0; path && i < path->depth; i++)
         call_path_frames(path, i);
     watching->named_a_stack = path;
-}
-
-static void on_early(void *context)
-{
-    const Watching *watching = context;
-    session_catch_up(watching->session);
-    activity_log_mark(watching->log);
 }
 
 static bool wants_colour(void)
@@ -50,10 +51,10 @@ static bool dump(Session *session, const Options *options, GError **error)
 {
     Tracker *tracker = session_tracker(session);
     g_autoptr(ActivityLog) log = activity_log_new(tracker);
-    Watching watching = {session, log, false};
+    Watching watching = {session, log, .marks = options->duration_ns > 0};
     session_every(session, 2 * NS_PER_MS, name_first_stack, &watching);
-    if (options->duration_ns)
-        session_after(session, options->duration_ns / 4, on_early, &watching);
+    if (watching.marks)
+        session_after(session, options->duration_ns / 4, mark, &watching);
     if (!session_run(session, error))
         return false;
     if (session_targets_have_exited(session))

@@ -28,15 +28,23 @@ static void record_free(void *record)
     g_free(record);
 }
 
+static Record *record_of(ActivityLog *log, pid_t tid)
+{
+    Record *record = g_hash_table_lookup(log->records, GINT_TO_POINTER(tid));
+    if (!record) {
+        record = g_new0(Record, 1);
+        g_hash_table_insert(log->records, GINT_TO_POINTER(tid), record);
+    }
+    return record;
+}
+
 static void on_span(void *context, const Span *span)
 {
-    ActivityLog *log = context;
     ThreadState state = span->labels->state;
-    Record *record = g_hash_table_lookup(log->records, GINT_TO_POINTER(span->labels->tid));
-    if (!record) {
-        record = g_new(Record, 1);
-        *record = (Record){.first_path = call_path_ref(span->path), .first_state = state};
-        g_hash_table_insert(log->records, GINT_TO_POINTER(span->labels->tid), record);
+    Record *record = record_of(context, span->labels->tid);
+    if (!record->first_path) {
+        record->first_path = call_path_ref(span->path);
+        record->first_state = state;
     }
     Activity *activity = &record->activity;
     activity->watched_ns += span->wall_ns;
@@ -45,7 +53,7 @@ static void on_span(void *context, const Span *span)
     activity->awake_ticks +=
         state == STATE_RUNNING || state == STATE_UNINTERRUPTIBLE ? span->ticks : 0;
     activity->changed |= span->path != record->first_path || state != record->first_state;
-    if (state == STATE_RUNNING && activity->running_ns == activity->watched_ns)
+    if (record->progress && activity->running_ns == activity->watched_ns)
         record->transfers |= stack_sends_or_receives(span->path);
 }
 
@@ -82,12 +90,11 @@ static int64_t read_progress(pid_t pid, pid_t tid)
 
 void activity_log_mark(ActivityLog *log)
 {
-    tracker_settle(log->tracker);
     g_autoptr(GPtrArray) threads = tracker_threads(log->tracker);
     for (unsigned i = 0; i < threads->len; i++) {
         const Labels *labels = &((const TrackedThread *)threads->pdata[i])->labels;
-        Record *record = g_hash_table_lookup(log->records, GINT_TO_POINTER(labels->tid));
-        if (record && labels->state == STATE_RUNNING) {
+        Record *record = record_of(log, labels->tid);
+        if (labels->state == STATE_RUNNING && !record->progress) {
             record->progress = read_progress(labels->pid, labels->tid);
             record->run_ns = last_run_read(labels->pid, labels->tid).run_ns;
         }
@@ -96,7 +103,7 @@ void activity_log_mark(ActivityLog *log)
 
 static bool spins(const Record *record, pid_t pid, pid_t tid)
 {
-    if (!record->progress || record->transfers ||
+    if (!record->progress || record->transfers || !record->activity.watched_ns ||
         record->activity.running_ns != record->activity.watched_ns)
         return false;
     bool had_cpu =

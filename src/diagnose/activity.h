@@ -18,6 +18,6 @@ ActivityLog *activity_log_new(Tracker *tracker);
 void activity_log_free(ActivityLog *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ActivityLog, activity_log_free)
 
-/* Notes the counters of the threads that run. Without this, early on, none counts as spinning. */
+/* Notes the counters of the threads that run, once for each. Only those can count as spinning. */
 void activity_log_mark(ActivityLog *log);
 Activity activity_of(const ActivityLog *log, pid_t pid, pid_t tid);
