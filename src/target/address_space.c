@@ -25,6 +25,16 @@ static uint64_t load_bias(const ElfFile *file, const Mapping *mapping)
     return best ? bias + best->p_offset - best->p_vaddr : bias;
 }
 
+/* A JIT reserves addresses, and turns them into code as it goes. Nothing announces that, not even
+ * the size of the process, so the reserve counts as code from the start. */
+static uint64_t end_of_reserve(const Maps *maps, const Mapping *code)
+{
+    const Mapping *next = code + 1;
+    bool is_reserve = next < maps->mappings + maps->count && next->start == code->end &&
+                      !next->inode && !next->readable && !next->executable;
+    return is_reserve ? next->end : code->end;
+}
+
 /* Files are loaded at once, while the process still lives and they still exist. */
 AddressSpace *address_space_new(ModuleStore *store, Image *image, Maps *maps)
 {
@@ -40,8 +50,9 @@ AddressSpace *address_space_new(ModuleStore *store, Image *image, Maps *maps)
             continue;
         Module *module = module_store_get(store, image, maps, mapping);
         uint64_t bias = module ? load_bias(module_file(module), mapping) : 0;
+        uint64_t end = module ? mapping->end : end_of_reserve(maps, mapping);
         space->ranges[space->count++] =
-            (CodeRange){mapping->start, mapping->end, mapping->offset, bias, module};
+            (CodeRange){mapping->start, end, mapping->offset, bias, module};
     }
     return space;
 }

@@ -129,13 +129,18 @@ Step frame_return_through(Walker *walker, Frame *frame, uint64_t slot)
     return step_by_set(walker, frame, rule_set_returning(REGISTER_SP, slot - frame_sp(frame), 0));
 }
 
+static bool is_promised_fp(Walker *walker, const Frame *frame)
+{
+    return !frame->spot.code->module && address_space_image(walker->space)->jit_keeps_fp;
+}
+
 /* If a function keeps no frame pointer, FP is still that of one further out, and a step by it
  * would skip frames. They leave a return address between SP and FP. In generated code, whose
  * calls we cannot see, it counts only together with the copy of FP that goes with it.
  * A JVM's frames hold many such leftovers, so its word is taken if it gave it. */
 static bool fp_skips_frames(Walker *walker, const Frame *frame)
 {
-    if (!frame->spot.code->module && address_space_image(walker->space)->jit_keeps_fp)
+    if (is_promised_fp(walker, frame))
         return false;
     uint64_t fp = frame->registers.value[REGISTER_FP], word, below = 0;
     Spot spot;
@@ -149,21 +154,39 @@ static bool fp_skips_frames(Walker *walker, const Frame *frame)
     return false;
 }
 
+static bool follow_fp(Walker *walker, Frame *frame)
+{
+    return !fp_skips_frames(walker, frame) &&
+           step_by_set(walker, frame, rule_set_by_frame_pointer()) == STEP_DONE;
+}
+
+/* Code that has made no frame has its return address on top, and its caller's FP. In code that has
+ * made one, such a word is a leftover. A JVM has many, but it aligns the frames that it makes. */
+static bool leave_frameless_code(Walker *walker, Frame *frame)
+{
+    uint64_t sp = frame_sp(frame);
+    if (frame->behind || frame->registers.value[REGISTER_FP] == sp ||
+        (sp % 16 == 0 && is_promised_fp(walker, frame)))
+        return false;
+    Frame caller = *frame;
+    RuleSet on_top = rule_set_returning(REGISTER_SP, 0, 1U << REGISTER_FP);
+    if (step_by_set(walker, &caller, on_top) != STEP_DONE)
+        return false;
+    Frame next = caller;
+    if (!caller.spot.row && !follow_fp(walker, &next))
+        return false;
+    *frame = caller;
+    return true;
+}
+
 static Step step_by_frame_pointer(Walker *walker, Frame *frame)
 {
-    uint64_t sp = frame_sp(frame), fp = frame->registers.value[REGISTER_FP];
+    uint64_t fp = frame->registers.value[REGISTER_FP];
     if (!registers_know(&frame->registers, REGISTER_FP) || fp % 8 ||
-        fp - sp > MAX_GENERATED_FRAME_SIZE)
+        fp - frame_sp(frame) > MAX_GENERATED_FRAME_SIZE)
         return STEP_NO_RULES;
-    /* Code that has made no frame has its return address on top, and its caller's FP. */
-    if (!frame->behind && fp != sp &&
-        step_by_set(walker, frame, rule_set_returning(REGISTER_SP, 0, 1U << REGISTER_FP)) ==
-            STEP_DONE)
-        return STEP_DONE;
-    if (fp_skips_frames(walker, frame) ||
-        step_by_set(walker, frame, rule_set_by_frame_pointer()) != STEP_DONE)
-        return STEP_NO_RULES;
-    return STEP_DONE;
+    return leave_frameless_code(walker, frame) || follow_fp(walker, frame) ? STEP_DONE
+                                                                           : STEP_NO_RULES;
 }
 
 static Step step_without_rules(Walker *walker, Frame *frame)

@@ -81,11 +81,12 @@ def postgres():
         return under_load(server, f"pgbench {address} -c 4 -T 60 postgres")
 
 
+PYTHON = f"env -u PYTHONUNBUFFERED {sys.executable}"
 JAVA = f"{WORK}/Work.java {SECONDS}"
 BROWSER = "unshare -rn chromium --headless --no-sandbox --user-data-dir=data --dump-dom"
 # Name, the command that must be installed, and how to get the profile.
 PROGRAMS = [
-    ("python3", "python3", launched(f"{sys.executable} -E {WORK}/work.py {SECONDS}")),
+    ("python3", "python3", launched(f"{PYTHON} {WORK}/work.py {SECONDS}")),
     ("node", "node", launched(f"node --perf-basic-prof {WORK}/work.mjs {SECONDS}")),
     (
         "java",

@@ -1,10 +1,12 @@
 """Generated code is named from perf-PID.map."""
 
 import os
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
-from support import build, record
+from support import ROOT, build, record
 
 
 @pytest.fixture
@@ -48,3 +50,21 @@ def test_node_in_a_container_that_is_gone_before_the_end():
     profile = record("--", "unshare", "-rmpf", "sh", "-ec", shell, script)
     stacks = [sample.names for sample in profile.select("burn") + profile.select("work")]
     assert any("node::Start" in names for names in stacks), profile
+
+
+def test_a_jvm_that_keeps_frame_pointers_has_no_frame_added_or_left_out():
+    subprocess.run(["javac", "-d", ".", ROOT / "tests/targets/stacks/Chain.java"], check=True)
+    options = "+PreserveFramePointer +UnlockDiagnosticVMOptions +DumpPerfMapAtExit -Inline"
+    options += " -BackgroundCompilation TieredStopAtLevel=1 +UseSerialGC"
+    command = ["java", *(f"-XX:{option}" for option in options.split()), "Chain", 500]
+    profile = record("-f", 1000, "--", *command)
+    Path(f"/tmp/perf-{profile.samples[0].labels['pid']}.map").unlink()
+
+    expected = ["level1", "level2", "take", "level3"]
+    compiled = []
+    for sample in profile.samples:
+        calls = [re.sub(r".*\.(\w+)\(.*", r"\1", name) for name in reversed(sample.names)]
+        if "level1" in calls and "level3" in calls:
+            compiled.append((sample.whole, calls[calls.index("level1") :][:4]))
+    compiled = [stack for stack in compiled if "Interpreter" not in stack[1]]
+    assert compiled and [stack for stack in compiled if stack != (True, expected)] == []

@@ -208,6 +208,15 @@ def test_waits_in_the_kernel_are_whole(spawn, wait, level):
         assert f"wait_in_{wait} main" in " ".join(sample.names)
 
 
+@pytest.mark.parametrize("flag", ["-fplt", "-fno-plt"])
+def test_an_import_proves_the_caller_of_a_frame_of_unknown_size(spawn, flag):
+    library = build("stacks/imported.c", "-DLIBRARY", "-shared", "-fPIC")
+    pid = spawn(build("stacks/imported.c", flag, library), ready=True).pid
+    wait_until(lambda: status_of(pid)["State"][0] == "S")
+    for sample in stacks_of(pid, ["imported"])["imported"]:
+        assert sample.whole and "wait_in_library importer main" in " ".join(sample.names)
+
+
 def test_short_programs_are_whole_from_their_first_instruction():
     profile = record("-f", 2000, "--", "sh", "-c", "for i in $(seq 200); do /bin/true; done")
     in_loader = profile.select(where=lambda sample: "/ld-" in sample.frames[0].binary)

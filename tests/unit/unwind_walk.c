@@ -1,4 +1,5 @@
 /* Walks copies of this program's own stack. */
+#include "arch/code.h"
 #include "target/module_store.h"
 #include "unit.h"
 #include "unwind/unwind.h"
@@ -111,12 +112,36 @@ static void a_smashed_stack_is_cut_and_never_wrong(void **state)
     assert_true(cut > 0);
 }
 
+static void the_reserve_behind_generated_code_counts_as_code(void **state)
+{
+    const Fixture *fixture = *state;
+    g_autoptr(Maps) maps = maps_parse(g_strdup("1000-2000 rwxp 00000000 00:00 0 \n"
+                                               "2000-8000 ---p 00000000 00:00 0 \n"
+                                               "8000-9000 rw-p 00000000 00:00 0 \n"));
+    AddressSpace *space =
+        address_space_new(fixture->store, address_space_image(fixture->space), maps);
+    assert_non_null(address_space_find_code(space, 0x7fff));
+    assert_null(address_space_find_code(space, 0x8000));
+    address_space_free(space);
+}
+
+/* In musl, the function after the one that makes system calls begins by clearing FP. */
+static void only_clone_starts_a_thread(G_GNUC_UNUSED void **state)
+{
+    static const uint8_t clone[] = "\x0f\x05\x85\xc0\x75\x0f\x31\xed";
+    static const uint8_t other[] = "\x0f\x05\xc3\x90\x90\x48\x31\xed";
+    assert_true(arch_starts_thread(&(Code){0x100, sizeof clone, clone}, 0x102));
+    assert_false(arch_starts_thread(&(Code){0x100, sizeof other, other}, 0x102));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(agrees_with_backtrace),
         cmocka_unit_test(a_short_copy_asks_for_more),
         cmocka_unit_test(a_smashed_stack_is_cut_and_never_wrong),
+        cmocka_unit_test(the_reserve_behind_generated_code_counts_as_code),
+        cmocka_unit_test(only_clone_starts_a_thread),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

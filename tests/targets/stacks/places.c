@@ -1,6 +1,7 @@
 /* A running and a blocked thread in each of the places where walks go wrong. */
 #include "stacks/stay.h"
 
+#include <alloca.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -79,9 +80,8 @@ FRAME void in_large_coroutine(void)
 FRAME void realigned(size_t size)
 {
     _Alignas(64) char bytes[64];
-    char more[size];
     keep(bytes);
-    keep(more);
+    keep(alloca(size));
     stay();
 }
 
