@@ -46,7 +46,12 @@ char *phrase_state(const Labels *labels)
                        NULL);
 }
 
-char *phrase_wait(const Labels *labels)
+bool names_a_wait(const Labels *labels)
+{
+    return *labels->wait && !g_str_has_prefix(labels->syscall, "epoll");
+}
+
+static const char *verb_of(const char *syscall)
 {
     static const struct {
         const char *syscall_prefix, *verb;
@@ -57,12 +62,24 @@ char *phrase_wait(const Labels *labels)
         {"fsync", "syncing"},         {"fdatasync", "syncing"},     {"flock", "locking"},
         {"", "waiting for"},
     };
-    if (!*labels->wait)
-        return phrase_state(labels);
     size_t i = 0;
-    while (!g_str_has_prefix(labels->syscall, verbs[i].syscall_prefix))
+    while (!g_str_has_prefix(syscall, verbs[i].syscall_prefix))
         i++;
-    return g_strconcat(verbs[i].verb, " ", labels->wait, NULL);
+    return verbs[i].verb;
+}
+
+char *phrase_wait(const Labels *labels)
+{
+    return names_a_wait(labels) ? g_strconcat(verb_of(labels->syscall), " ", labels->wait, NULL)
+                                : phrase_state(labels);
+}
+
+GroupKey key_wait(const Sample *sample)
+{
+    const Labels *labels = &sample->labels;
+    return names_a_wait(labels)
+               ? GROUP_KEY(0, 0, g_intern_static_string(verb_of(labels->syscall)), labels->wait)
+               : GROUP_KEY(labels->state, labels->syscall, 0, 0);
 }
 
 char *phrase_split(const Labels *labels, Split split)

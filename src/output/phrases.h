@@ -13,8 +13,12 @@ char *phrase_shortened(const char *text, long width);
 char *phrase_states(const Group *group);
 /* "running", or "sleeping in read". */
 char *phrase_state(const Labels *labels);
+/* Whether the wait says more than the call does: epoll's descriptor does not. */
+bool names_a_wait(const Labels *labels);
 /* "reading from 10.0.0.5:5432", or the state where no wait is known. */
 char *phrase_wait(const Labels *labels);
+/* Groups the samples for which that phrase is the same. */
+GroupKey key_wait(const Sample *sample);
 /* What sets a sample apart in a split. */
 char *phrase_split(const Labels *labels, Split split);
 /* "query (db.c:42)", for a line of a screen. A `line` of 0 is left out. */

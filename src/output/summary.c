@@ -33,21 +33,9 @@ static const Group *place_at(const Block *block, guint index)
     return block->places->pdata[index];
 }
 
-/* Naming epoll's descriptor would say nothing that the call does not. */
-static bool names_a_wait(const Labels *labels)
-{
-    return *labels->wait && !g_str_has_prefix(labels->syscall, "epoll");
-}
-
-static GroupKey key_known_wait(const Sample *sample)
-{
-    const Labels *labels = &sample->labels;
-    return names_a_wait(labels) ? GROUP_KEY(labels->syscall, labels->wait, 0, 0) : key_none(sample);
-}
-
 static char *list_waits(const Group *time)
 {
-    g_autoptr(GPtrArray) waits = samples_group(time->samples, key_known_wait);
+    g_autoptr(GPtrArray) waits = samples_group(time->samples, key_wait);
     GString *text = g_string_new(NULL);
     for (guint i = 0, listed = 0; i < waits->len && listed < MOST_WAITS; i++) {
         const Group *wait = waits->pdata[i];

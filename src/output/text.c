@@ -81,10 +81,11 @@ static void print_stacks(const GPtrArray *samples, guint most, int64_t wall_ns, 
     for (guint i = 0; i < MIN(stacks->len, most); i++) {
         const Group *stack = stacks->pdata[i];
         const Labels *labels = &stack->heaviest->labels;
+        bool named = names_a_wait(labels);
         g_autofree char *state = phrase_state(labels), *wait = phrase_wait(labels);
         fprintf(out, "%s  %s (%s), %s%s%s", i ? "\n" : "",
                 phrase_percent(stack->wall_ns, wall_ns).text, text_duration(stack->wall_ns).text,
-                state, *labels->wait ? ", " : "", *labels->wait ? wait : "");
+                state, named ? ", " : "", named ? wait : "");
         print_threads(stack, out);
         print_stack(stack->heaviest->stack, out);
     }

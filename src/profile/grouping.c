@@ -99,12 +99,6 @@ GroupKey key_state(const Sample *sample)
     return GROUP_KEY(sample->labels.state, 0, 0, 0);
 }
 
-GroupKey key_wait(const Sample *sample)
-{
-    const Labels *labels = &sample->labels;
-    return GROUP_KEY(labels->state, labels->syscall, labels->wait, 0);
-}
-
 GroupKey key_place(const Sample *sample)
 {
     const Labels *labels = &sample->labels;

@@ -36,7 +36,6 @@ GroupKey key_thread(const Sample *sample); /* under whatever names it had */
 GroupKey key_thread_name(const Sample *sample);
 GroupKey key_process(const Sample *sample);
 GroupKey key_state(const Sample *sample);
-GroupKey key_wait(const Sample *sample);
 /* The state, the call and the place: a function if running, else one line of it. */
 GroupKey key_place(const Sample *sample);
 /* The state, the wait and the whole stack. */

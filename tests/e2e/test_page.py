@@ -99,6 +99,16 @@ def test_switches_for_states_and_pools(show):
     assert page.text("#empty") == "No time to show."
 
 
+def test_processes_get_a_row_when_thread_names_do_not_tell(show):
+    profile = (
+        SyntheticProfile().add("main", 3).add("main", 1, process="db", thread="db", pid=7, tid=7)
+    )
+    page = show(profile)
+    assert [page.point(level, 0.9).split()[0] for level in (1, 2)] == ["db", "main"]
+    page = show(profile.add("main", 1, process="db", thread="io", pid=7, tid=8))
+    assert [page.point(level, 0.9).split()[0] for level in (1, 2)] == ["db", "io"]
+
+
 def test_a_thread_that_only_started_never_woke(show):
     profile = shop().add("start", 0.02, tid=104).add("work", 0.5, thread="spare-1", tid=101)
     for tid in 104, 105, 106:

@@ -85,6 +85,15 @@ def test_split(by, titles):
     assert {stack.split(";")[0] for stack in folded(path, "--by", by)} == set(titles)
 
 
+def test_a_wait_is_one_section_whatever_the_call_and_state():
+    profile = usual().add("f", 1, state="uninterruptible", syscall="recvfrom", wait="db:5432")
+    profile.add("g", 1, state="sleeping", syscall="epoll_wait", wait="eventpoll")
+    assert re.findall(r"== (.*), \S+ of all", report(profile.save(), "--by", "wait"))[2:] == [
+        "reading from db:5432: 5.00 s",
+        "sleeping in epoll_wait: 1.00 s",
+    ]
+
+
 def test_files_are_merged():
     other = SyntheticProfile(duration=5, comments=["ticks due: 500", "note: Mind this."])
     other.add("other", 1).add("main@m.c:1 query@q.c:5", 3, **READING)

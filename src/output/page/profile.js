@@ -46,7 +46,7 @@ function unpack(id) {
  * @param {Uint32Array} words @param {number} length */
 function expandStacks(words, length) {
   const stacks = new Uint32Array(length);
-  for (let from = 0, to = 0, previous = 0; from < words.length; ) {
+  for (let from = 0, to = 0, previous = 0; from < words.length;) {
     const shared = words[from++];
     const more = words[from++];
     stacks.copyWithin(to, previous, previous + shared);
@@ -84,7 +84,11 @@ class Profile {
     this.pools = new Map();
     this.samples = this.#readSamples(samples);
     if (this.base) this.#keepPoolsWhole();
-    this.manyProcesses = new Set(Array.from(this.pools.values(), (pool) => pool.process)).size > 1;
+    const pools = [...this.pools.values()];
+    /** Whether it takes more than a thread's name to tell whose it is. */
+    this.manyProcesses =
+      pools.some((pool) => pool.process !== pools[0].process) &&
+      pools.some((pool) => pool.process !== pool.name);
   }
 
   /** @param {number} frame */
