@@ -3,13 +3,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "output/caveats.h"
+#include "output/gzip.h"
 #include "output/phrases.h"
 #include "profile/pool.h"
 #include "profile/ranking.h"
 
 #include <jansson.h>
 #include <string.h>
-#include <zlib.h>
 
 #define EMBED(name, ...)                                                                           \
     extern const char name[] __attribute__((visibility("hidden")));                                \
@@ -212,11 +212,9 @@ static json_t *add_profile(Tables *tables, const Profile *profile)
 /* As base64, which also keeps whatever a name holds out of the markup. */
 static void write_block(FILE *out, const char *id, const void *bytes, size_t size)
 {
-    uLongf packed_size = compressBound(size);
-    g_autofree Bytef *packed = g_malloc(packed_size);
-    if (compress2(packed, &packed_size, bytes, size, Z_BEST_SPEED) != Z_OK)
-        g_error("out of memory");
-    g_autofree char *text = g_base64_encode(packed, packed_size);
+    g_autoptr(GBytes) packed = gzip_compress(bytes, size);
+    g_autofree char *text =
+        g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
     fprintf(out, "<script type=\"text/plain\" id=\"%s\">", id);
     fputs(text, out);
     fputs("</script>\n", out);

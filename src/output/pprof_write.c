@@ -2,12 +2,12 @@
  * own, and no second copy of the whole is built. */
 #include "output/pprof.h"
 
+#include "output/gzip.h"
 #include "output/pprof_comments.h"
 
 #include "profile.pb-c.h"
 
 #include <string.h>
-#include <zlib.h>
 
 typedef struct {
     GByteArray *bytes;
@@ -139,22 +139,6 @@ static void emit_sample(Encoder *encoder, const Sample *sample)
     EMIT_ONE(encoder, sample, &message);
 }
 
-static GBytes *gzip(const GByteArray *bytes)
-{
-    enum {
-        GZIP_WINDOW_BITS = 16 + MAX_WBITS,
-        MEMORY_LEVEL = 8
-    };
-    z_stream stream = {.next_in = bytes->data, .avail_in = bytes->len};
-    deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
-                 Z_DEFAULT_STRATEGY);
-    stream.avail_out = deflateBound(&stream, bytes->len);
-    uint8_t *compressed = stream.next_out = g_malloc(stream.avail_out);
-    deflate(&stream, Z_FINISH);
-    deflateEnd(&stream);
-    return g_bytes_new_take(g_realloc(compressed, stream.total_out), stream.total_out);
-}
-
 GBytes *pprof_encode(const Profile *profile)
 {
     g_autoptr(GPtrArray) comments = pprof_comments(profile);
@@ -177,5 +161,5 @@ GBytes *pprof_encode(const Profile *profile)
         emit_location(&encoder, profile->locations->pdata[i]);
     for (guint i = 0; i < profile->samples->len; i++)
         emit_sample(&encoder, profile->samples->pdata[i]);
-    return gzip(bytes);
+    return gzip_compress(bytes->data, bytes->len);
 }

@@ -59,7 +59,7 @@ static bool is_runtime_function(const Function *function)
                    compare_name);
 }
 
-static const Line *own_line(const Location *location)
+const Line *location_find_own_line(const Location *location)
 {
     if (location->binary && is_runtime_binary(location->binary))
         return NULL;
@@ -76,9 +76,8 @@ Place stack_find_place(const Stack *stack)
     const Function *callee = NULL;
     for (uint32_t i = 0; i < stack->depth; i++) {
         const Location *location = stack->locations[i];
-        const Line *line = own_line(location);
-        if (line)
-            return (Place){location, line, callee};
+        if (location->own_line)
+            return (Place){location, location->own_line, callee};
         callee = location->lines[location->line_count - 1].function;
     }
     return (Place){stack->locations[0], stack->locations[0]->lines, NULL};

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "profile/place.h"
 
 /* Sets that find an item by its contents. The Profile's arrays own the items. */
 struct ProfileIndex {
@@ -178,6 +179,7 @@ const Location *profile_location(Profile *profile, const Binary *binary, uint64_
     location->address = address;
     location->line_count = line_count;
     memcpy(location->lines, lines, line_count * sizeof *lines);
+    location->own_line = location_find_own_line(location);
     return intern(profile->index->locations, profile->locations, location);
 }
 

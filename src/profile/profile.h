@@ -29,8 +29,9 @@ typedef struct {
     uint32_t index;
     const Binary *binary; /* NULL for markers, generated code and the kernel */
     uint64_t address;
-    uint32_t line_count; /* at least 1 */
-    Line lines[];        /* innermost inline first */
+    const Line *own_line; /* the first outside the kernel and the runtime, or NULL; see place.h */
+    uint32_t line_count;  /* at least 1 */
+    Line lines[];         /* innermost inline first */
 } Location;
 
 typedef struct {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
-from support import build, wcprof
+from support import ROOT, build, wcprof
 from support.browser import Page
 from support.synthetic import SyntheticProfile
 
@@ -138,16 +138,19 @@ def test_a_wait_stands_on_the_blocked_part_of_its_frame(show):
     assert page.colour(2, 0.69) != page.colour(2, 0.71) == page.colour(3, 0.8)
 
 
-def test_long_names_lose_parameters_and_scopes_first(show):
-    page = show(shop())
-    script = re.search(r"function abbreviations.*?\n}\n", Path("out.html").read_text(), re.S)[0]
+def test_long_labels_keep_what_tells_them_apart(chromium):
+    def shortened(function, label):
+        script = (ROOT / "src/output/page/text.js").read_text()
+        return chromium.execute_script(f"{script} return {function}(arguments[0]).slice(1)", label)
+
+    assert shortened("waitAbbreviations", "writing to /db/wal") == ["/db/wal", "wal"]
     for name, forms in {
         "a::b::Map<c::Key, d<e>>::find(f::Key const&)": ["b::Map::find", "Map::find", "find"],
         "a::Set::operator<(a::Set)": ["a::Set::operator<", "Set::operator<", "operator<"],
         "<a::B as c::D>::drop": ["drop"] * 3,
         "net/http.(*conn).serve": [],
     }.items():
-        assert page.run(script + "return abbreviations(arguments[0])", name) == [name, *forms]
+        assert shortened("abbreviations", name) == forms
 
 
 def test_a_comparison_is_coloured_by_change(show):

@@ -113,7 +113,7 @@ class Painter {
       context.fillStyle = faded || isWait || isRun ? this.text : this.ink;
       context.font = this.fonts[isRun ? WAIT : kindOf(branch.step)];
       const title = this.scene.tree.title(box.branches);
-      const labels = kindOf(branch.step) === CODE ? abbreviations(title) : [title];
+      const labels = isWait ? waitAbbreviations(title) : abbreviations(title);
       const fitted = this.#fit(labels, width - 2 * LABEL_MARGIN);
       context.fillText(fitted, x + LABEL_MARGIN, y + ROW_HEIGHT / 2);
     }

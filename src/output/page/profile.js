@@ -39,7 +39,7 @@ function unpack(id) {
   const text = atob(byId(id).textContent ?? "");
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate")));
+  return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream("gzip")));
 }
 
 /** Each stack comes as a count of frames that the one before has too, a count of more, and those.

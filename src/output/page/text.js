@@ -54,6 +54,12 @@ function abbreviations(name) {
   return [name, ...[3, 2, 1].map((count) => scopes.slice(-count).join("::") || name)];
 }
 
+/** A wait, then only what is waited for, then a path's last part. @param {string} wait */
+function waitAbbreviations(wait) {
+  const object = wait.replace(/^\w+ ((in|for|from|to) )?/, "");
+  return [wait, object, object.replace(/^\/.*\/(?=.)/, "")];
+}
+
 /** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
