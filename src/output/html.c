@@ -17,7 +17,7 @@
             ".incbin \"src/output/page/\\file\"\n.endr\n.byte 0\n.popsection")
 
 EMBED(page_markup, page.html);
-EMBED(page_style, page.css);
+EMBED(page_style, page.css, overlays.css);
 EMBED(page_script, text.js, profile.js, tree.js, search.js, paint.js, graph.js, details.js,
       switches.js, main.js);
 

@@ -222,7 +222,7 @@ def test_deep_stacks_scroll_and_an_empty_profile_says_so(show):
 
 
 def test_a_page_written_while_recording(chromium):
-    wcprof("-o", "out.html", "--", build("reports/service.c"), 2, 0.3)
+    wcprof("-o", "out.html", "--", build("reports/service.c"), 2, 0.5)
     page = Page(chromium, Path("out.html"))
     assert re.match(r"reading from 127.0.0.1:\d+", page.press("/", "from 127", Keys.ENTER))
     page.check()
