@@ -42,14 +42,14 @@ def fish(line):
 def zsh(line):
     """zsh completes only at a terminal, where compadd is given every offer."""
     Path(".zshrc").write_text(
-        f"""fpath=($PWD $fpath); autoload compinit; compinit -u; PS1=ready
-        compadd() {{
+        """fpath=($PWD $fpath); autoload compinit; compinit -u; PS1=ready
+        compadd() {
             if [[ " $* " != *" -"[OAD]" "* ]]; then
                 local -a found; builtin compadd -O found "$@"; print -l -- $found >> offers
             fi
             builtin compadd "$@"
-        }}
-        complete-and-exit() {{ zle complete-word; kill -KILL $$ }}
+        }
+        complete-and-exit() { zle complete-word; kill -KILL $$ }
         zle -N complete-and-exit; bindkey '^I' complete-and-exit"""
     )
     Path("_wcprof").write_text(Path(f"{SCRIPT}.zsh").read_text())
