@@ -114,15 +114,20 @@ static bool parse_words(Options *options, int argc, char **argv, bool *chose_chi
          word = optind) {
         if (code == ':')
             return fail_usage(error, "%s needs a value", argv[word]);
+        if (code == '?' && optopt && g_str_has_prefix(argv[word], "--"))
+            return fail_usage(error, "%.*s takes no value", (int)strcspn(argv[word], "="),
+                              argv[word]);
         if (code == '?')
             return fail_usage(error, "unknown option '%s'", argv[word]);
         if (code == PLAIN_WORD && !take_plain_word(options, optarg, error))
             return false;
+        /* As in -d=30, which Go's tools have taught. */
+        bool after_equals = optarg && optarg == argv[word] + 2 && *optarg == '=';
         for (size_t i = 0; i < count; i++) {
             if (code != code_of(table, i))
                 continue;
             *chose_children |= table[i].field == offsetof(Options, children);
-            if (!apply(options, &table[i], optarg, error))
+            if (!apply(options, &table[i], after_equals ? optarg + 1 : optarg, error))
                 return false;
         }
     }
@@ -166,6 +171,10 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
         .rate_hz = DEFAULT_RATE_HZ,
         .duration_ns = NO_DURATION,
     };
+    options->help = argc > 1 && !g_ascii_strcasecmp(argv[1], "help");
+    options->version = argc > 1 && !g_ascii_strcasecmp(argv[1], "version");
+    if (options->help || options->version)
+        argc--, argv++;
     for (CommandKind command = 0; argc > 1 && command < COMMAND_COUNT; command++) {
         if (!g_ascii_strcasecmp(argv[1], command_info(command)->name)) {
             options->command = command;

@@ -38,6 +38,8 @@ static char *stamped_path(const char *path)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     const char *extension = strrchr(name, '.') ? strrchr(name, '.') : name + strlen(name);
+    if (g_str_has_suffix(name, ".pb.gz"))
+        extension -= strlen(".pb");
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *stamp = g_date_time_format(now, "%Y%m%dT%H%M%SZ");
     for (int attempt = 1;; attempt++) {

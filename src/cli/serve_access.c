@@ -27,17 +27,22 @@ static bool resolve(ServeAccess *access, const char *listen, GError **error)
 {
     const char *colon = strrchr(listen, ':');
     int port;
-    if (strchr(listen, '/') ||
+    bool lacks_brackets = colon && colon != strchr(listen, ':') && colon[-1] != ']';
+    if (strchr(listen, '/') || lacks_brackets ||
         !value_parse_number("", colon ? colon + 1 : listen, "", 0, UINT16_MAX, &port, NULL))
         return fail_usage(error,
                           "--listen takes a port up to 65535, after a host if any, such as 6060, "
                           "10.0.0.5:6060 or [::1]:6060, not '%s'",
                           listen);
     access->host = bare_host(listen, colon ? colon - listen : 0);
-    bool is_default = !*access->host || !g_ascii_strcasecmp(access->host, "localhost");
+    const char *host = access->host;
+    if (!*host || !g_ascii_strcasecmp(host, "localhost"))
+        host = "127.0.0.1";
+    else if (g_str_equal(host, "*"))
+        host = "0.0.0.0";
     g_autofree char *service = g_strdup_printf("%d", port);
-    int code = getaddrinfo(is_default ? "127.0.0.1" : access->host, service,
-                           &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &access->address);
+    int code = getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM},
+                           &access->address);
     return !code || fail(error, "cannot listen on '%s': %s", access->host, gai_strerror(code));
 }
 

@@ -17,6 +17,9 @@ static bool add_process(Targets *targets, pid_t pid, GError **error)
 {
     if (!access_check(&pid, error))
         return false;
+    for (size_t i = 0; i < targets->pids->len; i++)
+        if (g_array_index(targets->pids, pid_t, i) == pid)
+            return true;
     int stat_fd = proc_open(pid, pid, "stat", O_RDONLY);
     g_array_append_val(targets->pids, pid);
     g_array_append_val(targets->stat_fds, stat_fd);

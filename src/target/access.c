@@ -18,6 +18,9 @@ static const char *why_unreadable(const AccessFacts *facts)
     if (facts->yama_scope >= 3)
         return "kernel.yama.ptrace_scope is 3, which forbids ptrace to everyone. Set it lower in "
                "/etc/sysctl.d and reboot";
+    if (facts->we_have_capability && facts->files_are_closed)
+        return "its files in /proc are another user's. Give wcprof CAP_DAC_READ_SEARCH as well "
+               "as CAP_SYS_PTRACE";
     if (facts->we_have_capability)
         return "a security policy (SELinux, AppArmor or a user namespace) denies ptrace. Run "
                "wcprof "
@@ -110,6 +113,9 @@ static void gather_rights(AccessFacts *facts, pid_t tid)
     g_auto(Fd) fd = proc_open(facts->pid, tid, "stat", O_RDONLY);
     struct stat file;
     facts->is_dumpable = !fstat(fd, &file) && file.st_uid == getuid();
+    facts->files_are_closed =
+        !facts->is_dumpable &&
+        !(our_capabilities & (1 << CAP_DAC_READ_SEARCH | 1 << CAP_DAC_OVERRIDE));
 
     /* This file takes the same permission as attaching does, and disturbs nothing. */
     g_autofree char *probe = proc_read(facts->pid, tid, "syscall", NULL);

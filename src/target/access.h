@@ -14,7 +14,8 @@ typedef struct {
     bool is_dumpable;
     bool has_more_capabilities;
     bool we_are_root, we_have_capability; /* CAP_SYS_PTRACE */
-    int yama_scope;                       /* 0 without Yama */
+    bool files_are_closed; /* by their mode, and no capability of ours overrides that */
+    int yama_scope;        /* 0 without Yama */
 } AccessFacts;
 
 /* Fails with the cause and the cure, unless the facts allow profiling. */

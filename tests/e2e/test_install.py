@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BUILD, ROOT, Profile, build, wcprof
+from support import BUILD, ROOT, WCPROF, Profile, build, wcprof
 from support.paths import SANITIZED
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitised build is not shipped")
@@ -124,3 +124,17 @@ def test_the_archive_equals_a_clone_and_builds(tmp_path, check_headline_commands
     shutil.rmtree(source)
     check_headline_commands("prefix/bin/wcprof")
     check_launch("prefix/bin/wcprof")
+
+
+@pytest.mark.root("to take other ids and capabilities")
+def test_the_least_privilege_that_the_recipes_name(spawn):
+    nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    target = spawn(*nobody, "sh", "-c", "echo ready; read line", ready=True)
+
+    def dump_with(capabilities):
+        limited = ["setpriv", "--inh-caps=-all", f"--bounding-set=-all,{capabilities}"]
+        command = [*limited, WCPROF, "dump", "-p", str(target.pid)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=30)
+
+    assert "CAP_DAC_READ_SEARCH" in dump_with("+sys_ptrace").stderr
+    assert "__libc_start_main" in dump_with("+sys_ptrace,+dac_read_search").stdout

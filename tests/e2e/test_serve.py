@@ -234,6 +234,8 @@ def test_a_token_is_demanded(serve, listen):
     [
         (["--listen", "0.0.0.0:0"], 2, "needs --token-file"),
         (["--listen", "[::]:0"], 2, "needs --token-file"),
+        (["--listen", "*:0"], 2, "needs --token-file"),
+        (["--listen", "::1"], 2, "[::1]:6060"),
         (["--listen", "65536"], 2, "takes a port"),
         (["--listen", "localhost"], 2, "takes a port"),
         (["--listen", "http://localhost:6060"], 2, "takes a port"),
