@@ -125,6 +125,9 @@ def test_keys_alone_reach_every_frame_either_way_up(show):
     page = show(shop())
     assert page.press(Keys.UP * 2, Keys.LEFT, Keys.UP * 2).startswith("walk · 6.00 s")
     assert page.press(Keys.RIGHT, Keys.UP).startswith("reading from db:5432")
+    page.run("navigator.clipboard.writeText = (text) => (window.copied = text)")
+    page.press("c")
+    assert page.run("return copied") == "reading from db:5432\nquery  q.c:5\nmain  m.c:2\napp"
     assert page.press(Keys.DOWN, Keys.ENTER, Keys.RIGHT).startswith("query")
     assert page.press("0", "t", "b", Keys.DOWN * 2) == "sleeping in pause · 20.0 s · 50.0%"
     assert page.press("3", "2", Keys.DOWN * 3) == "walk · 4.50 s · 75.0%"

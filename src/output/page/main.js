@@ -118,8 +118,13 @@ class Page {
   async #copyStack() {
     const { chosenBranch, scene } = this.graph;
     if (!chosenBranch) return;
-    await navigator.clipboard.writeText(stackText(scene.tree, chosenBranch));
-    byId("status").textContent = "Copied the stack";
+    const text = stackText(scene.tree, chosenBranch);
+    try {
+      await navigator.clipboard.writeText(text);
+      byId("status").textContent = "Copied the stack";
+    } catch {
+      byId("status").textContent = "The browser does not let this page copy";
+    }
   }
 
   /** @param {KeyboardEvent} event @returns {(() => unknown) | undefined} */
