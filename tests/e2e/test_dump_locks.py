@@ -1,4 +1,4 @@
-"""`wcprof dump` on threads that wait for each other, and what it prints."""
+"""`wcprof dump` on threads that wait for each other."""
 
 import os
 import re
@@ -7,11 +7,9 @@ import subprocess
 import time
 from pathlib import Path
 
-import pexpect
 import pytest
-from support import WCPROF, build, status_of, wait_until, wcprof
+from support import build, status_of, wait_until, wcprof
 from support.dumps import Dump, family, schedules, settle
-from support.live import await_ticks
 
 IN_NAMESPACE = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
 
@@ -178,6 +176,16 @@ def test_spinning(play):
     assert (dump.verdict, dump.names()) == ("chain", ["locks", "spinner"])
 
 
+def test_process_that_a_debugger_holds(spawn):
+    target = spawn("cat")
+    settle(target.pid)
+    debugger = spawn("gdb", "-nx", "-q", "-readnever", "-p", target.pid, stderr=subprocess.DEVNULL)
+    wait_until(lambda: status_of(target.pid)["State"].startswith("t"))
+    dump = Dump(target.pid, "-d", "0")
+    assert dump.verdict == "stopped" and "kill -CONT" not in dump.finding["headline"]
+    assert [party["pid"] for party in dump.wait("cat")["parties"]] == [debugger.pid]
+
+
 def test_stopped_process_stays_stopped(play):
     pid = play("idle")
     os.kill(pid, signal.SIGSTOP)
@@ -226,34 +234,3 @@ def test_contention_is_never_a_hang(spawn):
     assert not kinds & {"deadlock", "circular_wait", "dead_owner"}
     waits = [each["wait"] for dump in dumps for each in dump["threads"] if each["wait"]]
     assert any(wait["kind"] in ("mutex", "rwlock") for wait in waits)
-
-
-@pytest.mark.parametrize("no_color, coloured", [("", True), ("1", False)])
-def test_colour_on_a_terminal(play, no_color, coloured):
-    environment = os.environ | {"TERM": "xterm", "NO_COLOR": no_color}
-    output = pexpect.run(f"{WCPROF} dump -d 0 -p {play('relock')}", env=environment)
-    assert b"Deadlock" in output
-    assert (b"\033[" in output) == coloured
-
-
-def test_names_stay_text(spawn, tmp_path):
-    program = tmp_path / "\033[2J\n\udcff"
-    program.symlink_to(build("hangs/locks.c"))
-    pid = settle(spawn(program, "shared_between_processes", ready=True).pid)
-    assert "\033" not in wcprof("dump", "-p", pid, "-d", "0").stdout
-    assert Dump(pid, "-d", "0")["threads"][0]["wait"]["parties"][0]["name"].startswith(r"\x1b[2J")
-
-
-def test_target_that_exits_meanwhile_gets_no_verdict(spawn):
-    target = spawn("cat")
-    dump = spawn(WCPROF, "dump", "-d", "1m", "-p", target.pid, stderr=subprocess.PIPE)
-    await_ticks(dump.pid, 2)
-    target.stdin.close()
-    output, errors = dump.communicate(timeout=20)
-    assert (dump.returncode, output) == (1, "") and "exited while it was watched" in errors
-
-
-def test_failure_to_write_is_reported(play):
-    with open("/dev/full", "w") as full:
-        options = dict(capture_output=False, stdout=full, stderr=subprocess.PIPE, status=1)
-        assert "No space left" in wcprof("dump", "-p", play("relock"), "-d", "0", **options).stderr

@@ -104,7 +104,7 @@ def postgres():
     balanced = "select (select sum(abalance) from pgbench_accounts) = sum(bbalance)"
 
     def load(seconds):
-        text = output_of(tools / "pgbench", *client, "-c4", f"-T{seconds}")
+        text = output_of(tools / "pgbench", *client, "-c4", f"-T{seconds}", "postgres")
         assert "failed transactions: 0 " in text, text
         query = balanced + " from pgbench_branches"
         assert output_of(tools / "psql", *client, "-XAtc", query) == "t\n"
@@ -118,5 +118,5 @@ def postgres():
         with serving(port, tools / "postgres", *options, stderr=subprocess.DEVNULL, **owner) as pid:
             ready = [tools / "pg_isready", "-q", *map(str, client)]
             wait_until(lambda: subprocess.call(ready) == 0)
-            output_of(tools / "pgbench", *client, "-i")
+            output_of(tools / "pgbench", *client, "-i", "postgres")
             yield Server(pid, load)

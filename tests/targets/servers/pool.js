@@ -4,12 +4,12 @@ const crypto = require("crypto");
 const http = require("http");
 
 const server = http.createServer((_, reply) =>
-    crypto.randomBytes(1000, (_, bytes) => reply.end(bytes)),
+  crypto.randomBytes(1000, (_, bytes) => reply.end(bytes)),
 );
 
 function request() {
-    const address = { host: "127.0.0.1", port: server.address().port };
-    http.get(address, (reply) => reply.resume().on("end", request));
+  const address = { host: "127.0.0.1", port: server.address().port };
+  http.get(address, (reply) => reply.resume().on("end", request));
 }
 
 server.listen(0, "127.0.0.1", () => console.log("ready"));
