@@ -68,7 +68,7 @@ static Step enter_caller(Walker *walker, Frame *frame, uint64_t sp, uint64_t pc)
     return STEP_DONE;
 }
 
-/* `restored` holds the registers that change; of the others, those in `kept` stay known. */
+/* `restored` holds the registers that change; of the saved ones, those in `kept` stay known. */
 static Step restore(Walker *walker, Frame *frame, const Registers *restored, uint32_t kept)
 {
     if (!registers_know(restored, REGISTER_SP) || !registers_know(restored, REGISTER_PC))
@@ -77,7 +77,9 @@ static Step restore(Walker *walker, Frame *frame, const Registers *restored, uin
         enter_caller(walker, frame, restored->value[REGISTER_SP], restored->value[REGISTER_PC]);
     if (step != STEP_DONE)
         return step;
-    frame->registers.known &= kept;
+    /* No compiler counts on a scratch register across a call. Where an entry does, as in OpenSSL's
+     * assembly, its author knew that the callee leaves it alone. */
+    frame->registers.known &= kept | ~CALLEE_SAVED_REGISTERS;
     for (uint32_t left = restored->known; left; left &= left - 1)
         registers_set(&frame->registers, __builtin_ctz(left), restored->value[__builtin_ctz(left)]);
     return step;
@@ -225,6 +227,9 @@ Step frame_step(Walker *walker, Frame *frame)
     Step step = row->kind == ROW_PROGRAM
                     ? step_by_program(walker, frame)
                     : step_by_rules(walker, frame, row->rules, row->rule_count, row->kept);
-    /* A program may bring its own _start, with tables that claim a caller. */
-    return step == STEP_DISPROVED && is_program_start(walker, &frame->spot) ? STEP_OUTERMOST : step;
+    /* A blocked thread does not show what clone returned, but its parent would have a caller.
+     * And a program may bring its own _start, with tables that claim one. */
+    bool is_start =
+        step == STEP_DISPROVED && (row->starts_thread || is_program_start(walker, &frame->spot));
+    return is_start ? STEP_OUTERMOST : step;
 }

@@ -105,8 +105,13 @@ static bool copy_rule(ScreenedEntry *screened, uint8_t opcode, uint64_t column, 
 {
     if (column >= REGISTER_COUNT || column == SP_RULE_COLUMN)
         return true;
-    if (opcode == DW_CFA_register && operands.next[0] == SP_RULE_COLUMN)
-        return false;
+    if (opcode == DW_CFA_register && operands.next[0] == SP_RULE_COLUMN) {
+        /* That column is taken, but an expression still reads the register. libgcc needs this. */
+        static const uint8_t expression[] = {2, DW_OP_breg0 + SP_RULE_COLUMN, 0};
+        opcode = DW_CFA_val_expression;
+        operands = (Reader){.next = expression, .left = sizeof expression};
+        screened->has_expressions = true;
+    }
     if (opcode == DW_CFA_val_offset || opcode == DW_CFA_val_offset_sf) {
         /* libunwind lacks these. Their one use is to say that SP is the CFA, the default. */
         return column == REGISTER_SP && operands.next[0] == 0;

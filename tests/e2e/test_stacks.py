@@ -75,6 +75,8 @@ CASES = [
     place("trap", SIGNAL + "trap_at_once after_trap run_"),
     place("context", r"stay rest \S+$", gdb_can=False),
     place("aligned", "stay realigned in_realigned run_"),
+    place("exception", "stay rest .*_Unwind_ForcedUnwind in_exception run_"),
+    place("assembly", "(rest|frame_in_rax) in_assembly run_", gdb_can=False),
     place("megabytes", "stay rest in_megabytes run_"),
     place("deep", "stay rest (descend ){1000}deep run_"),
     place("vdso", "(rest|spin_until) in_vdso run_", gdb_can=False),

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unwind.h>
 
 enum {
     SMALL_STACK = 64 << 10,
@@ -74,6 +75,13 @@ FRAME void in_coroutine(void)
 FRAME void in_large_coroutine(void)
 {
     switch_to(large_coroutine);
+}
+
+/* libgcc's functions that throw have an unusual entry: they return to an address in rcx. */
+FRAME void in_exception(void)
+{
+    static struct _Unwind_Exception exception;
+    _Unwind_ForcedUnwind(&exception, (_Unwind_Stop_Fn)(void (*)(void))rest, NULL);
 }
 #endif
 
@@ -158,6 +166,23 @@ FRAME void in_generated_without_fp(void)
     call_generated(code, sizeof code);
 }
 
+/* As OpenSSL's AES-GCM does, it keeps its frame's address in rax across a call. */
+void frame_in_rax(int *counter);
+__asm__(".pushsection .text\n"
+        "frame_in_rax: .cfi_startproc\n"
+        "    mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
+        "    and $-64, %rsp; call 1f; .cfi_endproc\n"
+        "1:  .cfi_startproc; lock incl (%rdi)\n"
+        "2:  jmp 2b; .cfi_endproc\n"
+        ".popsection");
+
+FRAME void in_assembly(void)
+{
+    if (blocks)
+        rest();
+    frame_in_rax(&arrivals);
+}
+
 FRAME void in_vdso(void)
 {
     if (blocks)
@@ -174,9 +199,10 @@ int main(int argc, char **argv)
         {"megabytes", in_megabytes}, {"deep", deep},
         {"too-deep", too_deep},      {"smashed", smashed},
         {"jit", in_generated},       {"jit-no-fp", in_generated_without_fp},
-        {"vdso", in_vdso},
+        {"vdso", in_vdso},           {"assembly", in_assembly},
 #ifdef __GLIBC__
         {"context", in_coroutine},   {"big-context", in_large_coroutine},
+        {"exception", in_exception},
 #endif
     };
     pthread_attr_t attributes;
