@@ -1,5 +1,6 @@
 #include "profile/ledger.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "profile/pool.h"
 
@@ -119,14 +120,20 @@ static void fold(Ledger *ledger)
     ledger->rows_after_fold = g_hash_table_size(ledger->rows);
 }
 
+/* A long wait is booked only when it ends, so some room is kept for those. */
+static bool has_room_for(const Ledger *ledger, const Row *row)
+{
+    size_t reserve = row->wall_ns >= NS_PER_S ? 2 * ledger->limits.fold_step : 0;
+    return ledger->rows_after_fold < ledger->limits.most_rows + reserve;
+}
+
 void ledger_add(Ledger *ledger, const Row *row)
 {
     g_hash_table_remove(ledger->exited, GINT_TO_POINTER(row->labels.tid)); /* ids are reused */
     if (g_hash_table_size(ledger->rows) >= ledger->rows_after_fold + ledger->limits.fold_step)
         fold(ledger);
     Row kept = *row;
-    if (ledger->rows_after_fold >= ledger->limits.most_rows &&
-        !g_hash_table_contains(ledger->rows, row)) {
+    if (!has_room_for(ledger, row) && !g_hash_table_contains(ledger->rows, row)) {
         kept.path = ledger->overflow;
         kept.labels.wait = ledger->no_wait;
     }

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     size_t fold_step; /* it folds after so many new rows, or so many exits */
-    size_t most_rows; /* it takes no new stack once a fold leaves so many */
+    size_t most_rows; /* it takes no new brief stack once a fold leaves so many */
 } LedgerLimits;
 
 typedef struct Ledger Ledger;

@@ -1,5 +1,6 @@
 #include "profile/ledger.h"
 
+#include "base/clock.h"
 #include "unit.h"
 
 enum {
@@ -32,15 +33,19 @@ static int close_books(void **state)
     return 0;
 }
 
-/* Adds one tick of 10 ns. */
-static void add(Books *books, pid_t pid, pid_t tid, const char *name, int stack)
+static void add_tick(Books *books, pid_t pid, pid_t tid, const char *name, int stack, int64_t ns)
 {
     g_autofree char *frame = g_strdup_printf("stack %d", stack);
     g_autoptr(CallPath) path = call_path_from_marker(books->paths, frame);
     g_autoptr(GRefString) thread = labels_intern(name);
     g_autoptr(GRefString) none = labels_intern("");
     ledger_add(books->ledger,
-               &(Row){path, {STATE_RUNNING, pid, tid, none, thread, "", none}, 1, 10});
+               &(Row){path, {STATE_RUNNING, pid, tid, none, thread, "", none}, 1, ns});
+}
+
+static void add(Books *books, pid_t pid, pid_t tid, const char *name, int stack)
+{
+    add_tick(books, pid, tid, name, stack, 10);
 }
 
 typedef struct {
@@ -141,6 +146,18 @@ static void time_past_the_limit_goes_to_the_marker(void **state)
     assert_int_equal(sum.overflow_ticks, 2 * MOST_ROWS);
 }
 
+static void long_waits_keep_their_stacks_past_the_limit_up_to_a_second_one(void **state)
+{
+    Books *books = *state;
+    for (int stack = 0; stack < 2 * MOST_ROWS; stack++)
+        add(books, SERVER, 2, "busy", stack);
+    add_tick(books, SERVER, 3, "hung", 0, NS_PER_S);
+    assert_int_equal(sum_of(books, SERVER, 3, "hung").overflow_ticks, 0);
+    for (int stack = 0; stack < MOST_ROWS; stack++)
+        add_tick(books, SERVER, 4, "slow", stack, NS_PER_S);
+    assert_in_range(sum_of(books, -1, -1, NULL).rows, MOST_ROWS, MOST_ROWS + 3 * FOLD_STEP);
+}
+
 static void endless_names_and_threads_stay_within_the_limit(void **state)
 {
     Books *books = *state;
@@ -170,6 +187,7 @@ int main(void)
         TEST(a_thread_outlives_its_leader),
         TEST(a_reused_id_is_live_again),
         TEST(time_past_the_limit_goes_to_the_marker),
+        TEST(long_waits_keep_their_stacks_past_the_limit_up_to_a_second_one),
         TEST(endless_names_and_threads_stay_within_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
