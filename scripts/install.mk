@@ -9,7 +9,7 @@ ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 FISHDIR ?= $(PREFIX)/share/fish/vendor_completions.d
 
 COMPLETIONS := $(addprefix $(BUILD)/completions/wcprof.,bash zsh fish)
-DOCUMENTS := CHANGELOG.md $(wildcard docs/*.md)
+DOCUMENTS := CHANGELOG.md $(wildcard docs/*.md docs/*.png)
 
 # Calls its argument with the mode, the source and the destination of each installed file.
 each_installed = \

@@ -22,7 +22,7 @@ const CommandInfo *command_info(CommandKind command)
         [COMMAND_REPORT] = {"report", "read, merge, compare and convert saved profiles",
                             "wcprof report out.prof                functions and stacks by time\n"
                             "wcprof report out.prof -o out.html    convert to a flame graph\n"
-                            "wcprof report new.prof --diff old.prof  what changed\n",
+                            "wcprof report b.prof --diff a.prof    what changed from a to b\n",
                             "wcprof report [options] FILE...\n"},
         [COMMAND_SERVE] =
             {"serve", "answer pprof requests over HTTP",
