@@ -150,7 +150,6 @@ def test_a_binary_on_a_mount_that_stops_answering(spawn):
 def test_memory_that_is_locked_behind_such_a_mount(spawn):
     with jammed_memory(spawn) as pid:
         timed = record("-p", pid, "-d", "100ms")
-        assert state_of(pid, threads_of(pid)[-1]) == "D"
     with jammed_memory(spawn) as pid:
         interrupted = Recording(spawn, "-p", pid, ticks=1).finish(timeout=2)
     for thread in "holder", "queuer":

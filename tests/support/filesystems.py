@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 from .live import state_of, threads_of
 from .processes import build, wait_until
@@ -52,4 +53,7 @@ def jammed_memory(spawn):
         for tid in threads_of(target.pid)[1:]:
             print(file=target.stdin, flush=True)
             wait_until(lambda: state_of(target.pid, tid) == "D")
-        yield target.pid
+        # LeakSanitizer would wait at exit for wcprof's stuck thread to stop.
+        with mock.patch.dict(os.environ, LSAN_OPTIONS="detect_leaks=0"):
+            yield target.pid
+        assert state_of(target.pid, tid) == "D", "the jam ended first"
