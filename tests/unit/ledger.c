@@ -5,7 +5,7 @@
 
 enum {
     FOLD_STEP = 100,
-    MOST_ROWS = 1000,
+    MOST_ROWS = 500, /* past 2,048 interned names, GLib leaks a block on purpose */
     SERVER = 1,
 };
 
