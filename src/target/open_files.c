@@ -3,6 +3,7 @@
 #include "target/errand.h"
 #include "target/proc.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,15 +49,23 @@ static bool count_descriptors(Entries *found, pid_t pid, pid_t tid)
 {
     char path[64], link[PATH_MAX];
     snprintf(path, sizeof path, "/proc/%d/task/%d/fd", pid, tid);
-    g_autoptr(GArray) descriptors = list_numbered_entries(path);
-    for (unsigned i = 0; i < descriptors->len && found->count < MOST_ENTRIES; i++) {
-        int descriptor = g_array_index(descriptors, int, i);
-        proc_read_descriptor(pid, tid, descriptor, link, sizeof link);
+    DIR *listing = opendir(path);
+    if (!listing)
+        return false;
+    size_t before = found->count;
+    for (struct dirent *entry; found->count < MOST_ENTRIES && (entry = readdir(listing));) {
+        /* From the directory, since most of a link's cost is in the path that leads to it. */
+        ssize_t length = readlinkat(dirfd(listing), entry->d_name, link, sizeof link - 1);
+        if (length <= 0)
+            continue;
+        link[length] = '\0';
         found->entries[found->count] =
-            (Entry){.file = {pid, tid, descriptor}, .hash = g_str_hash(last_part(link))};
+            (Entry){.file = {pid, tid, (int)strtol(entry->d_name, NULL, 10)},
+                    .hash = g_str_hash(last_part(link))};
         found->count++;
     }
-    return descriptors->len > 0;
+    closedir(listing);
+    return found->count > before;
 }
 
 static void count_all(G_GNUC_UNUSED const void *input, void *results)
@@ -64,7 +73,8 @@ static void count_all(G_GNUC_UNUSED const void *input, void *results)
     g_autoptr(GArray) pids = list_numbered_entries("/proc");
     for (unsigned i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
-        if (pid == getpid() || count_descriptors(results, pid, pid))
+        bool is_wcprof = pid == getpid() || pid == getppid(); /* it has one for each thread */
+        if (is_wcprof || count_descriptors(results, pid, pid))
             continue;
         /* A leader that has exited shows none of its process's descriptors. */
         g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
