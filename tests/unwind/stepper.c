@@ -72,7 +72,8 @@ static void follow_calls(Stepper *stepper, const RawRegisters *before, const Raw
     if (after->rsp != before->rsp - 8)
         return;
     uint64_t pushed = ptrace(PTRACE_PEEKDATA, stepper->pid, after->rsp, 0);
-    if (pushed - before->rip <= MAX_INSTRUCTION_LENGTH && pushed != after->rip)
+    uint64_t length = pushed - before->rip;
+    if (length <= MAX_INSTRUCTION_LENGTH && after->rip - before->rip > length)
         g_array_append_vals(calls, &(Call){after->rsp, pushed}, 1);
 }
 

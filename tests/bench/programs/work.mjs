@@ -10,4 +10,4 @@ function handle() {
   return promisify(gzip)(words.sort((a, b) => a.length - b.length).join(" "));
 }
 
-for (const end = Date.now() + 1000 * process.argv[2]; Date.now() < end; ) await handle();
+for (const end = Date.now() + 1000 * process.argv[2]; Date.now() < end;) await handle();
