@@ -87,7 +87,7 @@ def pprof(url, tmp_path):
 
 
 def test_pprof_fetches_a_profile_and_shows_a_refusal(serve, tmp_path):
-    url = f"http://localhost:{serve(spins=True).port}{PATH}"
+    url = f"http://127.0.0.1:{serve(spins=True).port}{PATH}"
     fetched = pprof(f"{url}?seconds=1", tmp_path)
     assert "Type: wall" in fetched.stdout, fetched.stderr
     assert all(re.search(f" {name}$", fetched.stdout, re.M) for name in ("starting", "spin"))
