@@ -73,7 +73,7 @@ static void follow_calls(Stepper *stepper, const RawRegisters *before, const Raw
         return;
     uint64_t pushed = ptrace(PTRACE_PEEKDATA, stepper->pid, after->rsp, 0);
     uint64_t length = pushed - before->rip;
-    if (length <= MAX_INSTRUCTION_LENGTH && after->rip - before->rip > length)
+    if (length && length <= MAX_INSTRUCTION_LENGTH && after->rip - before->rip > length)
         g_array_append_vals(calls, &(Call){after->rsp, pushed}, 1);
 }
 
