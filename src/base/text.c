@@ -58,3 +58,11 @@ ShortText text_duration(int64_t ns)
                value, units[i].name);
     return result;
 }
+
+void text_list_append(char ***list, const char *text)
+{
+    size_t count = *list ? g_strv_length(*list) : 0;
+    *list = g_renew(char *, *list, count + 2);
+    (*list)[count] = g_strdup(text);
+    (*list)[count + 1] = NULL;
+}

@@ -13,3 +13,6 @@ typedef struct {
 
 /* Three digits and a unit: "850 us", "12.3 ms", "4.20 s", "47 min", "3.1 h", "12 days". */
 ShortText text_duration(int64_t ns);
+
+/* Adds a copy to a NULL-terminated list, which may be NULL. */
+void text_list_append(char ***list, const char *text);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/option_table.h"
 #include "cli/values.h"
 
@@ -16,14 +17,6 @@ enum {
     PLAIN_WORD = 1,
     FIRST_LONG_CODE = 256,
 };
-
-static void append_text(char ***list, const char *text)
-{
-    size_t count = *list ? g_strv_length(*list) : 0;
-    *list = g_renew(char *, *list, count + 2);
-    (*list)[count] = g_strdup(text);
-    (*list)[count + 1] = NULL;
-}
 
 static bool parse_stop_mode(const char *text, StopMode *mode, GError **error)
 {
@@ -53,7 +46,7 @@ static bool apply(Options *options, const OptionInfo *option, const char *text, 
         *(const char **)field = text;
         return true;
     case ADDS_TEXT:
-        append_text(field, text);
+        text_list_append(field, text);
         return *text || fail_usage(error, "%s was given an empty value", name);
     case TAKES_DURATION:
         return value_parse_duration(name, text, 0, field, error);
@@ -81,7 +74,7 @@ static int code_of(const OptionInfo *table, size_t index)
 static bool take_plain_word(Options *options, const char *word, GError **error)
 {
     if (options->command == COMMAND_REPORT) {
-        append_text(&options->files, word);
+        text_list_append(&options->files, word);
         return true;
     }
     bool is_number = *word && !word[strspn(word, "0123456789")];
@@ -186,8 +179,8 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
     if (!parse_words(options, argc, argv, &chose_children, error))
         return false;
     for (int i = optind; i < argc; i++)
-        append_text(options->command == COMMAND_REPORT ? &options->files : &options->program,
-                    argv[i]);
+        text_list_append(options->command == COMMAND_REPORT ? &options->files : &options->program,
+                         argv[i]);
     if (!chose_children)
         options->children = options->program;
     return options->help || options->version ||

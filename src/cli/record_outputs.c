@@ -174,7 +174,7 @@ void record_outputs_describe(const RecordOutputs *outputs, FILE *out)
         const Output *output = outputs->open->pdata[i];
         g_autofree char *files = g_strjoinv(", ", (char **)output_files(output));
         g_autofree char *hint = output_viewing_hint(output);
-        if (!*files)
+        if (!*files || g_str_equal(files, "-"))
             continue;
         g_autofree char *line =
             g_strconcat("Wrote ", files, hint ? ". Open it with: " : NULL, hint, NULL);

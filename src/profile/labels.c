@@ -53,10 +53,7 @@ bool filter_add_states(Filter *filter, const char *list, GError **error)
 
 void filter_add_thread(Filter *filter, const char *glob)
 {
-    size_t count = filter->thread_globs ? g_strv_length(filter->thread_globs) : 0;
-    filter->thread_globs = g_renew(char *, filter->thread_globs, count + 2);
-    filter->thread_globs[count] = g_strdup(glob);
-    filter->thread_globs[count + 1] = NULL;
+    text_list_append(&filter->thread_globs, glob);
 }
 
 void filter_clear(Filter *filter)

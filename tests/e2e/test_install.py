@@ -120,7 +120,8 @@ def test_the_archive_equals_a_clone_and_builds(tmp_path, check_headline_commands
     run("tar", "-xf", BUILD / f"{source}.tar.gz")
     run("git", "clone", "--depth=1", ROOT.as_uri(), "clone")
     run("diff", "-r", "--exclude=.git", "clone", source)
-    run("make", "-C", source, "install", "BUILD=build", "CFLAGS=-O0", f"PREFIX={tmp_path}/prefix")
+    settings = "BUILD=build", "CFLAGS=-O0", f"PREFIX={tmp_path}/prefix"
+    run("make", "-j2", "-C", source, "install", *settings)
     shutil.rmtree(source)
     check_headline_commands("prefix/bin/wcprof")
     check_launch("prefix/bin/wcprof")

@@ -1,5 +1,6 @@
 """Signals and job control work as they do without wcprof, and wcprof's death harms nobody."""
 
+import contextlib
 import os
 import random
 import re
@@ -66,7 +67,8 @@ def shell():
     jobs = children_of(terminal.pid)
     terminal.close(force=True)
     for job in jobs:
-        os.killpg(job, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(job, signal.SIGKILL)
 
 
 def test_ctrl_z_fg_and_ctrl_c_around_a_launched_program(shell):
