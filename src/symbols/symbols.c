@@ -130,8 +130,7 @@ SourceFrames symbolize_code(Symbolizer *symbolizer, Module *module, uint64_t add
     if (!frames->len)
         g_array_append_vals(frames, &(SourceFrame){.file = ""}, 1);
 
-    /* The linker knows a function's public alias, where DWARF has the one that it was defined by.
-     */
+    /* The linker knows a function's public alias, where DWARF has its private name. */
     SourceFrame *outer = &g_array_index(frames, SourceFrame, frames->len - 1);
     Names names = readable ? linker_names(module, symbols, address) : (Names){0};
     bool named = names.name || outer->name;
