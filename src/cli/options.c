@@ -115,7 +115,7 @@ static bool parse_words(Options *options, int argc, char **argv, bool *chose_chi
         if (code == PLAIN_WORD && !take_plain_word(options, optarg, error))
             return false;
         /* As in -d=30, which Go's tools have taught. */
-        bool after_equals = optarg && optarg == argv[word] + 2 && *optarg == '=';
+        bool after_equals = optarg == argv[word] + 2 && *optarg == '=';
         for (size_t i = 0; i < count; i++) {
             if (code != code_of(table, i))
                 continue;
