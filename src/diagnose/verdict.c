@@ -63,6 +63,8 @@ FindingKind thread_trouble(const ThreadReport *thread)
     bool awake = activity->ticks <= 1
                      ? wait->kind == WAIT_NONE
                      : activity->awake_ticks > 1 && activity->awake_ticks * 50 >= activity->ticks;
+    /* The thread that it joins came or went during the look. */
+    awake |= wait->kind == WAIT_JOIN && !thread->next && !thread_has_waited_long(thread);
     return awake || wait->concern >= CONCERN_HELD_UP ? FINDING_WORKING : FINDING_IDLE;
 }
 
