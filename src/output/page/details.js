@@ -93,14 +93,16 @@ function showDetails(tree, box, zoom) {
   );
 }
 
-/** Beside the point, on whichever side has room. @param {number} x @param {number} y */
-function placeTooltip(x, y) {
+/** Beside the point, and if there is room, away from the frames that lead to it.
+ * @param {number} x @param {number} y @param {boolean} bottomUp */
+function placeTooltip(x, y, bottomUp) {
   const tooltip = byId("tooltip");
   /** @param {number} at @param {number} size @param {number} room */
   const beside = (at, size, room) =>
     at + TOOLTIP_GAP + size < room ? at + TOOLTIP_GAP : Math.max(at - TOOLTIP_GAP - size, 0);
   const left = beside(x, tooltip.offsetWidth, innerWidth);
-  const top = beside(y, tooltip.offsetHeight, innerHeight);
+  const above = y - TOOLTIP_GAP - tooltip.offsetHeight;
+  const top = !bottomUp && above >= 0 ? above : beside(y, tooltip.offsetHeight, innerHeight);
   tooltip.style.translate = `${Math.round(left)}px ${Math.round(top)}px`;
 }
 

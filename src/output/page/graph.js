@@ -154,7 +154,7 @@ class Graph {
     if (!box || box !== this.#chosen) showDetails(this.scene.tree, box, this.zoom);
     this.#chosen = box;
     this.#placeCursor();
-    if (box && point) placeTooltip(point.clientX, point.clientY);
+    if (box && point) placeTooltip(point.clientX, point.clientY, this.scene.tree.shape.bottomUp);
   }
 
   /** The outline is an element, so that pointing repaints nothing. */
