@@ -1,3 +1,4 @@
+import contextlib
 import hashlib
 import os
 import signal
@@ -23,7 +24,9 @@ def build(source, *flags, compiler="gcc"):
         program.parent.mkdir(parents=True, exist_ok=True)
         unfinished = program.with_suffix(f".{os.getpid()}")
         subprocess.run([*command, "-o", unfinished], check=True)
-        unfinished.rename(program)
+        with contextlib.suppress(FileExistsError):  # another test may be running its own copy
+            os.link(unfinished, program)
+        unfinished.unlink()
     return program
 
 
