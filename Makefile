@@ -7,7 +7,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 Q := $(if $(V),,@)
-say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
+say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-6s %s\n' $(1) $(2))
 
 PACKAGES := glib-2.0 libunwind-ptrace libunwind-generic libelf liblzma libdeflate libzstd \
             libprotobuf-c zlib jansson ncursesw libevent_core libevent_extra

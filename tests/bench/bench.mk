@@ -1,7 +1,8 @@
 # `make bench` runs every benchmark, one after another; `make bench-NAME` runs one.
 # BENCH_FLAGS go to the benchmarks of this file.
 OWN_BENCHMARKS := bench-sampling bench-throughput bench-latency
-BENCHMARKS := $(OWN_BENCHMARKS) bench-dump bench-stacks bench-symbolize bench-reports bench-page bench-long-run
+BENCHMARKS := $(OWN_BENCHMARKS) bench-dump bench-stacks bench-symbolize bench-stacks \
+              bench-reports bench-page bench-long-run
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,workload plain_loop floor)
 
 .PHONY: bench $(OWN_BENCHMARKS)
