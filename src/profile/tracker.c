@@ -216,11 +216,14 @@ static void on_stack(Tracker *tracker, Sampler *sampler, Thread *thread, const S
 }
 
 /* The time comes out of the wait that the thread was taken to be in all along. */
-static void on_unseen_run(Tracker *tracker, Thread *thread, int64_t run_ns)
+static void on_unseen_run(Tracker *tracker, Thread *thread, const UnseenRun *unseen)
 {
-    advance(tracker, thread, (Moment){now(tracker).ns - run_ns, now(tracker).ticks});
-    Labels labels = with_state(tracker, thread->timeline.labels, STATE_RUNNING, NO_SYSCALL);
-    timeline_insert(&thread->timeline, now(tracker), &labels, tracker->lost);
+    Timeline *timeline = &thread->timeline;
+    Moment ran = {now(tracker).ns - unseen->run_ns, now(tracker).ticks};
+    advance(tracker, thread, (Moment){ran.ns - unseen->queued_ns, ran.ticks});
+    Labels labels = with_state(tracker, timeline->labels, STATE_RUNNING, NO_SYSCALL);
+    timeline_insert(timeline, ran, &labels, timeline->path);
+    timeline_insert(timeline, now(tracker), &labels, tracker->lost);
 }
 
 static void on_event(Tracker *tracker, Sampler *sampler, const Event *event)
@@ -257,7 +260,7 @@ static void on_event(Tracker *tracker, Sampler *sampler, const Event *event)
         on_stack(tracker, sampler, thread, &event->stack);
         break;
     case EVENT_UNSEEN_RUN:
-        on_unseen_run(tracker, thread, event->unseen_run_ns);
+        on_unseen_run(tracker, thread, &event->unseen);
         break;
     case EVENT_NOTE:
         g_ptr_array_add(tracker->notes, g_strdup(event->note));

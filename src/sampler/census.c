@@ -143,7 +143,10 @@ void census_find_threads(WatchedProcess *process)
 {
     if (process->leader_exited && leader_is_back(process))
         process->leader_exited = false;
-    int count = proc_count_threads(process->task_fd), known = known_count(process);
+    int known = known_count(process);
+    int count = process->stated_thread_count == known && known
+                    ? known
+                    : proc_count_threads(process->task_fd);
     if (count == known)
         return;
     /* New threads are last in the list, unless known ones have left it unnoticed. */

@@ -17,7 +17,7 @@ typedef enum {
     EVENT_MAPS,         /* the process's code has changed */
     EVENT_STATE,
     EVENT_STACK,      /* the stack of the last state, and of those before it that await one */
-    EVENT_UNSEEN_RUN, /* it ran while it was taken to be idle */
+    EVENT_UNSEEN_RUN, /* it woke while it was taken to be blocked */
     EVENT_NOTE,       /* something limits the recording */
 } EventKind;
 
@@ -61,6 +61,11 @@ typedef struct {
 } StackEvent;
 
 typedef struct {
+    int64_t queued_ns; /* for a CPU, still with the stack of its wait */
+    int64_t run_ns;    /* after that, with no known stack */
+} UnseenRun;
+
+typedef struct {
     EventKind kind;
     pid_t pid, tid;
     union {
@@ -72,7 +77,7 @@ typedef struct {
         } code;
         StateEvent state;
         StackEvent stack;
-        int64_t unseen_run_ns;
+        UnseenRun unseen;
         const char *note;
     };
 } Event;

@@ -149,6 +149,16 @@ void hold_start_tick(Watch *watch)
     forget_vanished(watch);
 }
 
+/* While the interrupt travels. The copy in the stop then takes half as long, with warm caches. */
+static void rehearse_copy(WatchedThread *thread)
+{
+    Watch *watch = thread->process->watch;
+    Snapshot rehearsal = {.registers.value[REGISTER_SP] = thread->last_sp};
+    if (thread->process->memory.maps && !watch->unwinder)
+        memory_copy_stack(&thread->process->memory, &watch->buffer, thread->thread_pointer,
+                          &rehearsal);
+}
+
 bool hold_interrupt(WatchedThread *thread)
 {
     Watch *watch = thread->process->watch;
@@ -161,6 +171,7 @@ bool hold_interrupt(WatchedThread *thread)
     thread->interrupted_ns = clock_now_ns();
     set_hold(thread, HOLD_INTERRUPTED);
     if (!thread->slow_to_stop && thread->stat.cpu != sched_getcpu()) {
+        rehearse_copy(thread);
         do
             hold_serve(watch);
         while (thread->hold && watch->last_poll_ns - thread->interrupted_ns < SPIN_NS);

@@ -10,6 +10,23 @@ enum {
 
 /* How long a thread stays active after it ran: at first, and once it has been taken for idle. */
 static const int64_t FIRST_PATIENCE_NS = 30 * NS_PER_MS, LONG_PATIENCE_NS = 60 * NS_PER_S;
+/* No active thread's state is older than this, and none is old at all after a long queue. */
+static const int64_t OLDEST_STATE_NS = 250 * NS_PER_MS, LONG_QUEUE_NS = 20 * NS_PER_MS;
+
+static bool is_blocked(const WatchedThread *thread)
+{
+    return thread->parked && !thread->hold && thread->state != STATE_RUNNING;
+}
+
+static bool may_queue_unseen(const WatchedThread *thread)
+{
+    const WatchedProcess *process = thread->process;
+    const Watch *watch = process->watch;
+    return is_blocked(thread) && !watch->attaching &&
+           watch->now_ns < thread->stat_read_ns + OLDEST_STATE_NS &&
+           watch->now_ns >= process->contended_until_ns &&
+           g_hash_table_size(process->threads) > FEW_THREADS;
+}
 
 static void activate(WatchedProcess *process, size_t index)
 {
@@ -18,20 +35,42 @@ static void activate(WatchedProcess *process, size_t index)
     g_ptr_array_add(process->active, thread);
 }
 
+/* Books what the ticks missed of a thread that has run since `before`. */
+static void send_unseen(WatchedThread *thread, const SchedStat *before, int64_t run_ns)
+{
+    WatchedProcess *process = thread->process;
+    Watch *watch = process->watch;
+    /* Only its first wait for a CPU was hidden. */
+    int64_t waits = MAX((int64_t)(thread->sched.times_run - before->times_run), 1);
+    UnseenRun unseen = {MAX(thread->sched.wait_ns - before->wait_ns, 0) / waits, MAX(run_ns, 0)};
+    if (unseen.queued_ns > LONG_QUEUE_NS)
+        process->contended_until_ns = watch->now_ns + 10 * NS_PER_S;
+    if (unseen.queued_ns || unseen.run_ns)
+        channel_send(watch->channel,
+                     &(Event){EVENT_UNSEEN_RUN, process->pid, thread->tid, .unseen = unseen});
+}
+
+bool idle_passes_over(WatchedThread *thread)
+{
+    SchedStat before = thread->sched;
+    bool unseen = may_queue_unseen(thread);
+    thread->ran = watch_read_sched(thread);
+    if (thread->ran && unseen)
+        send_unseen(thread, &before, 0);
+    return !thread->ran && unseen;
+}
+
 static void check_idle_thread(WatchedProcess *process, size_t index)
 {
     WatchedThread *thread = process->idle->pdata[index];
-    int64_t before_ns = thread->sched.run_ns;
+    SchedStat before = thread->sched;
     if (!watch_read_sched(thread))
         return;
     activate(process, index);
     if (process->watch->attaching)
         return;
     thread->patience_ns = LONG_PATIENCE_NS;
-    Event event = {EVENT_UNSEEN_RUN, process->pid, thread->tid,
-                   .unseen_run_ns = thread->sched.run_ns - before_ns};
-    if (event.unseen_run_ns > 0)
-        channel_send(process->watch->channel, &event);
+    send_unseen(thread, &before, thread->sched.run_ns - before.run_ns);
 }
 
 static void sweep(WatchedProcess *process)
@@ -61,16 +100,14 @@ static void audit(WatchedProcess *process)
     }
 }
 
-void idle_find_activity(WatchedProcess *process)
+int64_t idle_read_clock(const WatchedProcess *process)
+{
+    return process->idle->len ? clock_read_ns(process->cpu_clock) : 0;
+}
+
+void idle_find_activity(WatchedProcess *process, int64_t cpu_ns)
 {
     Watch *watch = process->watch;
-    /* The clock is read first: what threads run meanwhile can then only hide time, until the next
-     * tick, and never makes some up. */
-    int64_t cpu_ns = process->idle->len ? clock_read_ns(process->cpu_clock) : 0;
-    for (size_t i = 0; i < process->active->len; i++) {
-        WatchedThread *thread = process->active->pdata[i];
-        thread->ran = watch_read_sched(thread);
-    }
     if (!process->idle->len)
         return;
 
@@ -103,8 +140,7 @@ void idle_retire_threads(WatchedProcess *process)
             thread->idle_from_ns = now_ns + thread->patience_ns;
             thread->patience_ns = MAX(thread->patience_ns, FIRST_PATIENCE_NS);
         }
-        if (now_ns >= thread->idle_from_ns && thread->parked && !thread->hold &&
-            thread->state != STATE_RUNNING) {
+        if (now_ns >= thread->idle_from_ns && is_blocked(thread)) {
             thread_files_rest(&thread->files);
             g_ptr_array_add(process->idle, g_ptr_array_steal_index_fast(process->active, i));
         }

@@ -7,6 +7,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static const uint64_t SLICE_NS = 100 * NS_PER_US;
+/* A thread that we release can take our CPU until the scheduler's next tick, whatever our slice.
+ * With periods as short as this, that makes our own next tick late. */
+static const int64_t SHORT_PERIOD_NS = 5 * NS_PER_MS;
+
 /* The kernel's sched_attr, which older C libraries lack. */
 typedef struct {
     uint32_t size, policy;
@@ -23,15 +28,32 @@ static SchedulerAttributes current_attributes(void)
     return attributes;
 }
 
-void punctual_request(void)
+static void take_short_slice(SchedulerAttributes attributes)
+{
+    attributes.policy = SCHED_OTHER;
+    attributes.priority = 0;
+    attributes.slice_ns = SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+Punctuality punctual_request(int64_t period_ns)
 {
     prctl(PR_SET_TIMERSLACK, 1);
-    SchedulerAttributes attributes = current_attributes();
-    if (attributes.policy != SCHED_OTHER)
-        return; /* the user chose */
-    attributes.slice_ns = 100 * NS_PER_US;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-    /* Before Linux 6.12 the slice is ignored, and it takes a real-time priority, where allowed. */
-    if (current_attributes().slice_ns != attributes.slice_ns)
-        sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){1});
+    if (current_attributes().policy != SCHED_OTHER)
+        return (Punctuality){0}; /* the user chose */
+    take_short_slice(current_attributes());
+    /* Before Linux 6.12 the slice is ignored. */
+    bool has_slice = current_attributes().slice_ns == SLICE_NS;
+    return (Punctuality){.wants_real_time = !has_slice || period_ns < SHORT_PERIOD_NS};
+}
+
+void punctual_set_urgent(Punctuality *punctuality, bool urgent)
+{
+    if (!punctuality->wants_real_time || urgent == punctuality->is_real_time)
+        return;
+    punctuality->is_real_time = urgent;
+    if (!urgent)
+        take_short_slice(current_attributes());
+    else if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}))
+        *punctuality = (Punctuality){0}; /* it takes privilege */
 }

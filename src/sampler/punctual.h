@@ -1,6 +1,15 @@
 /* On a shared CPU, an ordinary thread tends to wake only once the target blocks, which would hide
- * most of the target's running time. */
+ * most of the target's running time. These calls concern the calling thread. */
 #pragma once
 
-/* Asks the scheduler to run the calling thread as soon as it wakes. */
-void punctual_request(void);
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    bool wants_real_time, is_real_time;
+} Punctuality;
+
+/* Finds how the scheduler can be made to run the thread as soon as it wakes. */
+Punctuality punctual_request(int64_t period_ns);
+/* A real-time priority is only for waking and for short ticks: long work must share its CPU. */
+void punctual_set_urgent(Punctuality *punctuality, bool urgent);

@@ -140,16 +140,6 @@ static bool copy_blocked(WatchedThread *thread)
     return true;
 }
 
-/* The copy that is made during the stop takes half as long with warm caches. */
-static void warm_copy(WatchedThread *thread)
-{
-    Watch *watch = thread->process->watch;
-    Snapshot rehearsal = {.registers.value[REGISTER_SP] = thread->last_sp};
-    if (thread->process->memory.maps && !thread->slow_to_stop && !watch->unwinder)
-        memory_copy_stack(&thread->process->memory, &watch->buffer, thread->thread_pointer,
-                          &rehearsal);
-}
-
 /* Returns false if the thread turns out to be blocked. */
 static bool stop_running(WatchedThread *thread)
 {
@@ -163,7 +153,6 @@ static bool stop_running(WatchedThread *thread)
     /* It may have just woken at its timeout, and a restart would double the wait. */
     if (syscall_has(&thread->blocked.call, CALL_FAILS_AT_TIMEOUT))
         g_usleep(LEAVE_CALL_US);
-    warm_copy(thread);
     thread->writes_done = -1;
     /* One last look, as close to the interrupt as can be. */
     if (locate(thread) && !thread->blocked.running)

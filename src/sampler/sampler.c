@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "sampler/census.h"
 #include "sampler/hold.h"
-#include "sampler/punctual.h"
 #include "sampler/schedule.h"
 #include "sampler/tick.h"
 #include "target/tracee.h"
@@ -11,7 +10,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -22,7 +20,7 @@ struct Sampler {
     Watch watch;
     Schedule schedule;
     Budget effort; /* a rate that would take more than this is not held */
-    int halt_fd;
+    _Atomic bool halting;
     pthread_t thread;
     bool running, started_before;
 };
@@ -33,16 +31,27 @@ static void send_clock(Sampler *sampler, EventKind kind, ClockEvent clock)
     channel_send(sampler->watch.channel, &(Event){kind, .clock = clock});
 }
 
-/* Sleeps until a descriptor is readable, a tracee has news or the time is up; serves the news. */
-static void await(Watch *watch, struct pollfd *fds, size_t count, const struct timespec *timeout)
+/* Sleeps until a tracee has news, the time is up or `fd` is readable, which it returns; serves the
+ * news. */
+static bool await_news(Watch *watch, int fd, const struct timespec *timeout)
 {
     sigset_t mask;
     sigfillset(&mask);
-    if (g_hash_table_size(watch->held))
-        sigdelset(&mask, SIGCHLD);
-    channel_flush(watch->channel);
-    ppoll(fds, count, timeout, &mask);
+    sigdelset(&mask, SIGCHLD);
+    bool readable = ppoll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout, &mask) > 0;
     hold_serve(watch);
+    return readable;
+}
+
+/* Returns whether a tick is due. */
+static bool await_tick(Sampler *sampler)
+{
+    Watch *watch = &sampler->watch;
+    int timer_fd = sampler->schedule.timer_fd;
+    channel_flush(watch->channel);
+    if (g_hash_table_size(watch->held))
+        return await_news(watch, timer_fd, NULL);
+    return read(timer_fd, &(uint64_t){0}, sizeof(uint64_t)) > 0;
 }
 
 static void tick(Sampler *sampler)
@@ -64,14 +73,13 @@ static void tick(Sampler *sampler)
 static bool tick_until_halted(Sampler *sampler)
 {
     while (sampler->watch.processes->len) {
-        struct pollfd fds[] = {{sampler->halt_fd, POLLIN, 0},
-                               {sampler->schedule.timer_fd, POLLIN, 0}};
-        await(&sampler->watch, fds, G_N_ELEMENTS(fds), NULL);
-        if (fds[0].revents)
+        punctual_set_urgent(&sampler->watch.punctuality, true);
+        bool due = !sampler->halting && await_tick(sampler);
+        if (sampler->halting)
             return false;
         if (schedule_is_over(&sampler->schedule))
             break;
-        if (fds[1].revents)
+        if (due)
             tick(sampler);
     }
     return true;
@@ -97,7 +105,7 @@ static void await_last_stops(Watch *watch)
     for (int64_t left_ns;
          hold_expects_stop(watch) && (left_ns = deadline_ns - clock_now_ns()) > 0;) {
         struct timespec timeout = timespec_from_ns(left_ns);
-        await(watch, NULL, 0, &timeout);
+        await_news(watch, -1, &timeout);
     }
     hold_forget_all(watch);
 }
@@ -106,7 +114,7 @@ static void *run(void *data)
 {
     Sampler *sampler = data;
     prctl(PR_SET_NAME, "wcprof-sampler");
-    punctual_request();
+    sampler->watch.punctuality = punctual_request(sampler->watch.settings.period_ns);
     attach(sampler);
     schedule_start(&sampler->schedule);
     bool over = tick_until_halted(sampler);
@@ -121,7 +129,7 @@ void sampler_start(Sampler *sampler)
 {
     if (sampler->running)
         return;
-    eventfd_read(sampler->halt_fd, &(eventfd_t){0});
+    sampler->halting = false;
     sigset_t all, before;
     sigfillset(&all);
     sigdelset(&all, SIGBUS); /* a fault that is blocked kills */
@@ -137,7 +145,8 @@ void sampler_start(Sampler *sampler)
 bool sampler_halt(Sampler *sampler, int64_t patience_ns)
 {
     if (sampler->running) {
-        eventfd_write(sampler->halt_fd, 1);
+        sampler->halting = true;
+        schedule_ring_now(&sampler->schedule);
         struct timespec deadline = timespec_from_ns(clock_read_ns(CLOCK_REALTIME) + patience_ns);
         sampler->running = pthread_timedjoin_np(sampler->thread, NULL, &deadline) != 0;
     }
@@ -190,7 +199,6 @@ Sampler *sampler_new(const SamplerSettings *settings)
     watch_init(&sampler->watch, settings);
     schedule_init(&sampler->schedule, settings->period_ns, settings->duration_ns);
     sampler->effort = (Budget){.percent = 70, .burst_ns = 200 * NS_PER_MS};
-    sampler->halt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return sampler;
 }
 
@@ -198,7 +206,6 @@ void sampler_free(Sampler *sampler)
 {
     watch_clear(&sampler->watch);
     schedule_clear(&sampler->schedule);
-    close(sampler->halt_fd);
     g_free(sampler);
 }
 

@@ -55,6 +55,11 @@ static void arm(Schedule *schedule, int64_t period_start_ns)
                     &(struct itimerspec){.it_value = timespec_from_ns(wake_ns)}, NULL);
 }
 
+void schedule_ring_now(const Schedule *schedule)
+{
+    timerfd_settime(schedule->timer_fd, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
+}
+
 void schedule_start(Schedule *schedule)
 {
     schedule->origin_ns = clock_now_ns() - schedule->progress.watched_ns;

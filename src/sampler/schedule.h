@@ -27,7 +27,10 @@ void schedule_clear(Schedule *schedule);
 void schedule_start(Schedule *schedule);
 ClockEvent schedule_stop(Schedule *schedule);
 
-/* These are for when timer_fd is readable. */
+/* Makes timer_fd readable, from any thread. */
+void schedule_ring_now(const Schedule *schedule);
+
+/* These are for when the timer has rung. */
 bool schedule_is_over(const Schedule *schedule);
 ClockEvent schedule_take_tick(Schedule *schedule);
 void schedule_skip_tick(Schedule *schedule);

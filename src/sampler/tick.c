@@ -6,9 +6,13 @@
 #include "sampler/idle.h"
 #include "sampler/sample.h"
 
+static const int64_t SHORT_TICK_NS = NS_PER_MS / 2;
+
 static void between_threads(Watch *watch)
 {
     hold_serve_soon(watch);
+    if (watch->punctuality.is_real_time && clock_now_ns() - watch->now_ns > SHORT_TICK_NS)
+        punctual_set_urgent(&watch->punctuality, false);
     channel_flush(watch->channel);
     /* No time is being watched yet, so thousands of first stacks may wait for their reader. */
     for (int i = 0; watch->attaching && channel_is_half_full(watch->channel) && i < 100; i++) {
@@ -32,13 +36,31 @@ static void sample_new_process(WatchedProcess *process)
     }
 }
 
+static void sample_thread(WatchedThread *thread)
+{
+    if (sample_state(thread))
+        sample_stack(thread);
+}
+
 static void sample_threads(WatchedProcess *process, size_t first)
 {
     for (size_t i = first; i < process->active->len; i++) {
-        if (sample_state(process->active->pdata[i]))
-            sample_stack(process->active->pdata[i]);
+        sample_thread(process->active->pdata[i]);
         between_threads(process->watch);
     }
+}
+
+static void sample_known_threads(WatchedProcess *process)
+{
+    int64_t cpu_ns = idle_read_clock(process);
+    size_t active = process->active->len;
+    for (size_t i = 0; i < active; i++) {
+        if (!idle_passes_over(process->active->pdata[i]))
+            sample_thread(process->active->pdata[i]);
+        between_threads(process->watch);
+    }
+    idle_find_activity(process, cpu_ns);
+    sample_threads(process, active);
 }
 
 /* Only a thread that has run can have forked, or have left its children to a sibling. */
@@ -58,8 +80,8 @@ static void tick_process(WatchedProcess *process)
 {
     Watch *watch = process->watch;
     process->memory.read_this_tick = false;
-    idle_find_activity(process);
-    sample_threads(process, 0);
+    process->stated_thread_count = 0;
+    sample_known_threads(process);
     if (watch->settings.children)
         find_children(process);
     census_bury_threads(process);

@@ -85,5 +85,7 @@ bool watch_read_stat(WatchedThread *thread)
     }
     thread->announced = true;
     thread->stat = stat;
+    thread->stat_read_ns = thread->process->watch->now_ns;
+    thread->process->stated_thread_count = stat.thread_count;
     return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/memory.h"
+#include "sampler/punctual.h"
 #include "sampler/settings.h"
 #include "target/thread_files.h"
 
@@ -34,6 +35,7 @@ typedef struct {
     bool ran;             /* since the tick before */
     int64_t idle_from_ns; /* when it may count as idle, unless it runs before */
     int64_t patience_ns;
+    int64_t stat_read_ns; /* the last tick that read its state */
 
     SyscallStat blocked; /* at its last sample; `running` if it was not */
     bool waits_on_pipe;
@@ -60,10 +62,12 @@ struct WatchedProcess {
     GHashTable *threads;      /* by id; owns them */
     GPtrArray *active, *idle; /* those read at each tick, and the others */
     bool leader_exited;
+    int stated_thread_count; /* by a stat that this tick has read; else 0 */
 
     int64_t known_run_ns;   /* the sum of all its threads' run time, as last read */
     int64_t unexplained_ns; /* by how much its CPU clock is known to exceed that */
     int64_t next_audit_ns;
+    int64_t contended_until_ns; /* its threads have lately waited long for a CPU */
     size_t audited;
     Budget sweeps;
 
@@ -76,6 +80,7 @@ struct Watch {
     SamplerSettings settings;
     Channel *channel;
     int keep_fds_below;
+    Punctuality punctuality;
     StackBuffer buffer;
     ModuleStore *store; /* these three are only for --stop=all */
     Unwinder *unwinder;

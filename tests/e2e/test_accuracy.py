@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 from support import ROOT, build, record, status_of, wait_until
@@ -54,24 +55,41 @@ def test_one_large_fread_that_waits_for_io(spawn):
         assert check_one_fread(profile_one_fread(spawn, mount / "file")) > 0.5
 
 
+def stolen_seconds():
+    """For how long the host has kept this machine's CPUs from running."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
+# Each case lasts until chance accounts for about a third of a point.
 @pytest.mark.alone
 @pytest.mark.parametrize(
-    "cycle, cpus",
-    [(0.047, None), (0.002, None), (0.0053, {0})],
-    ids=["long phases", "cycle equals period", "one shared CPU"],
+    "rate, cycle, seconds, one_cpu",
+    [
+        pytest.param(500, 0.047, 4, False, id="long phases"),
+        pytest.param(125, 0.008, 8.192, False, id="cycle equals period"),
+        pytest.param(199, 0.097, 6, True, id="one shared CPU"),
+        pytest.param(
+            *(1000, 0.0113, 4, True),
+            id="one shared CPU at a high rate",
+            marks=pytest.mark.root("takes a real-time priority"),
+        ),
+    ],
 )
-def test_shares_match_the_programs_own_measure(cycle, cpus):
+def test_shares_match_the_programs_own_measure(rate, cycle, seconds, one_cpu):
     def pin():
-        if cpus:
+        if one_cpu:
             os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
     program = build("record/phases.c")
-    profile = record("-f", 500, "--no-children", "--", program, cycle, 4, preexec_fn=pin)
+    stolen = stolen_seconds()
+    profile = record("-f", rate, "--no-children", "--", program, cycle, seconds, preexec_fn=pin)
     truth = json.loads(profile.run.stdout)
+    # Neither the program nor wcprof can tell whose the stolen time was.
+    limit = 0.02 + (stolen_seconds() - stolen) / seconds
     for function in "compute", "stall", "rest":
-        assert profile.share(function) == pytest.approx(truth[function], abs=0.02), function
+        assert profile.share(function) == pytest.approx(truth[function], abs=limit), function
     for state in "running", "uninterruptible", "sleeping":
-        assert profile.share(state=state) == pytest.approx(truth[state], abs=0.02), state
+        assert profile.share(state=state) == pytest.approx(truth[state], abs=limit), state
     assert profile.seconds() == pytest.approx(truth["seconds"], rel=0.01)
 
 
@@ -120,3 +138,17 @@ def test_a_thread_taken_for_idle_loses_no_running_time(spawn):
     assert profile.seconds(thread="rare", state="running") == pytest.approx(ran, rel=0.1)
     assert profile.seconds("burst") > 0.8 * ran
     assert profile.seconds(thread="rare") == pytest.approx(profile.duration)
+
+
+@pytest.mark.alone
+def test_short_runs_of_many_threads_are_seen(spawn):
+    target = spawn(build("record/wakers.c"), 200, ready=True)
+    recording = Recording(spawn, "-p", target.pid, "-f", 199)
+
+    def on_cpu():
+        return sum(schedstat_of(target.pid, tid)[0] for tid in threads_of(target.pid))
+
+    before = on_cpu()
+    recording.await_ticks(600)
+    ran = on_cpu() - before
+    assert recording.finish().seconds(state="running") > 0.6 * ran

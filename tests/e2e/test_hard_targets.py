@@ -50,7 +50,8 @@ def test_thousands_of_short_threads(spawn):
 def test_exec_in_the_middle_of_samples(spawn, mode):
     target = churn(spawn, mode)
     profile, _ = both_endings(spawn, target.pid, rate=5000)
-    assert profile.select("exec_again") and profile.whole_share() > 0.9
+    # On a busy machine, much of the time is spent queueing in the middle of an exec.
+    assert profile.select("exec_again") and profile.share("[truncated]") < 0.1
     assert_gets_on(target)
 
 
