@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "sampler/census.h"
+#include "sampler/hold.h"
 
 enum {
     FEW_THREADS = 16, /* so few are all read at each tick */
@@ -76,8 +77,10 @@ static void check_idle_thread(WatchedProcess *process, size_t index)
 static void sweep(WatchedProcess *process)
 {
     int64_t began_ns = clock_now_ns();
-    for (size_t i = process->idle->len; i-- > 0;)
+    for (size_t i = process->idle->len; i-- > 0;) {
         check_idle_thread(process, i);
+        hold_serve_soon(process->watch);
+    }
     budget_spend(&process->sweeps, began_ns, clock_now_ns() - began_ns);
 }
 

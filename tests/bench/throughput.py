@@ -6,6 +6,7 @@ two standard errors of the mean loss.
 
 import argparse
 import contextlib
+import os
 import shutil
 import statistics
 import subprocess
@@ -34,7 +35,7 @@ def busy_threads():
 def make():
     def run(profiled):
         shutil.rmtree("objects", ignore_errors=True)
-        command = ["make", "-s", "-j2", "-C", ROOT, f"BUILD={tempfile.gettempdir()}/objects"]
+        command = ["make", "-s", "-j2", "-C", ROOT, f"BUILD={os.getcwd()}/objects"]
         began = time.monotonic()
         subprocess.run([WCPROF, "-q", "--"] * profiled + command, check=True, capture_output=True)
         return Load(1 / (time.monotonic() - began))
@@ -85,5 +86,5 @@ def main():
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as tempfile.tempdir, contextlib.chdir(tempfile.tempdir):
+    with tempfile.TemporaryDirectory() as directory, contextlib.chdir(directory):
         main()
