@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "target/peek.h"
 #include "target/proc.h"
 
 #include <unistd.h>
@@ -35,6 +36,13 @@ static void print_progress(const char *message)
     fprintf(stderr, "wcprof: %s\n", message);
 }
 
+static pid_t if_memory_answers(pid_t pid)
+{
+    g_autoptr(Peeks) peeks = peeks_new();
+    peek_memory(peeks, pid, pid, 0, 1);
+    return peeks_run(peeks, 10) ? pid : 0;
+}
+
 void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *targets)
 {
     *pipeline = (Pipeline){
@@ -50,6 +58,8 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         .wants_running = wants_running,
         .context = &options->filter,
     };
+    if (options->command == COMMAND_DUMP)
+        settings.answering_pid = if_memory_answers(g_array_index(targets->pids, pid_t, 0));
     pipeline->symbolizer = symbolizer_new(&(SymbolOptions){options->debug_dirs, options->debuginfod,
                                                            options->quiet ? NULL : print_progress});
     pipeline->labeler = wait_labeler_new(pipeline->symbolizer);

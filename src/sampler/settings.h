@@ -16,6 +16,9 @@ typedef enum {
 typedef struct {
     GArray *pids;  /* of pid_t */
     bool launched; /* the one process is wcprof's child, and its orphans come to wcprof */
+    /* If not 0, this process's memory has just been seen to answer. Its first stacks then come
+     * early, and can be named while the other threads are read. */
+    pid_t answering_pid;
     bool children, kernel;
     StopMode stop;
     int64_t period_ns;

@@ -22,7 +22,7 @@ static void between_threads(Watch *watch)
 }
 
 /* All states go first, so that they are known even if the memory never answers. */
-static void sample_new_process(WatchedProcess *process)
+static void sample_states_first(WatchedProcess *process)
 {
     g_autoptr(GPtrArray) wanted = g_ptr_array_new();
     for (size_t i = 0; i < process->active->len; i++) {
@@ -45,7 +45,11 @@ static void sample_thread(WatchedThread *thread)
 static void sample_threads(WatchedProcess *process, size_t first)
 {
     for (size_t i = first; i < process->active->len; i++) {
-        sample_thread(process->active->pdata[i]);
+        WatchedThread *thread = process->active->pdata[i];
+        sample_thread(thread);
+        /* Most threads of a crowd prove idle, and files close fastest while they are warm. */
+        if (process->watch->attaching)
+            thread_files_rest(&thread->files);
         between_threads(process->watch);
     }
 }
@@ -92,8 +96,8 @@ static void tick_process(WatchedProcess *process)
     if (process->active->len > known) {
         /* The mappings may have been read before these threads had stacks. */
         process->memory.read_this_tick = false;
-        if (is_new)
-            sample_new_process(process);
+        if (is_new && process->pid != watch->settings.answering_pid)
+            sample_states_first(process);
         else
             sample_threads(process, known);
         for (size_t i = known; watch->settings.children && i < process->active->len; i++)

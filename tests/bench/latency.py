@@ -55,7 +55,7 @@ def finish_with_perf():
     with compiler() as pid:
         record = f"perf record -N --call-graph dwarf -F {RATE} -p {pid} -- sleep {SECONDS}"
         seconds_of(*record.split())
-        seconds = seconds_of("perf", "script")
+        seconds = seconds_of("perf", "script", "--no-inline")  # its fastest way
     return seconds, len(subprocess.check_output("perf script -G -F tid".split()).split())
 
 
