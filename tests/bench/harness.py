@@ -16,6 +16,9 @@ from support.live import children_of, schedstat_of, state_of, threads_of  # noqa
 BENCH = BUILD / "bench"
 WCPROF_COMMAND = f"{WCPROF} -q -p {{pid}} -f {{rate}} -o out.prof"
 
+# In a background job SIGINT is ignored, and the peers would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def cpu_seconds(pid):
     """What a process and its descendants, live or reaped, have used."""
