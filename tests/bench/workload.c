@@ -23,13 +23,24 @@ static long voluntary_switches(void)
     return usage.ru_nvcsw;
 }
 
-/* This thread never blocks, so a gap in which it gave up its CPU is a stop. */
+static double measure_us_per_cycle(void)
+{
+    double began = now();
+    unsigned long long cycles = __builtin_ia32_rdtsc();
+    spin_until(began + 0.05);
+    return (now() - began) * 1e6 / (double)(__builtin_ia32_rdtsc() - cycles);
+}
+
+/* This thread never blocks, so a gap in which it gave up its CPU is a stop. It counts cycles,
+ * because some peers give up on a stack that ends in the vDSO's clock. */
 FRAME void time_stops(void)
 {
+    double us_per_cycle = measure_us_per_cycle();
     long switches = voluntary_switches();
-    for (double last = now(); pause_count < MAX_PAUSES;) {
-        double time = now(), gap_us = (time - last) * 1e6;
-        last = time;
+    for (unsigned long long last = __builtin_ia32_rdtsc(); pause_count < MAX_PAUSES;) {
+        unsigned long long cycles = __builtin_ia32_rdtsc();
+        double gap_us = (double)(cycles - last) * us_per_cycle;
+        last = cycles;
         if (gap_us < 3)
             continue;
         long before = switches;
