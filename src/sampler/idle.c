@@ -26,7 +26,7 @@ static bool may_queue_unseen(const WatchedThread *thread)
     return is_blocked(thread) && !watch->attaching &&
            watch->now_ns < thread->stat_read_ns + OLDEST_STATE_NS &&
            watch->now_ns >= process->contended_until_ns &&
-           g_hash_table_size(process->threads) > FEW_THREADS;
+           MAX(g_hash_table_size(process->threads), watch->processes->len) > FEW_THREADS;
 }
 
 static void activate(WatchedProcess *process, size_t index)

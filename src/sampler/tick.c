@@ -54,17 +54,21 @@ static void sample_threads(WatchedProcess *process, size_t first)
     }
 }
 
-static void sample_known_threads(WatchedProcess *process)
+/* Returns false if none has run, so that none can have come or gone. */
+static bool sample_known_threads(WatchedProcess *process)
 {
     int64_t cpu_ns = idle_read_clock(process);
-    size_t active = process->active->len;
+    size_t active = process->active->len, passed_over = 0;
     for (size_t i = 0; i < active; i++) {
-        if (!idle_passes_over(process->active->pdata[i]))
+        if (idle_passes_over(process->active->pdata[i]))
+            passed_over++;
+        else
             sample_thread(process->active->pdata[i]);
         between_threads(process->watch);
     }
     idle_find_activity(process, cpu_ns);
     sample_threads(process, active);
+    return !passed_over || passed_over < process->active->len;
 }
 
 /* Only a thread that has run can have forked, or have left its children to a sibling. */
@@ -80,12 +84,9 @@ static void find_children(WatchedProcess *process)
     }
 }
 
-static void tick_process(WatchedProcess *process)
+static void follow_arrivals_and_exits(WatchedProcess *process)
 {
     Watch *watch = process->watch;
-    process->memory.read_this_tick = false;
-    process->stated_thread_count = 0;
-    sample_known_threads(process);
     if (watch->settings.children)
         find_children(process);
     census_bury_threads(process);
@@ -93,17 +94,25 @@ static void tick_process(WatchedProcess *process)
     size_t known = process->active->len;
     bool is_new = !g_hash_table_size(process->threads);
     census_find_threads(process);
-    if (process->active->len > known) {
-        /* The mappings may have been read before these threads had stacks. */
-        process->memory.read_this_tick = false;
-        if (is_new && process->pid != watch->settings.answering_pid)
-            sample_states_first(process);
-        else
-            sample_threads(process, known);
-        for (size_t i = known; watch->settings.children && i < process->active->len; i++)
-            census_adopt_children(watch, &((WatchedThread *)process->active->pdata[i])->files);
-        census_bury_threads(process);
-    }
+    if (process->active->len == known)
+        return;
+    /* The mappings may have been read before these threads had stacks. */
+    process->memory.read_this_tick = false;
+    if (is_new && process->pid != watch->settings.answering_pid)
+        sample_states_first(process);
+    else
+        sample_threads(process, known);
+    for (size_t i = known; watch->settings.children && i < process->active->len; i++)
+        census_adopt_children(watch, &((WatchedThread *)process->active->pdata[i])->files);
+    census_bury_threads(process);
+}
+
+static void tick_process(WatchedProcess *process)
+{
+    process->memory.read_this_tick = false;
+    process->stated_thread_count = 0;
+    if (sample_known_threads(process))
+        follow_arrivals_and_exits(process);
     idle_retire_threads(process);
 }
 
