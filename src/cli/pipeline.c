@@ -11,6 +11,8 @@
 /* After so long, a sampler that has not halted is stuck behind its target. */
 static const int64_t HALT_PATIENCE_NS = NS_PER_S;
 
+static const double BRIEF_CPU_SHARE = 0.25, LASTING_CPU_SHARE = 0.015;
+
 bool pipeline_check_options(const Options *options, GError **error)
 {
     g_autofree char *own_stack =
@@ -58,7 +60,10 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         .wants_running = wants_running,
         .context = &options->filter,
     };
-    if (options->command == COMMAND_DUMP)
+    bool is_brief = options->command == COMMAND_DUMP;
+    pipeline->cpu_share = cpu_share_new(is_brief ? BRIEF_CPU_SHARE : LASTING_CPU_SHARE);
+    cpu_share_keep(&pipeline->cpu_share, 0);
+    if (is_brief)
         settings.answering_pid = if_memory_answers(g_array_index(targets->pids, pid_t, 0));
     pipeline->symbolizer = symbolizer_new(&(SymbolOptions){options->debug_dirs, options->debuginfod,
                                                            options->quiet ? NULL : print_progress});
@@ -94,7 +99,16 @@ void pipeline_start(Pipeline *pipeline)
 
 bool pipeline_follow(Pipeline *pipeline)
 {
+    cpu_share_keep(&pipeline->cpu_share, sampler_tid(pipeline->sampler));
     return tracker_follow(pipeline->tracker, pipeline->sampler);
+}
+
+/* On a CPU or waiting for one, it is slow but not stuck. */
+static bool sampler_is_runnable(const Pipeline *pipeline)
+{
+    ThreadStat stat;
+    return proc_read_stat(getpid(), sampler_tid(pipeline->sampler), &stat) &&
+           stat.state == STATE_RUNNING;
 }
 
 bool pipeline_halt(Pipeline *pipeline)
@@ -103,11 +117,12 @@ bool pipeline_halt(Pipeline *pipeline)
     pipeline->sampling_since_ns = 0;
     /* A first look at thousands of threads takes long, but it is not stuck while events come. */
     int64_t deadline_ns = clock_now_ns() + HALT_PATIENCE_NS;
-    for (size_t threads = 0;
-         !sampler_halt(pipeline->sampler, 10 * NS_PER_MS) && clock_now_ns() < deadline_ns;) {
+    for (size_t threads = 0; !sampler_halt(pipeline->sampler, 10 * NS_PER_MS);) {
         pipeline_follow(pipeline);
-        if (tracker_thread_count(pipeline->tracker) > threads)
+        if (tracker_thread_count(pipeline->tracker) > threads || sampler_is_runnable(pipeline))
             deadline_ns = clock_now_ns() + HALT_PATIENCE_NS;
+        else if (clock_now_ns() > deadline_ns)
+            break;
         threads = tracker_thread_count(pipeline->tracker);
     }
     return pipeline_follow(pipeline);
@@ -119,7 +134,8 @@ bool pipeline_is_overdue(Pipeline *pipeline)
     int64_t progress_ns = tracker_facts(pipeline->tracker).duration_ns;
     bool stands_still = progress_ns == pipeline->last_progress_ns;
     pipeline->last_progress_ns = progress_ns;
-    return stands_still && watched_ns(pipeline) - HALT_PATIENCE_NS / 4 > pipeline->duration_ns;
+    return stands_still && watched_ns(pipeline) - HALT_PATIENCE_NS / 4 > pipeline->duration_ns &&
+           !sampler_is_runnable(pipeline);
 }
 
 void pipeline_finish(Pipeline *pipeline)

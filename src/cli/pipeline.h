@@ -2,6 +2,7 @@
  * Nothing here waits long for a sampler that is stuck behind its target. Private to the session. */
 #pragma once
 
+#include "cli/cpu_share.h"
 #include "cli/targets.h"
 #include "diagnose/wait_label.h"
 #include "sampler/sampler.h"
@@ -11,6 +12,7 @@ typedef struct {
     WaitLabeler *labeler;
     Tracker *tracker;
     Sampler *sampler;
+    CpuShare cpu_share;
 
     int64_t duration_ns;
     int64_t watched_ns, sampling_since_ns; /* our own reckoning, in case the sampler gets stuck */

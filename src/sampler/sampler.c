@@ -22,6 +22,7 @@ struct Sampler {
     Budget effort; /* a rate that would take more than this is not held */
     _Atomic bool halting;
     pthread_t thread;
+    _Atomic pid_t tid;
     bool running, started_before;
 };
 
@@ -113,6 +114,7 @@ static void await_last_stops(Watch *watch)
 static void *run(void *data)
 {
     Sampler *sampler = data;
+    sampler->tid = gettid();
     prctl(PR_SET_NAME, "wcprof-sampler");
     sampler->watch.punctuality = punctual_request(sampler->watch.settings.period_ns);
     attach(sampler);
@@ -122,6 +124,7 @@ static void *run(void *data)
     await_last_stops(&sampler->watch);
     send_clock(sampler, over ? EVENT_END : EVENT_CLOCK, last);
     channel_flush(sampler->watch.channel);
+    sampler->tid = 0;
     return NULL;
 }
 
@@ -207,6 +210,11 @@ void sampler_free(Sampler *sampler)
     watch_clear(&sampler->watch);
     schedule_clear(&sampler->schedule);
     g_free(sampler);
+}
+
+pid_t sampler_tid(const Sampler *sampler)
+{
+    return sampler->tid;
 }
 
 int sampler_fd(const Sampler *sampler)

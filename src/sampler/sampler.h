@@ -18,6 +18,9 @@ void sampler_start(Sampler *sampler);
  * Returns whether it is halted; it may be stuck behind a hung target, or need room for events. */
 bool sampler_halt(Sampler *sampler, int64_t patience_ns);
 
+/* 0 unless its thread exists. */
+pid_t sampler_tid(const Sampler *sampler);
+
 /* Readable when events should be taken without delay. */
 int sampler_fd(const Sampler *sampler);
 /* The next event, valid until the next call; or NULL. */

@@ -152,3 +152,22 @@ def test_short_runs_of_many_threads_are_seen(spawn):
     recording.await_ticks(600)
     ran = on_cpu() - before
     assert recording.finish().seconds(state="running") > 0.6 * ran
+
+
+@pytest.mark.alone
+@pytest.mark.root("lowers its nice value")
+def test_wcprof_keeps_a_share_of_an_overloaded_machine(spawn):
+    target = spawn(build("record/crowd.c"), 0, 0, ready=True)
+    recording = Recording(spawn, "-p", target.pid)
+
+    def nice():
+        return max(os.getpriority(os.PRIO_PROCESS, tid) for tid in threads_of(recording.pid))
+
+    one_cpu = {max(os.sched_getaffinity(0))}
+    load = spawn(
+        build("record/crowd.c"), 200, 0, preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)
+    )
+    wait_until(lambda: nice() <= -4)
+    load.kill()
+    wait_until(lambda: nice() > -4)
+    recording.finish()

@@ -1,0 +1,15 @@
+/* Beside hundreds of runnable threads, a fair share of a CPU is too little for a single tick. With
+ * privilege, wcprof then lowers its nice value just enough to be sure of a small share. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    double share; /* of the machine; 0 leaves the nice value alone */
+    int64_t next_check_ns;
+} CpuShare;
+
+CpuShare cpu_share_new(double share);
+/* Follows the load, once a second, for the calling thread and another, if `tid` is not 0. */
+void cpu_share_keep(CpuShare *share, pid_t tid);
