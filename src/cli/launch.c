@@ -29,7 +29,7 @@ bool launch_prepare(Launch *launch, char **argv, GError **error)
         close(ends[0]);
         run_child(ends[1], argv);
     }
-    g_auto(Fd) child_end = ends[1];
+    G_GNUC_UNUSED g_auto(Fd) child_end = ends[1];
     *launch = (Launch){.pid = MAX(pid, 0), .fd = ends[0], .program = argv[0]};
     return pid > 0 || fail_errno(error, "cannot launch %s", argv[0]);
 }

@@ -76,7 +76,7 @@ void timeline_set_labels(Timeline *timeline, const Labels *labels)
 
 void timeline_set_path(Timeline *timeline, CallPath *path)
 {
-    g_autoptr(CallPath) old = timeline->path;
+    G_GNUC_UNUSED g_autoptr(CallPath) old = timeline->path;
     timeline->path = path ? call_path_ref(path) : NULL;
     if (path)
         release_held_back(timeline, path);

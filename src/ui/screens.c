@@ -124,8 +124,8 @@ static void append_stacks(const Sheet *sheet, Controls *controls, int room)
 static void append_footer(GString *text, const Controls *controls)
 {
     static const char *const keys[] = {
-        [SCREEN_THREADS] = "q quit  ? help  Enter stacks  s sort  / filter  f functions  p pause  "
-                           "w write",
+        [SCREEN_THREADS] =
+            "q quit  ? help  Enter stacks  s sort  / filter  f functions  p pause  w write",
         [SCREEN_STACKS] = "q quit  ? help  Esc back  Up/Down scroll  p pause  w write",
         [SCREEN_HELP] = "q quit  Esc back",
     };
