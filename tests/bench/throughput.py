@@ -1,5 +1,6 @@
 """What a target loses to wcprof at 99 Hz. Runs with and without it take turns, and the noise is
-two standard errors of the mean loss.
+two standard errors of the mean loss. The servers also run under the floor, which only stops the
+thread that serves.
 
     make bench-throughput [BENCH_FLAGS='--repeats 10 CASE...']
 """
@@ -13,44 +14,47 @@ import subprocess
 import tempfile
 import time
 
-from harness import WCPROF_COMMAND, profiling, workload
+from harness import BENCH, WCPROF_COMMAND, profiling, workload
 from support import ROOT, WCPROF, servers
+from support.live import children_of
 from support.servers import Load
 
 
 @contextlib.contextmanager
 def busy_threads():
-    def run(profiled):
-        with profiling(profiled and WCPROF_COMMAND, target.pid):
+    def run(command):
+        with profiling(command, target.pid):
             target.report()
             began = time.monotonic()
             time.sleep(2)
             return Load(target.report()["work"] / (time.monotonic() - began))
 
     with workload("busy=64") as target:
-        yield run
+        yield run, {"wcprof": WCPROF_COMMAND}
 
 
 @contextlib.contextmanager
 def make():
-    def run(profiled):
+    def run(launcher):
         shutil.rmtree("objects", ignore_errors=True)
         command = ["make", "-s", "-j2", "-C", ROOT, f"BUILD={os.getcwd()}/objects"]
         began = time.monotonic()
-        subprocess.run([WCPROF, "-q", "--"] * profiled + command, check=True, capture_output=True)
+        subprocess.run((launcher or []) + command, check=True, capture_output=True)
         return Load(1 / (time.monotonic() - began))
 
-    yield run
+    yield run, {"wcprof": [WCPROF, "-q", "--"]}
 
 
 @contextlib.contextmanager
 def under_load(start_server):
-    def run(profiled):
-        with profiling(profiled and WCPROF_COMMAND + " --children", server.pid):
+    def run(command):
+        with profiling(command, server.pid):
             return server.load(2)
 
     with start_server() as server:
-        yield run
+        server.load(1)
+        worker = [server.pid, *children_of(server.pid)][-1]
+        yield run, {"wcprof": WCPROF_COMMAND + " --children", "floor": f"{BENCH}/floor {worker} 99"}
 
 
 CASES = {
@@ -61,19 +65,24 @@ CASES = {
 }
 
 
-def compare(case, repeats):
-    loads = {False: [], True: []}
-    with CASES[case]() as run:
-        for repeat in range(repeats):
-            for profiled in (False, True)[:: 1 if repeat % 2 else -1]:
-                loads[profiled].append(run(profiled))
-    losses = [100 - 100 * b.per_second / a.per_second for a, b in zip(*loads.values())]
-    noise = 2 * statistics.stdev(losses) / repeats**0.5
-    line = f"{case:6} loses {statistics.mean(losses):5.1f}% ± {noise:.1f}"
-    if loads[True][0].p99_ms:
-        alone, profiled = (statistics.median(x.p99_ms for x in some) for some in loads.values())
-        line += f"   p99 latency {alone:.2f} ms alone, {profiled:.2f} ms with wcprof"
+def print_loss(title, alone, profiled):
+    losses = [100 - 100 * b.per_second / a.per_second for a, b in zip(alone, profiled)]
+    noise = 2 * statistics.stdev(losses) / len(losses) ** 0.5
+    line = f"{title:20} loses {statistics.mean(losses):5.1f}% ± {noise:.1f}"
+    if alone[0].p99_ms:
+        before, after = (statistics.median(x.p99_ms for x in some) for some in (alone, profiled))
+        line += f"   p99 latency {before:.2f} ms alone, {after:.2f} ms profiled"
     print(line)
+
+
+def compare(case, repeats):
+    with CASES[case]() as (run, profilers):
+        loads = {name: [] for name in (None, *profilers)}
+        for repeat in range(repeats):
+            for name in list(loads)[:: 1 if repeat % 2 else -1]:
+                loads[name].append(run(profilers.get(name)))
+    for name in profilers:
+        print_loss(f"{case} under {name}", loads[None], loads[name])
 
 
 def main():
