@@ -163,8 +163,9 @@ def test_stacks_are_whole_and_right(spawn, case):
             assert re.search(case.expected[thread[2:]], " ".join(sample.names)), sample.names
             if oracle:
                 assert_same_as_gdb(sample, oracle[sample.labels["tid"]], program, blocked)
-            if blocked:
-                assert sample.frames == found[thread][0].frames
+            if blocked:  # after a stop, it may be caught one instruction before its call restarts
+                first = found[thread][0]
+                assert (sample.names, sample.frames[1:]) == (first.names, first.frames[1:])
 
 
 @pytest.mark.parametrize(
