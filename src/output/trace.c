@@ -8,6 +8,9 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+/* speedscope nests a slice wrongly if it begins just as another of the same name ends. */
+static const int64_t GAP_NS = 1;
+
 /* One thread's track. */
 typedef struct {
     pid_t pid, tid;
@@ -106,7 +109,7 @@ static void list_stack(Trace *trace, const Span *span)
 static void on_span(void *context, const Span *span)
 {
     Trace *trace = context;
-    if (span->wall_ns <= 0 || !filter_accepts(trace->filter, span->labels))
+    if (span->wall_ns <= GAP_NS || !filter_accepts(trace->filter, span->labels))
         return;
     Track *track = track_for(trace, span->labels);
     list_stack(trace, span);
@@ -117,7 +120,7 @@ static void on_span(void *context, const Span *span)
         kept++;
     write_ends(track, kept, trace->events);
     for (guint depth = kept; depth < stack->len; depth++)
-        write_slice(track, 'B', stack->pdata[depth], span->start_ns, trace->events);
+        write_slice(track, 'B', stack->pdata[depth], span->start_ns + GAP_NS, trace->events);
     trace->stack = track->open;
     track->open = stack;
     track->end_ns = span->start_ns + span->wall_ns;

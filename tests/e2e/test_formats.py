@@ -141,6 +141,7 @@ def slices(text):
         assert event["ts"] >= clock[tid]
         clock[tid] = event["ts"]
         if event["ph"] == "B":
+            assert not found[tid] or found[tid][-1][2] < event["ts"] / 1e6, "speedscope needs a gap"
             stack.append(event)
         else:
             path, begin = tuple(each["name"] for each in stack), stack.pop()
@@ -156,8 +157,9 @@ def test_the_trace_holds_the_profiles_time_in_order(recorded):
     for tid, track in tracks.items():
         roots = sum(end - start for path, start, end in track if len(path) == 1)
         assert roots == near(profile.seconds(tid=tid))
-        ends = {(path, end) for path, _, end in track}
-        assert not any((path, start) in ends for path, start, _ in track), "neighbours are merged"
+        ends = {(path, round(end * 1e9) + 1) for path, _, end in track}
+        starts = {(path, round(start * 1e9)) for path, start, _ in track}
+        assert starts.isdisjoint(ends), "neighbours are merged"
     main = tracks[int(profile.select("main")[0].labels["tid"])]
     for name in "compute", "query":
         times = [end - start for path, start, end in main if path[-1] == name]
