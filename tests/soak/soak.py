@@ -15,8 +15,8 @@ from support import WCPROF, Profile, servers, status_of  # noqa: E402
 from support.live import assert_untouched  # noqa: E402
 
 ARCHIVE = "tar -cf - -C /usr include | gzip -1 | gzip -d | sha256sum"
-# A leak shows against what wcprof holds once it has seen each kind of work a few times.
-MEMORY_SLACK_MB, DESCRIPTOR_SLACK = 16, 40
+# A leak shows against what wcprof holds halfway, when it has seen most of the targets' code.
+MEMORY_SLACK_MB, DESCRIPTOR_SLACK = 8, 40
 
 
 @contextlib.contextmanager
@@ -49,7 +49,7 @@ def soak(targets, tool, seconds):
         footprints.append(footprint(tool.pid))
         held = "wcprof: {:.1f} MB, {} descriptors".format(*footprints[-1])
         print(f"{time.monotonic() - began:5.0f} s", *rates, held, sep="   ", flush=True)
-    settled, last = footprints[len(footprints) // 3], footprints[-1]
+    settled, last = footprints[len(footprints) // 2], footprints[-1]
     assert last[0] <= settled[0] + MEMORY_SLACK_MB, "memory grows"
     assert last[1] <= settled[1] + DESCRIPTOR_SLACK, "descriptors grow"
 
@@ -65,7 +65,8 @@ def main():
         targets = {name: stack.enter_context(start()) for name, start in kinds.items()}
         pids = ",".join(str(target.pid) for target in targets.values())
         command = [WCPROF, "-q", "--children", "-f", options.rate, "-p", pids, "-o", output]
-        with subprocess.Popen(command) as tool:
+        # Within one profile, memory rightly follows the distinct stacks, which would hide a leak.
+        with subprocess.Popen([*command, "--every", "20s"]) as tool:
             try:
                 soak(targets, tool, 60 * options.minutes)
             finally:
@@ -73,6 +74,8 @@ def main():
         assert tool.returncode == 0
         for target in targets.values():
             assert_untouched(target.pid)
+        merge = [WCPROF, "report", "-o", output, *output.parent.iterdir()]
+        subprocess.run(merge, check=True, capture_output=True)
         profile = Profile(output)
     print(f"No error in {profile.count()} samples, {profile.whole_share():.2%} of them whole.")
 
