@@ -30,7 +30,9 @@ FRAME void in_handler(void)
 
 FRAME void on_alternate_stack(void)
 {
-    stack_t stack = {.ss_sp = malloc(SMALL_STACK), .ss_size = SMALL_STACK};
+    /* musl's malloc would, in some runs, join it to the top of the other thread's stack. */
+    static char memory[2][SMALL_STACK];
+    stack_t stack = {.ss_sp = memory[blocks], .ss_size = SMALL_STACK};
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_ONSTACK};
     CHECK(sigaltstack(&stack, NULL) == 0 && sigaction(SIGUSR2, &action, NULL) == 0);
     raise(SIGUSR2);
