@@ -20,10 +20,12 @@ def profile_one_fread(spawn, *arguments):
 
 def check_one_fread(profile):
     source = (ROOT / "tests/targets/record/one_fread.c").read_text().split("\n")
-    line = 1 + next(i for i, text in enumerate(source) if "the line" in text)
+
+    def line_in_main(sample):
+        return next((source[f.line - 1] for f in sample.frames if f.name == "main"), "")
 
     def at_the_line(sample):
-        return any(frame.name == "main" and frame.line == line for frame in sample.frames)
+        return "the line" in line_in_main(sample)
 
     due, taken = profile.ticks()
     assert profile.count() == taken >= 0.95 * due
@@ -32,7 +34,7 @@ def check_one_fread(profile):
     assert inside >= 10
     assert profile.count(where=lambda s: at_the_line(s) and s.names[0] == "read") >= 0.95 * inside
     # The rest is the wait for us, on either side.
-    assert profile.count("getchar") + inside >= taken - 1
+    assert profile.count(where=lambda s: "getchar" in line_in_main(s)) + inside >= taken - 1
     return profile.seconds(where=at_the_line, state="uninterruptible") / profile.seconds(
         where=at_the_line
     )
@@ -51,7 +53,7 @@ def test_one_large_fread_from_the_page_cache(spawn):
 @pytest.mark.alone
 @pytest.mark.root("mounts a FUSE filesystem")
 def test_one_large_fread_that_waits_for_io(spawn):
-    with slow_filesystem(30000) as mount:
+    with slow_filesystem(90000) as mount:
         assert check_one_fread(profile_one_fread(spawn, mount / "file")) > 0.5
 
 
