@@ -3,17 +3,10 @@
 #include "base/clock.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/resource.h>
 
 static const double WEIGHT_PER_NICE_STEP = 1.25;
-
-CpuShare cpu_share_new(double share)
-{
-    bool user_chose = getpriority(PRIO_PROCESS, 0);
-    return (CpuShare){.share = user_chose ? 0 : share};
-}
 
 static int count_runnable(void)
 {
@@ -26,13 +19,17 @@ static int count_runnable(void)
 
 void cpu_share_keep(CpuShare *share, pid_t tid)
 {
-    if (share->share <= 0 || clock_now_ns() < share->next_check_ns)
+    if (clock_now_ns() < share->next_check_ns)
         return;
     share->next_check_ns = clock_now_ns() + NS_PER_S;
+    if (getpriority(PRIO_PROCESS, 0) != share->nice)
+        return;
     int nice = 0;
     for (double weight = count_runnable() * share->share;
          weight > WEIGHT_PER_NICE_STEP && nice > PRIO_MIN; nice--)
         weight /= WEIGHT_PER_NICE_STEP;
-    setpriority(PRIO_PROCESS, 0, nice);
+    if (nice == share->nice || setpriority(PRIO_PROCESS, 0, nice))
+        return;
     setpriority(PRIO_PROCESS, tid, nice);
+    share->nice = nice;
 }

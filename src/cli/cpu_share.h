@@ -6,10 +6,10 @@
 #include <sys/types.h>
 
 typedef struct {
-    double share; /* of the machine; 0 leaves the nice value alone */
+    double share; /* of the machine */
+    int nice;     /* as last set; any other value is the user's choice, and stays */
     int64_t next_check_ns;
 } CpuShare;
 
-CpuShare cpu_share_new(double share);
 /* Follows the load, once a second, for the calling thread and another, if `tid` is not 0. */
 void cpu_share_keep(CpuShare *share, pid_t tid);

@@ -61,7 +61,7 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         .context = &options->filter,
     };
     bool is_brief = options->command == COMMAND_DUMP;
-    pipeline->cpu_share = cpu_share_new(is_brief ? BRIEF_CPU_SHARE : LASTING_CPU_SHARE);
+    pipeline->cpu_share.share = is_brief ? BRIEF_CPU_SHARE : LASTING_CPU_SHARE;
     cpu_share_keep(&pipeline->cpu_share, 0);
     if (is_brief)
         settings.answering_pid = if_memory_answers(g_array_index(targets->pids, pid_t, 0));

@@ -173,3 +173,12 @@ def test_wcprof_keeps_a_share_of_an_overloaded_machine(spawn):
     load.kill()
     wait_until(lambda: nice() > -4)
     recording.finish()
+
+
+def test_a_renice_of_wcprof_stays(spawn):
+    target = spawn(build("record/crowd.c"), 0, 0, ready=True)
+    recording = Recording(spawn, "-p", target.pid)
+    os.setpriority(os.PRIO_PROCESS, recording.pid, 19)
+    recording.await_ticks(150)
+    assert os.getpriority(os.PRIO_PROCESS, recording.pid) == 19
+    recording.finish()
