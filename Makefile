@@ -6,6 +6,7 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 Q := $(if $(V),,@)
 say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-6s %s\n' $(1) $(2))
 
@@ -20,10 +21,12 @@ LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -ldl -lm 
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 GENERATED := $(BUILD)/generated/profile.pb-c.h $(BUILD)/generated/syscall_names.inc
-OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/*/*.c)) $(BUILD)/generated/profile.pb-c.o
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+SOURCES := $(filter-out src/arch/%,$(wildcard src/*/*.c src/*/*/*.c)) \
+           $(wildcard src/arch/*.c src/arch/$(ARCH)/*.c)
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES)) $(BUILD)/generated/profile.pb-c.o
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/*_test.c))
 
-.PHONY: all unit-tests generated flags check-packages clean
+.PHONY: all unit-tests generated flags check-packages clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/wcprof
@@ -35,16 +38,21 @@ $(BUILD)/wcprof: $(BUILD)/src/main.o $(BUILD)/libwcprof.a
 $(BUILD)/libwcprof.a: $(OBJECTS)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
-$(BUILD)/%.o: %.c | $(GENERATED)
+# Its time changes only with its text, so new flags rebuild everything.
+$(BUILD)/flags.txt: export FLAGS = $(COMPILE) $(LDFLAGS)
+$(BUILD)/flags.txt: FORCE
+	$(Q)mkdir -p $(@D) && echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" > $@
+
+$(BUILD)/%.o: %.c $(BUILD)/flags.txt | $(GENERATED)
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D) && $(COMPILE) -c -o $@ $<
 
-$(BUILD)/src/output/html.o: $(wildcard src/output/page/*)
+$(BUILD)/src/formats/html.o: $(wildcard src/formats/page/*)
 
-$(BUILD)/generated/profile.pb-c.o: $(BUILD)/generated/profile.pb-c.h
+$(BUILD)/generated/profile.pb-c.o: $(BUILD)/generated/profile.pb-c.h $(BUILD)/flags.txt
 	$(Q)$(COMPILE) -w -c -o $@ $(@:.o=.c)
 
-$(BUILD)/generated/profile.pb-c.h: src/output/profile.proto | check-packages
+$(BUILD)/generated/profile.pb-c.h: src/formats/profile.proto | check-packages
 	$(Q)mkdir -p $(@D) && protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
 $(BUILD)/generated/syscall_names.inc: | check-packages
@@ -56,9 +64,9 @@ check-packages:
 
 unit-tests: $(UNIT_TESTS)
 
-$(BUILD)/tests/unit/%: tests/unit/%.c $(BUILD)/libwcprof.a
+$(BUILD)/tests/%_test: tests/%_test.c $(BUILD)/libwcprof.a
 	$(call say,CC,$<)
-	$(Q)mkdir -p $(@D) && $(COMPILE) $(LDFLAGS) -o $@ $< $(BUILD)/libwcprof.a $(LIBS) -lcmocka
+	$(Q)mkdir -p $(@D) && $(COMPILE) -Itests $(LDFLAGS) -o $@ $< $(BUILD)/libwcprof.a $(LIBS) -lcmocka
 
 # For the linters.
 generated: $(GENERATED)

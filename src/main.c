@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
-#include "cli/session.h"
-#include "cli/signals.h"
+#include "session/session.h"
+#include "session/signals.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* The commands. Each returns wcprof's exit status, or sets *error for main to print. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/parse.h"
 
 enum {
     EXIT_USAGE = 2,

@@ -1,7 +1,7 @@
 /* Every command and option: what the parser and --help share. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/parse.h"
 
 typedef struct {
     const char *name, *purpose;

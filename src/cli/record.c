@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "cli/commands.h"
-#include "cli/record_outputs.h"
-#include "output/summary.h"
+#include "session/record_outputs.h"
+#include "report/summary.h"
 #include "ui/progress.h"
 
 #include <signal.h>

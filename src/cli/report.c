@@ -2,9 +2,9 @@
 #include "cli/commands.h"
 
 #include "base/error.h"
-#include "output/output.h"
-#include "output/pprof.h"
-#include "profile/diff.h"
+#include "session/output.h"
+#include "formats/pprof.h"
+#include "analysis/diff.h"
 
 #include <stdlib.h>
 #include <string.h>

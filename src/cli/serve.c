@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/commands.h"
-#include "cli/serve_access.h"
-#include "cli/serve_http.h"
-#include "cli/session.h"
-#include "cli/values.h"
-#include "output/pprof.h"
+#include "serve/access.h"
+#include "serve/http.h"
+#include "session/session.h"
+#include "base/values.h"
+#include "formats/pprof.h"
 
 #include <event2/keyvalq_struct.h>
 

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "diagnose/stack_clues.h"
-#include "target/last_run.h"
-#include "target/proc.h"
+#include "procfs/last_run.h"
+#include "procfs/proc.h"
 
 /* A thread that was given less of a CPU than this has had no chance to show progress. */
 static const int64_t LEAST_SPIN_NS = NS_PER_MS;

@@ -1,7 +1,7 @@
 /* What each thread did while a dump watched it. */
 #pragma once
 
-#include "profile/tracker.h"
+#include "timeline/tracker.h"
 
 typedef struct {
     int64_t watched_ns, ticks;

@@ -5,7 +5,7 @@
 
 #include "diagnose/calls.h"
 #include "diagnose/scene.h"
-#include "target/peek.h"
+#include "isolate/peek.h"
 
 typedef struct {
     Scene *scene;

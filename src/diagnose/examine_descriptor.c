@@ -1,7 +1,7 @@
 #include "diagnose/examine.h"
 
 #include "base/text.h"
-#include "target/mounts.h"
+#include "procfs/mounts.h"
 
 #include <fcntl.h>
 

@@ -1,8 +1,8 @@
 #include "diagnose/examine.h"
 
 #include "base/text.h"
-#include "target/file_locks.h"
-#include "target/mounts.h"
+#include "procfs/file_locks.h"
+#include "procfs/mounts.h"
 
 #include <fcntl.h>
 #include <limits.h>

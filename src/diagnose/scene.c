@@ -1,8 +1,8 @@
 #include "diagnose/scene.h"
 
 #include "base/text.h"
-#include "target/freezer.h"
-#include "target/mounts.h"
+#include "procfs/freezer.h"
+#include "procfs/mounts.h"
 
 #include <unistd.h>
 

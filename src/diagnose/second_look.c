@@ -2,7 +2,7 @@
  * in its wait meanwhile. Only then does the evidence prove anything. */
 #include "diagnose/diagnosis.h"
 
-#include "target/last_run.h"
+#include "procfs/last_run.h"
 
 enum {
     THREADS_PER_HELPER = 200,

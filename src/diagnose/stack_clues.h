@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/wait.h"
-#include "profile/call_path.h"
+#include "timeline/call_path.h"
 
 typedef enum {
     CALLER_PROGRAM, /* also through syscall(), as runtimes with locks of their own do */

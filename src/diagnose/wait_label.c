@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "diagnose/wait.h"
-#include "target/proc.h"
-#include "target/sockets.h"
-#include "target/syscalls.h"
+#include "procfs/proc.h"
+#include "procfs/sockets.h"
+#include "arch/syscalls.h"
 
 #include <sys/syscall.h>
 

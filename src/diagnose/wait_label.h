@@ -1,7 +1,7 @@
 /* The `wait` label of a recording: what a blocked thread waits for, in few distinct words. */
 #pragma once
 
-#include "profile/tracker.h"
+#include "timeline/tracker.h"
 
 typedef struct WaitLabeler WaitLabeler;
 

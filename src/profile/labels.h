@@ -1,7 +1,7 @@
 /* Whose time a sample is, and how it was spent. */
 #pragma once
 
-#include "target/state.h"
+#include "procfs/state.h"
 
 #include <glib.h>
 #include <sys/types.h>

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "profile/place.h"
+#include "analysis/place.h"
 
 /* Sets that find an item by its contents. The Profile's arrays own the items. */
 struct ProfileIndex {

@@ -4,7 +4,7 @@
 
 #include "symbols/debuginfod.h"
 #include "symbols/symbols.h"
-#include "target/file_loader.h"
+#include "isolate/file_loader.h"
 
 typedef struct {
     FileLoader *loader;

@@ -4,7 +4,7 @@
  * chose, and inflates every section before it answers anything. */
 #pragma once
 
-#include "target/elf_file.h"
+#include "elf/elf_file.h"
 #include "unwind/reader.h"
 
 #include <dwarf.h>

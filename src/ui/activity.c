@@ -1,6 +1,6 @@
 #include "ui/activity.h"
 
-#include "profile/ranking.h"
+#include "analysis/ranking.h"
 
 static int64_t awake_ns(const Group *time)
 {
@@ -18,9 +18,9 @@ static int compare_places(const void *a, const void *b, void *order)
     return compare_times(*(Group *const *)a, *(Group *const *)b, GPOINTER_TO_INT(order));
 }
 
-static int compare_teams(const void *left, const void *right, void *data)
+static int compare_sets(const void *left, const void *right, void *data)
 {
-    const Team *a = *(Team *const *)left, *b = *(Team *const *)right;
+    const ThreadSet *a = *(ThreadSet *const *)left, *b = *(ThreadSet *const *)right;
     int order = GPOINTER_TO_INT(data);
     return (order == ORDER_TID    ? 0
             : order == ORDER_NAME ? g_ascii_strcasecmp(a->name, b->name)
@@ -28,7 +28,7 @@ static int compare_teams(const void *left, const void *right, void *data)
                ?: a->time->heaviest->labels.tid - b->time->heaviest->labels.tid;
 }
 
-static GPtrArray *find_teams(const Profile *profile, const ActivityChoice *choice)
+static GPtrArray *find_sets(const Profile *profile, const ActivityChoice *choice)
 {
     g_autofree char *anywhere = g_strconcat("*", choice->search, "*", NULL);
     Filter filter = {0};
@@ -45,19 +45,19 @@ static GPtrArray *find_teams(const Profile *profile, const ActivityChoice *choic
     filter_clear(&filter);
     Profile narrowed = *profile;
     narrowed.samples = samples;
-    return profile_teams(&narrowed, choice->unfolded ? TEAMS_OF_ONE : TEAMS_OF_IDLE_POOLS);
+    return profile_thread_sets(&narrowed, choice->unfolded ? SETS_OF_ONE : SETS_OF_IDLE_POOLS);
 }
 
 Activity *activity_new(const Profile *profile, const GPtrArray *live, const ActivityChoice *choice)
 {
-    Activity activity = {profile, g_ptr_array_new(), find_teams(profile, choice),
+    Activity activity = {profile, g_ptr_array_new(), find_sets(profile, choice),
                          g_hash_table_new(NULL, NULL), choice->order};
-    GPtrArray *teams = activity.teams;
-    while (choice->hide_idle && teams->len && ((Team *)teams->pdata[teams->len - 1])->idle)
-        g_ptr_array_remove_index(teams, teams->len - 1);
-    g_ptr_array_sort_with_data(teams, compare_teams, GINT_TO_POINTER(choice->order));
-    for (guint i = 0; i < teams->len; i++)
-        g_ptr_array_extend(activity.samples, ((Team *)teams->pdata[i])->time->samples, NULL, NULL);
+    GPtrArray *sets = activity.sets;
+    while (choice->hide_idle && sets->len && ((ThreadSet *)sets->pdata[sets->len - 1])->idle)
+        g_ptr_array_remove_index(sets, sets->len - 1);
+    g_ptr_array_sort_with_data(sets, compare_sets, GINT_TO_POINTER(choice->order));
+    for (guint i = 0; i < sets->len; i++)
+        g_ptr_array_extend(activity.samples, ((ThreadSet *)sets->pdata[i])->time->samples, NULL, NULL);
     for (guint i = 0; i < live->len; i++) {
         TrackedThread *thread = live->pdata[i];
         g_hash_table_insert(activity.live, GINT_TO_POINTER(thread->labels.tid), &thread->labels);
@@ -68,14 +68,14 @@ Activity *activity_new(const Profile *profile, const GPtrArray *live, const Acti
 void activity_free(Activity *activity)
 {
     g_ptr_array_unref(activity->samples);
-    g_ptr_array_unref(activity->teams);
+    g_ptr_array_unref(activity->sets);
     g_hash_table_unref(activity->live);
     g_free(activity);
 }
 
-const Labels *activity_now(const Activity *activity, const Team *team)
+const Labels *activity_now(const Activity *activity, const ThreadSet *set)
 {
-    const GPtrArray *samples = team->time->samples;
+    const GPtrArray *samples = set->time->samples;
     const Labels *now = NULL;
     for (guint i = 0; i < samples->len && !now; i++) {
         const Sample *sample = samples->pdata[i];

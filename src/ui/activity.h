@@ -1,8 +1,8 @@
 /* What the live view lists: the threads and the places of the last seconds. */
 #pragma once
 
-#include "profile/team.h"
-#include "profile/tracker.h"
+#include "analysis/thread_set.h"
+#include "timeline/tracker.h"
 
 /* The first orders are the ThreadStates: most time in that state first. */
 enum {
@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     const Profile *profile;
     GPtrArray *samples; /* those of the chosen threads */
-    GPtrArray *teams;   /* in the chosen order */
+    GPtrArray *sets;   /* in the chosen order */
     GHashTable *live;   /* the Labels of each thread now, by id */
     int order;
 } Activity;
@@ -31,7 +31,7 @@ Activity *activity_new(const Profile *profile, const GPtrArray *live, const Acti
 void activity_free(Activity *activity);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Activity, activity_free)
 
-/* What one of the team's threads is doing now; NULL if all have exited. */
-const Labels *activity_now(const Activity *activity, const Team *team);
+/* What one of the set's threads is doing now; NULL if all have exited. */
+const Labels *activity_now(const Activity *activity, const ThreadSet *set);
 /* The Groups of each place and wait, in the chosen order. */
 GPtrArray *activity_places(const Activity *activity);

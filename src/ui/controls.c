@@ -38,7 +38,7 @@ void controls_say(Controls *controls, const char *format, ...)
     controls->message = text_printable(text);
 }
 
-static bool is_followed(const Controls *controls, const Team *row)
+static bool is_followed(const Controls *controls, const ThreadSet *row)
 {
     for (guint i = 0; i < row->time->samples->len; i++) {
         const Labels *labels = &((const Sample *)row->time->samples->pdata[i])->labels;
@@ -49,7 +49,7 @@ static bool is_followed(const Controls *controls, const Team *row)
     return false;
 }
 
-const Team *controls_place_cursor(Controls *controls, const GPtrArray *rows)
+const ThreadSet *controls_place_cursor(Controls *controls, const GPtrArray *rows)
 {
     if (controls->following && controls->followed_name && !controls->moved) {
         for (guint i = 0; i < rows->len; i++) {
@@ -65,7 +65,7 @@ const Team *controls_place_cursor(Controls *controls, const GPtrArray *rows)
     if (!rows->len)
         return NULL;
 
-    const Team *row = rows->pdata[controls->cursor];
+    const ThreadSet *row = rows->pdata[controls->cursor];
     g_free(controls->followed_name);
     controls->followed_name = g_strdup(row->time->heaviest->labels.thread);
     controls->followed_tid = row->time->heaviest->labels.tid;

@@ -57,4 +57,4 @@ Request controls_press(Controls *controls, int key);
 void controls_say(Controls *controls, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The row under the cursor, or NULL. */
-const Team *controls_place_cursor(Controls *controls, const GPtrArray *rows);
+const ThreadSet *controls_place_cursor(Controls *controls, const GPtrArray *rows);

@@ -1,7 +1,7 @@
 #include "ui/screens.h"
 
 #include "base/text.h"
-#include "profile/ranking.h"
+#include "analysis/ranking.h"
 #include "ui/styled.h"
 #include "ui/tables.h"
 
@@ -80,8 +80,8 @@ static void append_more(GString *text, int count)
 
 static void append_threads(const Sheet *sheet, Controls *controls, int room)
 {
-    const GPtrArray *threads = sheet->activity->teams;
-    const Team *selected = controls_place_cursor(controls, threads);
+    const GPtrArray *threads = sheet->activity->sets;
+    const ThreadSet *selected = controls_place_cursor(controls, threads);
     bool roomy = room >= ROOMY_HEIGHT;
     if (roomy) {
         append_states(sheet->text, sheet->activity);
@@ -110,14 +110,14 @@ static void append_scrolled(GString *text, Controls *controls, const char *lines
 
 static void append_stacks(const Sheet *sheet, Controls *controls, int room)
 {
-    const Team *team = controls_place_cursor(controls, sheet->activity->teams);
-    if (!team) {
+    const ThreadSet *set = controls_place_cursor(controls, sheet->activity->sets);
+    if (!set) {
         g_string_append(sheet->text, "This thread has no time in these seconds.\n");
         return;
     }
     table_of_threads(sheet, controls->cursor, 1, NULL);
     g_autoptr(GString) stacks = g_string_new(NULL);
-    table_of_stacks(stacks, team);
+    table_of_stacks(stacks, set);
     append_scrolled(sheet->text, controls, stacks->str, room - 2);
 }
 
@@ -168,7 +168,7 @@ char *screen_for_log(const Scene *scene)
     g_autoptr(Activity) activity = activity_new(scene->profile, scene->live, &choice);
     GString *text = g_string_new(NULL);
     Sheet sheet = {text, LOG_WIDTH, activity};
-    int count = (int)activity->teams->len, rows = MIN(count, LOG_THREADS);
+    int count = (int)activity->sets->len, rows = MIN(count, LOG_THREADS);
 
     append_title(text, scene, &choice);
     append_states(text, activity);

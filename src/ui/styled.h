@@ -2,7 +2,7 @@
  * lasts until the next one or the end of the line. */
 #pragma once
 
-#include "target/state.h"
+#include "procfs/state.h"
 
 #include <glib.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "ui/tables.h"
 
 #include "base/text.h"
-#include "output/phrases.h"
-#include "profile/place.h"
-#include "profile/ranking.h"
+#include "report/phrases.h"
+#include "analysis/place.h"
+#include "analysis/ranking.h"
 #include "ui/styled.h"
 
 #include <string.h>
@@ -47,11 +47,11 @@ static void append_doing(GString *text, const Labels *labels, int columns)
         g_string_append(text, wait);
 }
 
-static void append_shares(const Sheet *sheet, const Team *team)
+static void append_shares(const Sheet *sheet, const ThreadSet *set)
 {
-    const Group *row = team->time;
+    const Group *row = set->time;
     int64_t window_ns = sheet->activity->profile->facts.duration_ns;
-    int64_t whole_ns = MAX(row->wall_ns, window_ns * MAX(team->threads, 1));
+    int64_t whole_ns = MAX(row->wall_ns, window_ns * MAX(set->threads, 1));
     for (ThreadState state = 0; state < STATE_COUNT; state++) {
         if (row->state_ns[state])
             g_string_append_printf(sheet->text, "%c%6.1f", style_of_state(state),
@@ -78,16 +78,16 @@ static int doing_columns(const Sheet *sheet)
     return sheet->width < WIDE_SCREEN ? 0 : (sheet->width - 63) / 2;
 }
 
-static void append_thread(const Sheet *sheet, const Team *team)
+static void append_thread(const Sheet *sheet, const ThreadSet *set)
 {
     GString *text = sheet->text;
-    const Labels *now = activity_now(sheet->activity, team);
-    if (team->threads > 1)
-        g_string_append_printf(text, FAINT "%6ux " PLAIN, team->threads);
+    const Labels *now = activity_now(sheet->activity, set);
+    if (set->threads > 1)
+        g_string_append_printf(text, FAINT "%6ux " PLAIN, set->threads);
     else
-        g_string_append_printf(text, FAINT "%7d " PLAIN, team->time->heaviest->labels.tid);
-    styled_append_cell(text, team->name, NAME_COLUMNS);
-    append_shares(sheet, team);
+        g_string_append_printf(text, FAINT "%7d " PLAIN, set->time->heaviest->labels.tid);
+    styled_append_cell(text, set->name, NAME_COLUMNS);
+    append_shares(sheet, set);
 
     int columns = doing_columns(sheet);
     if (now)
@@ -95,7 +95,7 @@ static void append_thread(const Sheet *sheet, const Team *team)
     else
         g_string_append_printf(text, FAINT "%-*s", columns, "  exited");
     if (columns) {
-        g_autoptr(GPtrArray) places = samples_group(team->time->samples, key_place);
+        g_autoptr(GPtrArray) places = samples_group(set->time->samples, key_place);
         g_string_append(text, "  ");
         append_line(text, stack_place(((Group *)places->pdata[0])->heaviest->stack));
     }
@@ -108,7 +108,7 @@ static void append_heading(GString *text, const char *heading, int columns, bool
     g_string_append_printf(text, "%*s", columns, marked);
 }
 
-void table_of_threads(const Sheet *sheet, int first, int rows, const Team *selected)
+void table_of_threads(const Sheet *sheet, int first, int rows, const ThreadSet *selected)
 {
     int order = sheet->activity->order;
     GString *text = g_string_append(sheet->text, HEADING);
@@ -123,9 +123,9 @@ void table_of_threads(const Sheet *sheet, int first, int rows, const Team *selec
         g_string_append_printf(text, "  %-*s  %-*s  MOSTLY AT\n", BAR_COLUMNS, "% OF TIME",
                                doing_columns(sheet), "NOW");
     for (int i = first; i < first + rows; i++) {
-        const Team *team = sheet->activity->teams->pdata[i];
-        g_string_append(text, team == selected ? SELECTED : "");
-        append_thread(sheet, team);
+        const ThreadSet *set = sheet->activity->sets->pdata[i];
+        g_string_append(text, set == selected ? SELECTED : "");
+        append_thread(sheet, set);
     }
 }
 
@@ -182,13 +182,13 @@ static void append_stack(GString *text, const Stack *stack)
     }
 }
 
-void table_of_stacks(GString *text, const Team *team)
+void table_of_stacks(GString *text, const ThreadSet *set)
 {
-    g_autoptr(GPtrArray) stacks = samples_group(team->time->samples, key_stack);
+    g_autoptr(GPtrArray) stacks = samples_group(set->time->samples, key_stack);
     for (guint i = 0; i < MIN(stacks->len, MOST_STACKS); i++) {
         const Group *stack = stacks->pdata[i];
         g_string_append_printf(text, "\n" STRONG "%.1f%%  %s  ",
-                               percent_of(stack->wall_ns, team->time->wall_ns),
+                               percent_of(stack->wall_ns, set->time->wall_ns),
                                text_duration(stack->wall_ns).text);
         append_doing(text, &stack->heaviest->labels, 0);
         g_string_append_c(text, '\n');

@@ -10,8 +10,8 @@ typedef struct {
 } Sheet;
 
 /* Each appends a heading and at most `rows` lines. `selected` may be NULL. */
-void table_of_threads(const Sheet *sheet, int first, int rows, const Team *selected);
+void table_of_threads(const Sheet *sheet, int first, int rows, const ThreadSet *selected);
 void table_of_places(const Sheet *sheet, int rows);
 void table_of_functions(const Sheet *sheet, int rows, bool by_total);
 
-void table_of_stacks(GString *text, const Team *team);
+void table_of_stacks(GString *text, const ThreadSet *set);

@@ -1,7 +1,7 @@
 /* Finds the unwind entry (FDE) for an address, in .eh_frame or else .debug_frame. */
 #pragma once
 
-#include "target/module.h"
+#include "elf/module.h"
 #include "unwind/reader.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
  * It survives stripping, and unlike .debug_frame it tells where stacks begin and switch. */
 #pragma once
 
-#include "target/module.h"
+#include "elf/module.h"
 #include "unwind/reader.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Where the dynamic loader points the slots that PLT stubs and -fno-plt calls go through. */
 #pragma once
 
-#include "target/module.h"
+#include "elf/module.h"
 
 typedef struct {
     const char *name; /* of the function imported; it lives as long as the module */

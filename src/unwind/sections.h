@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/instruction.h"
-#include "target/module.h"
+#include "elf/module.h"
 #include "unwind/reader.h"
 
 /* From a link-time address to the end of its segment. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "target/address_space.h"
+#include "elf/address_space.h"
 
 enum {
     MAX_FRAMES = 1024,

@@ -3,7 +3,7 @@
  * calls and returns. At each instruction it unwinds twice, with all registers and with the few that
  * a blocked thread shows. It prints the walks that fall short, and then a line of totals for each.
  * With --from-trap it starts at the first int3, and trusts its first walk. */
-#include "target/module_store.h"
+#include "elf/module_store.h"
 #include "unwind/unwind.h"
 
 #include <inttypes.h>

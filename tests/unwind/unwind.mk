@@ -1,4 +1,4 @@
-# The single-stepper that tests/e2e/test_every_instruction.py drives.
+# The single-stepper that tests/unwind/test_every_instruction.py drives.
 unit-tests: $(BUILD)/tests/unwind/stepper
 
 $(BUILD)/tests/unwind/stepper: tests/unwind/stepper.c $(BUILD)/libwcprof.a

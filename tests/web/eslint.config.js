@@ -3,7 +3,7 @@ import js from "@eslint/js";
 export default [
   js.configs.recommended,
   {
-    files: ["src/output/page/*.js"],
+    files: ["src/formats/page/*.js"],
     languageOptions: { sourceType: "script" },
     rules: {
       // The page's scripts are joined into one. tsc checks the names that they share.

@@ -1,0 +1,172 @@
+#include "capture/discovery.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "isolate/file_loader.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+static void free_thread(void *data)
+{
+    WatchedThread *thread = data;
+    thread_files_close(&thread->files);
+    g_free(thread);
+}
+
+void discovery_free_process(void *data)
+{
+    WatchedProcess *process = data;
+    g_ptr_array_unref(process->active);
+    g_ptr_array_unref(process->idle);
+    g_hash_table_unref(process->threads);
+    memory_clear(&process->memory);
+    close(process->task_fd);
+    g_free(process);
+}
+
+static void add_thread(WatchedProcess *process, pid_t tid)
+{
+    WatchedThread *thread = g_new(WatchedThread, 1);
+    *thread = (WatchedThread){
+        .process = process,
+        .tid = tid,
+        .files = thread_files_new(process->task_fd, tid, process->watch->keep_fds_below),
+        .ran = true,
+        .blocked = {.running = true, .call.number = NO_SYSCALL},
+        .writes_done = -1,
+    };
+    watch_read_sched(thread);
+    thread->reported_wait_ns = thread->sched.wait_ns;
+    g_hash_table_insert(process->threads, GINT_TO_POINTER(tid), thread);
+    g_ptr_array_add(process->active, thread);
+}
+
+void discovery_adopt(Watch *watch, pid_t pid)
+{
+    ThreadStat leader;
+    if (g_hash_table_contains(watch->by_pid, GINT_TO_POINTER(pid)) ||
+        !proc_read_stat(pid, pid, &leader) || (leader.dead && leader.thread_count <= 1))
+        return;
+    /* A file loader is wcprof's only child with no exit signal. */
+    if (leader.parent == watch->own_files.tid && !leader.exit_signal)
+        return;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    int task_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (task_fd < 0)
+        return;
+
+    WatchedProcess *process = g_new(WatchedProcess, 1);
+    *process = (WatchedProcess){
+        .watch = watch,
+        .pid = pid,
+        .task_fd = task_fd,
+        .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
+        .active = g_ptr_array_new(),
+        .idle = g_ptr_array_new(),
+        .sweeps = {.percent = 20, .burst_ns = 100 * NS_PER_MS},
+    };
+    clock_getcpuclockid(pid, &process->cpu_clock);
+    memory_init(&process->memory, pid, watch->channel, watch->store);
+    g_ptr_array_add(watch->processes, process);
+    g_hash_table_insert(watch->by_pid, GINT_TO_POINTER(pid), process);
+
+    Event event = {.kind = EVENT_PROCESS, .pid = pid};
+    memcpy(event.name, leader.name, sizeof event.name);
+    channel_send(watch->channel, &event);
+}
+
+void discovery_adopt_children(Watch *watch, ThreadFiles *files)
+{
+    g_autoptr(GArray) children = thread_read_children(files);
+    for (size_t i = 0; i < children->len; i++) {
+        pid_t child = g_array_index(children, pid_t, i);
+        /* wcprof descends from a shell that it was asked to profile. */
+        bool is_own = child == watch->own_files.tid ||
+                      (files == &watch->own_files && file_loader_is_worker(child));
+        if (!is_own)
+            discovery_adopt(watch, child);
+    }
+}
+
+static void bury_thread(WatchedThread *thread)
+{
+    WatchedProcess *process = thread->process;
+    Watch *watch = process->watch;
+    if (thread->owes_stack)
+        watch_send_stack(thread, (StackEvent){.form = STACK_EXITING});
+    if (thread->announced)
+        channel_send(watch->channel,
+                     &(Event){.kind = EVENT_THREAD_EXIT, .pid = process->pid, .tid = thread->tid});
+    /* The tracee remains to be reaped. */
+    if (thread->hold)
+        g_hash_table_insert(watch->held, GINT_TO_POINTER(thread->tid), NULL);
+    process->leader_exited |= thread->tid == process->pid;
+    g_hash_table_remove(process->threads, GINT_TO_POINTER(thread->tid));
+}
+
+void discovery_bury_threads(WatchedProcess *process)
+{
+    for (size_t i = process->active->len; i-- > 0;) {
+        WatchedThread *thread = process->active->pdata[i];
+        if (thread->gone)
+            bury_thread(g_ptr_array_steal_index_fast(process->active, i));
+    }
+}
+
+static int known_count(const WatchedProcess *process)
+{
+    return (int)g_hash_table_size(process->threads) + process->leader_exited;
+}
+
+static void add_listed_threads(WatchedProcess *process, int skipped)
+{
+    g_autoptr(GArray) ids = proc_list_threads(process->task_fd, skipped);
+    for (size_t i = 0; i < ids->len; i++) {
+        pid_t tid = g_array_index(ids, pid_t, i);
+        if (!g_hash_table_contains(process->threads, GINT_TO_POINTER(tid)) &&
+            !(tid == process->pid && process->leader_exited))
+            add_thread(process, tid);
+    }
+}
+
+/* A thread that execs takes the place of a leader that had exited. */
+static bool leader_is_back(const WatchedProcess *process)
+{
+    ThreadFiles files = thread_files_new(process->task_fd, process->pid, 0);
+    ThreadStat stat;
+    return thread_read_stat(&files, &stat) && !stat.dead;
+}
+
+void discovery_find_threads(WatchedProcess *process)
+{
+    if (process->leader_exited && leader_is_back(process))
+        process->leader_exited = false;
+    int known = known_count(process);
+    int count = process->stated_thread_count == known && known
+                    ? known
+                    : proc_count_threads(process->task_fd);
+    if (count == known)
+        return;
+    /* New threads are last in the list, unless known ones have left it unnoticed. */
+    const int margin = 32;
+    if (known > 2 * margin)
+        add_listed_threads(process, known - margin);
+    if (known_count(process) + margin / 2 < count || known <= 2 * margin ||
+        process->watch->attaching)
+        add_listed_threads(process, 0);
+}
+
+void discovery_bury_processes(Watch *watch)
+{
+    for (size_t i = watch->processes->len; i-- > 0;) {
+        WatchedProcess *process = watch->processes->pdata[i];
+        if (g_hash_table_size(process->threads) || proc_count_threads(process->task_fd) > 1 ||
+            leader_is_back(process))
+            continue;
+        channel_send(watch->channel, &(Event){.kind = EVENT_PROCESS_EXIT, .pid = process->pid});
+        g_hash_table_remove(watch->by_pid, GINT_TO_POINTER(process->pid));
+        g_ptr_array_remove_index_fast(watch->processes, i);
+    }
+}

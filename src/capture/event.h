@@ -1,0 +1,83 @@
+/* What the sampler tells the main thread. Events state changes: a thread that is not mentioned in
+ * a tick is as it was. Pointers in an event are valid until the event is consumed. */
+#pragma once
+
+#include "procfs/image.h"
+#include "procfs/maps.h"
+#include "procfs/proc.h"
+#include "unwind/unwind.h"
+
+typedef enum {
+    EVENT_CLOCK, /* the events that follow hold from this time on */
+    EVENT_END,   /* sampling is over, at this time */
+    EVENT_PROCESS,
+    EVENT_THREAD, /* it came, or was renamed; a leader renames its process */
+    EVENT_THREAD_EXIT,
+    EVENT_PROCESS_EXIT, /* after those of its threads */
+    EVENT_MAPS,         /* the process's code has changed */
+    EVENT_STATE,
+    EVENT_STACK,      /* the stack of the last state, and of those before it that await one */
+    EVENT_UNSEEN_RUN, /* it woke while it was taken to be blocked */
+    EVENT_NOTE,       /* something limits the recording */
+} EventKind;
+
+/* Running totals. */
+typedef struct {
+    int64_t watched_ns; /* since the start, pauses left out */
+    int64_t ticks_due, ticks_taken, ticks_late, calls_cut;
+} Progress;
+
+typedef struct {
+    Progress progress;    /* before this tick, but for watched_ns being its start */
+    int64_t unwatched_ns; /* how much of the time before it passed with no tick to stand for it */
+    int64_t monotonic_ns; /* when it was sent; 0 if sampling pauses here */
+} ClockEvent;
+
+typedef struct {
+    bool keeps_stack; /* else a new one is awaited */
+    ThreadState state;
+    SyscallStat blocked; /* where it is blocked, if it is and that is known */
+    const char *descriptor;
+    SchedStat sched;
+    int cpu;
+    int64_t cpu_wait_ns; /* since its last state */
+} StateEvent;
+
+typedef enum {
+    STACK_COPIED,
+    STACK_WALKED,
+    STACK_NOT_STOPPED,
+    STACK_EXITING, /* it is past its last instruction */
+    STACK_LOST,
+} StackForm;
+
+typedef struct {
+    StackForm form;
+    union {
+        Snapshot snapshot;
+        const Walk *walk;
+    };
+    const char *kernel_stack; /* the text of /proc's file, or "" */
+} StackEvent;
+
+typedef struct {
+    int64_t queued_ns; /* for a CPU, still with the stack of its wait */
+    int64_t run_ns;    /* after that, with no known stack */
+} UnseenRun;
+
+typedef struct {
+    EventKind kind;
+    pid_t pid, tid;
+    union {
+        ClockEvent clock;
+        char name[THREAD_NAME_SIZE];
+        struct {
+            Image *image;
+            Maps *maps;
+        } code;
+        StateEvent state;
+        StackEvent stack;
+        UnseenRun unseen;
+        const char *note;
+    };
+} Event;

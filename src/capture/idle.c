@@ -1,0 +1,151 @@
+#include "capture/idle.h"
+
+#include "base/clock.h"
+#include "capture/discovery.h"
+#include "capture/ptrace/hold.h"
+
+enum {
+    FEW_THREADS = 16, /* so few are all read at each tick */
+    AUDITED_PER_TICK = 2,
+};
+
+/* How long a thread stays active after it ran: at first, and once it has been taken for idle. */
+static const int64_t FIRST_PATIENCE_NS = 30 * NS_PER_MS, LONG_PATIENCE_NS = 60 * NS_PER_S;
+/* No active thread's state is older than this, and none is old at all after a long queue. */
+static const int64_t OLDEST_STATE_NS = 250 * NS_PER_MS, LONG_QUEUE_NS = 20 * NS_PER_MS;
+
+static bool is_blocked(const WatchedThread *thread)
+{
+    return thread->parked && !thread->hold && thread->state != STATE_RUNNING;
+}
+
+static bool may_queue_unseen(const WatchedThread *thread)
+{
+    const WatchedProcess *process = thread->process;
+    const Watch *watch = process->watch;
+    return is_blocked(thread) && !watch->attaching &&
+           watch->now_ns < thread->stat_read_ns + OLDEST_STATE_NS &&
+           watch->now_ns >= process->contended_until_ns &&
+           MAX(g_hash_table_size(process->threads), watch->processes->len) > FEW_THREADS;
+}
+
+static void activate(WatchedProcess *process, size_t index)
+{
+    WatchedThread *thread = g_ptr_array_steal_index_fast(process->idle, index);
+    thread->ran = true;
+    g_ptr_array_add(process->active, thread);
+}
+
+/* Books what the ticks missed of a thread that has run since `before`. */
+static void send_unseen(WatchedThread *thread, const SchedStat *before, int64_t run_ns)
+{
+    WatchedProcess *process = thread->process;
+    Watch *watch = process->watch;
+    /* Only its first wait for a CPU was hidden. */
+    int64_t waits = MAX((int64_t)(thread->sched.times_run - before->times_run), 1);
+    UnseenRun unseen = {MAX(thread->sched.wait_ns - before->wait_ns, 0) / waits, MAX(run_ns, 0)};
+    if (unseen.queued_ns > LONG_QUEUE_NS)
+        process->contended_until_ns = watch->now_ns + 10 * NS_PER_S;
+    if (unseen.queued_ns || unseen.run_ns)
+        channel_send(watch->channel,
+                     &(Event){EVENT_UNSEEN_RUN, process->pid, thread->tid, .unseen = unseen});
+}
+
+bool idle_passes_over(WatchedThread *thread)
+{
+    SchedStat before = thread->sched;
+    bool unseen = may_queue_unseen(thread);
+    thread->ran = watch_read_sched(thread);
+    if (thread->ran && unseen)
+        send_unseen(thread, &before, 0);
+    return !thread->ran && unseen;
+}
+
+static void check_idle_thread(WatchedProcess *process, size_t index)
+{
+    WatchedThread *thread = process->idle->pdata[index];
+    SchedStat before = thread->sched;
+    if (!watch_read_sched(thread))
+        return;
+    activate(process, index);
+    if (process->watch->attaching)
+        return;
+    thread->patience_ns = LONG_PATIENCE_NS;
+    send_unseen(thread, &before, thread->sched.run_ns - before.run_ns);
+}
+
+static void sweep(WatchedProcess *process)
+{
+    int64_t began_ns = clock_now_ns();
+    for (size_t i = process->idle->len; i-- > 0;) {
+        check_idle_thread(process, i);
+        hold_serve_soon(process->watch);
+    }
+    budget_spend(&process->sweeps, began_ns, clock_now_ns() - began_ns);
+}
+
+/* A thread can be renamed, frozen or given an orphan without running, so each is read now and then.
+ */
+static void audit(WatchedProcess *process)
+{
+    for (int i = 0; i < AUDITED_PER_TICK && process->idle->len; i++) {
+        size_t index = process->audited++ % process->idle->len;
+        WatchedThread *thread = process->idle->pdata[index];
+        if (process->watch->settings.children)
+            discovery_adopt_children(process->watch, &thread->files);
+        if (!watch_read_stat(thread) || thread->stat.state != thread->state) {
+            /* The other threads are likely to have changed with it. */
+            while (process->idle->len)
+                activate(process, 0);
+            return;
+        }
+        thread_files_rest(&thread->files);
+    }
+}
+
+int64_t idle_read_clock(const WatchedProcess *process)
+{
+    return process->idle->len ? clock_read_ns(process->cpu_clock) : 0;
+}
+
+void idle_find_activity(WatchedProcess *process, int64_t cpu_ns)
+{
+    Watch *watch = process->watch;
+    if (!process->idle->len)
+        return;
+
+    bool unexplained = cpu_ns - process->known_run_ns > process->unexplained_ns;
+    if (watch->attaching || cpu_ns < 0 ||
+        (unexplained && budget_allows(&process->sweeps, watch->now_ns))) {
+        sweep(process);
+        /* What remains was used by threads that have exited. */
+        process->unexplained_ns = MAX(process->unexplained_ns, cpu_ns - process->known_run_ns);
+    } else if (watch->now_ns >= process->next_audit_ns) {
+        process->next_audit_ns = watch->now_ns + 100 * NS_PER_MS;
+        audit(process);
+    }
+}
+
+void idle_retire_threads(WatchedProcess *process)
+{
+    int64_t now_ns = process->watch->now_ns;
+    if (g_hash_table_size(process->threads) <= FEW_THREADS) {
+        while (process->idle->len)
+            activate(process, 0);
+        /* After an exec, the sums of before are of no use. */
+        process->unexplained_ns = INT64_MIN;
+        return;
+    }
+    for (size_t i = process->active->len; i-- > 0;) {
+        WatchedThread *thread = process->active->pdata[i];
+        /* A thread's first sample says nothing of how often it runs. */
+        if (thread->ran || !thread->parked) {
+            thread->idle_from_ns = now_ns + thread->patience_ns;
+            thread->patience_ns = MAX(thread->patience_ns, FIRST_PATIENCE_NS);
+        }
+        if (now_ns >= thread->idle_from_ns && is_blocked(thread)) {
+            thread_files_rest(&thread->files);
+            g_ptr_array_add(process->idle, g_ptr_array_steal_index_fast(process->active, i));
+        }
+    }
+}

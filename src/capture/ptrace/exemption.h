@@ -1,0 +1,12 @@
+/* The running threads that must not be stopped, because no repair could undo the harm. */
+#pragma once
+
+#include "capture/watch.h"
+
+/* Remembers what is needed of a thread that was just found blocked. */
+void exemption_note_blocked(WatchedThread *thread);
+/* Whether a running thread is provably still in the write in which it was last found blocked. */
+bool exemption_is_in_same_write(const WatchedThread *thread);
+
+/* Whether to do without the stack of this running thread. */
+bool exemption_applies(WatchedThread *thread);

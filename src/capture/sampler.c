@@ -1,0 +1,239 @@
+#include "capture/sampler.h"
+
+#include "base/clock.h"
+#include "capture/discovery.h"
+#include "capture/ptrace/hold.h"
+#include "capture/schedule.h"
+#include "capture/tick.h"
+#include "capture/ptrace/tracee.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* How long a halt waits for threads that were asked to stop, so that their calls are repaired. */
+static const int64_t LAST_STOPS_NS = 700 * NS_PER_MS;
+
+struct Sampler {
+    Watch watch;
+    Schedule schedule;
+    Budget effort; /* a rate that would take more than this is not held */
+    _Atomic bool halting;
+    pthread_t thread;
+    _Atomic pid_t tid;
+    bool running, started_before;
+};
+
+static void send_clock(Sampler *sampler, EventKind kind, ClockEvent clock)
+{
+    clock.progress.calls_cut = sampler->watch.calls_cut;
+    channel_send(sampler->watch.channel, &(Event){kind, .clock = clock});
+}
+
+/* Sleeps until a tracee has news, the time is up or `fd` is readable, which it returns; serves the
+ * news. */
+static bool await_news(Watch *watch, int fd, const struct timespec *timeout)
+{
+    sigset_t mask;
+    sigfillset(&mask);
+    sigdelset(&mask, SIGCHLD);
+    bool readable = ppoll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout, &mask) > 0;
+    hold_serve(watch);
+    return readable;
+}
+
+/* Returns whether a tick is due. */
+static bool await_tick(Sampler *sampler)
+{
+    Watch *watch = &sampler->watch;
+    int timer_fd = sampler->schedule.timer_fd;
+    channel_flush(watch->channel);
+    if (g_hash_table_size(watch->held))
+        return await_news(watch, timer_fd, NULL);
+    return read(timer_fd, &(uint64_t){0}, sizeof(uint64_t)) > 0;
+}
+
+static void tick(Sampler *sampler)
+{
+    Watch *watch = &sampler->watch;
+    int64_t began_ns = clock_now_ns();
+    if (channel_is_choked(watch->channel) || !budget_allows(&sampler->effort, began_ns)) {
+        watch_note(watch, "This rate costs too much for so many busy threads, so some ticks were "
+                          "left out. The totals still hold; a lower -f avoids it.");
+        schedule_skip_tick(&sampler->schedule);
+        return;
+    }
+    send_clock(sampler, EVENT_CLOCK, schedule_take_tick(&sampler->schedule));
+    tick_take(watch);
+    budget_spend(&sampler->effort, began_ns, clock_now_ns() - began_ns);
+}
+
+/* Returns whether sampling is over for good. */
+static bool tick_until_halted(Sampler *sampler)
+{
+    while (sampler->watch.processes->len) {
+        punctual_set_urgent(&sampler->watch.punctuality, true);
+        bool due = !sampler->halting && await_tick(sampler);
+        if (sampler->halting)
+            return false;
+        if (schedule_is_over(&sampler->schedule))
+            break;
+        if (due)
+            tick(sampler);
+    }
+    return true;
+}
+
+/* The first look at a large process is slow, so it is taken before watched time starts. */
+static void attach(Sampler *sampler)
+{
+    Watch *watch = &sampler->watch;
+    send_clock(sampler, EVENT_CLOCK, (ClockEvent){sampler->schedule.progress, 0, clock_now_ns()});
+    /* A program that has only just been launched has nothing to show yet. */
+    if (sampler->started_before || !watch->settings.launched) {
+        watch->attaching = true;
+        tick_take(watch);
+        watch->attaching = false;
+    }
+    sampler->started_before = true;
+}
+
+static void await_last_stops(Watch *watch)
+{
+    int64_t deadline_ns = clock_now_ns() + LAST_STOPS_NS;
+    for (int64_t left_ns;
+         hold_expects_stop(watch) && (left_ns = deadline_ns - clock_now_ns()) > 0;) {
+        struct timespec timeout = timespec_from_ns(left_ns);
+        await_news(watch, -1, &timeout);
+    }
+    hold_forget_all(watch);
+}
+
+static void *run(void *data)
+{
+    Sampler *sampler = data;
+    sampler->tid = gettid();
+    prctl(PR_SET_NAME, "wcprof-sampler");
+    sampler->watch.punctuality = punctual_request(sampler->watch.settings.period_ns);
+    attach(sampler);
+    schedule_start(&sampler->schedule);
+    bool over = tick_until_halted(sampler);
+    ClockEvent last = schedule_stop(&sampler->schedule);
+    await_last_stops(&sampler->watch);
+    send_clock(sampler, over ? EVENT_END : EVENT_CLOCK, last);
+    channel_flush(sampler->watch.channel);
+    sampler->tid = 0;
+    return NULL;
+}
+
+void sampler_start(Sampler *sampler)
+{
+    if (sampler->running)
+        return;
+    sampler->halting = false;
+    sigset_t all, before;
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* a fault that is blocked kills */
+    sigdelset(&all, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&sampler->thread, NULL, run, sampler);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error)
+        g_error("cannot start the sampler thread: %s", g_strerror(error));
+    sampler->running = true;
+}
+
+bool sampler_halt(Sampler *sampler, int64_t patience_ns)
+{
+    if (sampler->running) {
+        sampler->halting = true;
+        schedule_ring_now(&sampler->schedule);
+        struct timespec deadline = timespec_from_ns(clock_read_ns(CLOCK_REALTIME) + patience_ns);
+        sampler->running = pthread_timedjoin_np(sampler->thread, NULL, &deadline) != 0;
+    }
+    return !sampler->running;
+}
+
+static void watch_init(Watch *watch, const SamplerSettings *settings)
+{
+    *watch = (Watch){
+        .settings = *settings,
+        .channel = channel_new(),
+        .keep_fds_below = thread_files_make_room(),
+        .buffer = {g_malloc(MAX_STACK_SIZE), FIRST_STACK_WINDOW},
+        .processes = g_ptr_array_new_with_free_func(discovery_free_process),
+        .by_pid = g_hash_table_new(NULL, NULL),
+        .held = g_hash_table_new(NULL, NULL),
+        .notes = g_hash_table_new(NULL, NULL),
+        .launched_status = -1,
+    };
+    watch->own_files = thread_files_new(open("/proc/self/task", O_PATH | O_CLOEXEC), getpid(),
+                                        watch->keep_fds_below);
+    if (settings->stop == STOP_ALL) {
+        watch->store = module_store_new();
+        watch->unwinder = unwinder_new();
+        watch->walk = g_new(Walk, 1);
+    }
+    for (size_t i = 0; i < settings->pids->len; i++)
+        discovery_adopt(watch, g_array_index(settings->pids, pid_t, i));
+}
+
+static void watch_clear(Watch *watch)
+{
+    g_ptr_array_unref(watch->processes);
+    g_hash_table_unref(watch->by_pid);
+    g_hash_table_unref(watch->held);
+    g_hash_table_unref(watch->notes);
+    thread_files_close(&watch->own_files);
+    close(watch->own_files.task_fd);
+    g_free(watch->walk);
+    g_clear_pointer(&watch->unwinder, unwinder_free);
+    g_clear_pointer(&watch->store, module_store_free);
+    g_free(watch->buffer.bytes);
+    channel_free(watch->channel);
+}
+
+Sampler *sampler_new(const SamplerSettings *settings)
+{
+    Sampler *sampler = g_new0(Sampler, 1);
+    tracee_catch_news();
+    watch_init(&sampler->watch, settings);
+    schedule_init(&sampler->schedule, settings->period_ns, settings->duration_ns);
+    sampler->effort = (Budget){.percent = 70, .burst_ns = 200 * NS_PER_MS};
+    return sampler;
+}
+
+void sampler_free(Sampler *sampler)
+{
+    watch_clear(&sampler->watch);
+    schedule_clear(&sampler->schedule);
+    g_free(sampler);
+}
+
+pid_t sampler_tid(const Sampler *sampler)
+{
+    return sampler->tid;
+}
+
+int sampler_fd(const Sampler *sampler)
+{
+    return channel_fd(sampler->watch.channel);
+}
+
+const Event *sampler_next_event(Sampler *sampler)
+{
+    return channel_receive(sampler->watch.channel);
+}
+
+void sampler_widen_window(Sampler *sampler)
+{
+    size_t wider = 2 * sampler->watch.buffer.window;
+    sampler->watch.buffer.window = MIN(wider, MAX_STACK_WINDOW);
+}
+
+int sampler_launched_status(const Sampler *sampler)
+{
+    return sampler->watch.launched_status;
+}

@@ -1,0 +1,32 @@
+/* The sampler thread, as the main thread sees it. It only copies, it alone calls ptrace, and all
+ * that it learns comes back as events. It blocks in no call that wcprof's exit cannot end. */
+#pragma once
+
+#include "capture/event.h"
+#include "capture/settings.h"
+
+typedef struct Sampler Sampler;
+
+/* It starts out halted. The calling thread must be the only one, and keep SIGCHLD blocked. */
+Sampler *sampler_new(const SamplerSettings *settings);
+/* It must be halted. */
+void sampler_free(Sampler *sampler);
+
+/* Starts or resumes watched time. */
+void sampler_start(Sampler *sampler);
+/* Asks the thread to release all that it holds and exit, and waits for that at most `patience_ns`.
+ * Returns whether it is halted; it may be stuck behind a hung target, or need room for events. */
+bool sampler_halt(Sampler *sampler, int64_t patience_ns);
+
+/* 0 unless its thread exists. */
+pid_t sampler_tid(const Sampler *sampler);
+
+/* Readable when events should be taken without delay. */
+int sampler_fd(const Sampler *sampler);
+/* The next event, valid until the next call; or NULL. */
+const Event *sampler_next_event(Sampler *sampler);
+
+/* Copies more of the stacks whose top is unknown, after a walk ran out of one. */
+void sampler_widen_window(Sampler *sampler);
+/* The launched program's wait status if the sampler had to reap it; else -1. */
+int sampler_launched_status(const Sampler *sampler);

@@ -1,0 +1,129 @@
+#include "capture/tick.h"
+
+#include "base/clock.h"
+#include "capture/discovery.h"
+#include "capture/ptrace/hold.h"
+#include "capture/idle.h"
+#include "capture/sample.h"
+
+static const int64_t SHORT_TICK_NS = NS_PER_MS / 2;
+
+static void between_threads(Watch *watch)
+{
+    hold_serve_soon(watch);
+    if (watch->punctuality.is_real_time && clock_now_ns() - watch->now_ns > SHORT_TICK_NS)
+        punctual_set_urgent(&watch->punctuality, false);
+    channel_flush(watch->channel);
+    /* No time is being watched yet, so thousands of first stacks may wait for their reader. */
+    for (int i = 0; watch->attaching && channel_is_half_full(watch->channel) && i < 100; i++) {
+        g_usleep(100);
+        hold_serve(watch);
+    }
+}
+
+/* All states go first, so that they are known even if the memory never answers. */
+static void sample_states_first(WatchedProcess *process)
+{
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+    for (size_t i = 0; i < process->active->len; i++) {
+        if (sample_state(process->active->pdata[i]))
+            g_ptr_array_add(wanted, process->active->pdata[i]);
+        between_threads(process->watch);
+    }
+    for (size_t i = 0; i < wanted->len; i++) {
+        sample_stack(wanted->pdata[i]);
+        between_threads(process->watch);
+    }
+}
+
+static void sample_thread(WatchedThread *thread)
+{
+    if (sample_state(thread))
+        sample_stack(thread);
+}
+
+static void sample_threads(WatchedProcess *process, size_t first)
+{
+    for (size_t i = first; i < process->active->len; i++) {
+        WatchedThread *thread = process->active->pdata[i];
+        sample_thread(thread);
+        /* Most threads of a crowd prove idle, and files close fastest while they are warm. */
+        if (process->watch->attaching)
+            thread_files_rest(&thread->files);
+        between_threads(process->watch);
+    }
+}
+
+/* Returns false if none has run, so that none can have come or gone. */
+static bool sample_known_threads(WatchedProcess *process)
+{
+    int64_t cpu_ns = idle_read_clock(process);
+    size_t active = process->active->len, passed_over = 0;
+    for (size_t i = 0; i < active; i++) {
+        if (idle_passes_over(process->active->pdata[i]))
+            passed_over++;
+        else
+            sample_thread(process->active->pdata[i]);
+        between_threads(process->watch);
+    }
+    idle_find_activity(process, cpu_ns);
+    sample_threads(process, active);
+    return !passed_over || passed_over < process->active->len;
+}
+
+/* Only a thread that has run can have forked, or have left its children to a sibling. */
+static void find_children(WatchedProcess *process)
+{
+    bool any_gone = false;
+    for (size_t i = 0; i < process->active->len; i++)
+        any_gone |= ((WatchedThread *)process->active->pdata[i])->gone;
+    for (size_t i = 0; i < process->active->len; i++) {
+        WatchedThread *thread = process->active->pdata[i];
+        if (thread->ran || any_gone)
+            discovery_adopt_children(process->watch, &thread->files);
+    }
+}
+
+static void follow_arrivals_and_exits(WatchedProcess *process)
+{
+    Watch *watch = process->watch;
+    if (watch->settings.children)
+        find_children(process);
+    discovery_bury_threads(process);
+
+    size_t known = process->active->len;
+    bool is_new = !g_hash_table_size(process->threads);
+    discovery_find_threads(process);
+    if (process->active->len == known)
+        return;
+    /* The mappings may have been read before these threads had stacks. */
+    process->memory.read_this_tick = false;
+    if (is_new && process->pid != watch->settings.answering_pid)
+        sample_states_first(process);
+    else
+        sample_threads(process, known);
+    for (size_t i = known; watch->settings.children && i < process->active->len; i++)
+        discovery_adopt_children(watch, &((WatchedThread *)process->active->pdata[i])->files);
+    discovery_bury_threads(process);
+}
+
+static void tick_process(WatchedProcess *process)
+{
+    process->memory.read_this_tick = false;
+    process->stated_thread_count = 0;
+    if (sample_known_threads(process))
+        follow_arrivals_and_exits(process);
+    idle_retire_threads(process);
+}
+
+void tick_take(Watch *watch)
+{
+    watch->now_ns = clock_now_ns();
+    hold_start_tick(watch);
+    if (watch->settings.launched && watch->settings.children)
+        discovery_adopt_children(watch, &watch->own_files);
+    /* Children that are found on the way join the end of the list. */
+    for (size_t i = 0; i < watch->processes->len; i++)
+        tick_process(watch->processes->pdata[i]);
+    discovery_bury_processes(watch);
+}

@@ -1,0 +1,91 @@
+#include "capture/watch.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+
+static void send_event(WatchedThread *thread, Event event)
+{
+    event.pid = thread->process->pid;
+    event.tid = thread->tid;
+    if (!channel_send(thread->process->watch->channel, &event))
+        thread->parked = false; /* so that the next tick tries again */
+}
+
+void watch_send_state(WatchedThread *thread, StateEvent state)
+{
+    state.sched = thread->sched;
+    state.cpu = thread->stat.cpu;
+    if (!thread->process->watch->attaching)
+        state.cpu_wait_ns = MAX(thread->sched.wait_ns - thread->reported_wait_ns, 0);
+    thread->reported_wait_ns = thread->sched.wait_ns;
+    thread->state = state.state;
+    thread->owes_stack |= !state.keeps_stack;
+    send_event(thread, (Event){EVENT_STATE, .state = state});
+}
+
+void watch_send_stack(WatchedThread *thread, StackEvent stack)
+{
+    thread->owes_stack = false;
+    send_event(thread, (Event){EVENT_STACK, .stack = stack});
+}
+
+void watch_note(Watch *watch, const char *format, ...)
+{
+    if (!g_hash_table_add(watch->notes, (char *)format))
+        return;
+    va_list args;
+    va_start(args, format);
+    g_autofree char *note = g_strdup_vprintf(format, args);
+    va_end(args);
+    channel_send(watch->channel, &(Event){EVENT_NOTE, .note = note});
+}
+
+void watch_name_call(WatchedThread *thread, Syscall *call, uint64_t pc)
+{
+    if (call->number != SYS_restart_syscall) {
+        thread->last_call = call->number;
+        thread->last_call_pc = pc;
+    } else if (pc == thread->last_call_pc) {
+        call->number = thread->last_call;
+    }
+}
+
+bool watch_read_sched(WatchedThread *thread)
+{
+    SchedStat before = thread->sched;
+    bool readable = thread_read_schedstat(&thread->files, &thread->sched);
+    thread->process->known_run_ns += thread->sched.run_ns - before.run_ns;
+    if (readable && thread->sched.times_run && thread->sched.times_run == before.times_run &&
+        thread->sched.run_ns == before.run_ns)
+        return false;
+    thread->parked = false;
+    return true;
+}
+
+bool watch_read_stat(WatchedThread *thread)
+{
+    ThreadStat stat;
+    if (!thread_read_stat(&thread->files, &stat) || stat.dead) {
+        thread->gone = true;
+        return false;
+    }
+    /* Only an exec gives an id to another thread of the same process, and that is the leader's. */
+    if (thread->announced && stat.start_time != thread->stat.start_time &&
+        thread->tid != thread->process->pid) {
+        thread->gone = true;
+        return false;
+    }
+    /* Code that is newly mapped cannot run without a page fault. */
+    if (stat.faults != thread->stat.faults)
+        thread->process->memory.maybe_stale = true;
+    if (!thread->announced || strcmp(stat.name, thread->stat.name) != 0) {
+        Event event = {.kind = EVENT_THREAD};
+        memcpy(event.name, stat.name, sizeof event.name);
+        send_event(thread, event);
+    }
+    thread->announced = true;
+    thread->stat = stat;
+    thread->stat_read_ns = thread->process->watch->now_ns;
+    thread->process->stated_thread_count = stat.thread_count;
+    return true;
+}

@@ -1,0 +1,31 @@
+/* Reads files that a target names, without ever hanging on one. For use by one thread.
+ *
+ * A thread that waits for a FUSE daemon cannot be killed, and would keep wcprof from exiting. So
+ * a child process opens each file, and copies those that are not on a local filesystem. When it
+ * stalls it is left behind, and that filesystem is not asked again until it has answered. */
+#pragma once
+
+#include "isolate/file_worker.h"
+
+#include <glib.h>
+
+typedef struct FileLoader FileLoader;
+
+FileLoader *file_loader_new(void);
+void file_loader_free(FileLoader *loader);
+
+/* Of wcprof's children, workers alone have no exit signal, which also hides them from a plain
+ * wait(). Any thread may ask, about a process that it does not hold in a ptrace stop. */
+bool file_loader_is_worker(pid_t pid);
+
+/* The root for a path that wcprof or its user made up, which is resolved as usual. */
+#define OWN_ROOT (-100)
+
+/* The contents of a regular file that is not empty, or NULL. The path and its links are resolved
+ * inside the directory `root_fd`. The bytes follow changes to the
+ * file, and read as zeros where it has been cut short. `facts` may be NULL. */
+GBytes *file_load(FileLoader *loader, int root_fd, const char *path, FileFacts *facts);
+
+/* As much of a file on `device` as a process has mapped, with zeros between the pieces. */
+GBytes *file_load_from_memory(FileLoader *loader, pid_t pid, dev_t device, const FilePiece *pieces,
+                              size_t count);

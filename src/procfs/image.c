@@ -1,0 +1,52 @@
+#include "procfs/image.h"
+
+#include "base/fd.h"
+#include "procfs/proc.h"
+
+#include <fcntl.h>
+
+/* NStgid lists the id in each nested namespace, the innermost last. */
+static pid_t inner_pid(const char *status, pid_t pid)
+{
+    const char *field = proc_field(status, "NStgid");
+    g_autoptr(GArray) ids = proc_parse_ids(field ? field : "");
+    return ids->len ? g_array_index(ids, pid_t, ids->len - 1) : pid;
+}
+
+static bool asks_for_fp(pid_t pid, pid_t tid, const char *name)
+{
+    static const char option[] = "-XX:+PreserveFramePointer";
+    size_t length;
+    g_autofree char *words = proc_read(pid, tid, name, &length);
+    return words && memmem(words, length, option, sizeof option - 1);
+}
+
+Image *image_open(pid_t pid, pid_t tid, uint64_t code_start)
+{
+    g_autofree char *status = proc_read(pid, tid, "status", NULL);
+    Image *image = g_atomic_rc_box_new(Image);
+    *image = (Image){
+        .pid = pid,
+        .inner_pid = inner_pid(status, pid),
+        .uid = (uid_t)proc_field_number(status, "Uid", 10),
+        .root_fd = proc_open(pid, tid, "root", O_PATH),
+        .code_start = code_start,
+        .jit_keeps_fp = asks_for_fp(pid, tid, "cmdline") || asks_for_fp(pid, tid, "environ"),
+    };
+    return image;
+}
+
+Image *image_ref(Image *image)
+{
+    return g_atomic_rc_box_acquire(image);
+}
+
+static void image_clear(void *image)
+{
+    fd_close(&((Image *)image)->root_fd);
+}
+
+void image_unref(Image *image)
+{
+    g_atomic_rc_box_release_full(image, image_clear);
+}

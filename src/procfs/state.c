@@ -1,0 +1,29 @@
+#include "procfs/state.h"
+
+#include <glib.h>
+
+static const struct {
+    const char *name, *letter;
+} states[STATE_COUNT] = {
+    [STATE_RUNNING] = {"running", "R"},
+    [STATE_SLEEPING] = {"sleeping", "S"},
+    [STATE_UNINTERRUPTIBLE] = {"uninterruptible", "D"},
+    [STATE_STOPPED] = {"stopped", "T"},
+};
+
+const char *state_name(ThreadState state)
+{
+    return states[state].name;
+}
+
+bool state_parse(const char *text, ThreadState *state)
+{
+    for (ThreadState each = 0; each < STATE_COUNT; each++) {
+        if (!g_ascii_strcasecmp(text, states[each].name) ||
+            !g_ascii_strcasecmp(text, states[each].letter)) {
+            *state = each;
+            return true;
+        }
+    }
+    return false;
+}

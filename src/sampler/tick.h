@@ -1,6 +1,0 @@
-/* One look at every thread of every process. */
-#pragma once
-
-#include "sampler/watch.h"
-
-void tick_take(Watch *watch);

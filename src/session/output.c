@@ -1,0 +1,286 @@
+#include "session/output.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "session/destination.h"
+#include "formats/formats.h"
+#include "formats/html.h"
+#include "formats/pprof.h"
+#include "formats/trace.h"
+#include "analysis/grouping.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef enum {
+    IS_BINARY = 1 << 0,
+    IS_TIMELINE = 1 << 1,
+    HOLDS_ONE_PROCESS = 1 << 2,
+    SHOWS_DIFF = 1 << 3,
+    SHOWS_SPLIT = 1 << 4,
+} Traits;
+
+/* What goes into one file. */
+typedef struct {
+    Output *output;
+    const View *view;
+    const GPtrArray *samples;
+} Content;
+
+typedef struct {
+    const char *name, *extension;
+    ContentWriter *write;
+    unsigned traits;
+    const char *before_path, *after_path; /* the command that opens a file, or NULL */
+} Format;
+
+struct Output {
+    const Format *format;
+    char *path;
+    Destination *destination;
+    GPtrArray *files; /* NULL-terminated */
+    Trace *trace;
+    FILE *spool; /* a trace's events until they are copied to its file; NULL if it is a stream */
+};
+
+static bool write_pprof(const void *context, FILE *out, G_GNUC_UNUSED GError **error)
+{
+    const Content *content = context;
+    g_autoptr(GBytes) bytes = pprof_encode(content->view->profile);
+    fwrite(g_bytes_get_data(bytes, NULL), 1, g_bytes_get_size(bytes), out);
+    return true;
+}
+
+static bool write_gperftools(const void *context, FILE *out, G_GNUC_UNUSED GError **error)
+{
+    const Content *content = context;
+    gperftools_write(content->view->profile, content->samples, out);
+    return true;
+}
+
+static bool write_text(const void *context, FILE *out, G_GNUC_UNUSED GError **error)
+{
+    text_write(((const Content *)context)->view, out);
+    return true;
+}
+
+static bool write_folded(const void *context, FILE *out, G_GNUC_UNUSED GError **error)
+{
+    folded_write(((const Content *)context)->view, out);
+    return true;
+}
+
+static bool write_html(const void *context, FILE *out, GError **error)
+{
+    const View *view = ((const Content *)context)->view;
+    return html_write(view->profile, view->base, out, error);
+}
+
+static bool copy_spool(FILE *spool, FILE *out)
+{
+    /* A write that failed earlier has left a hole, though there may be room by now. */
+    errno = ENOSPC;
+    if (fflush(spool) || ferror(spool))
+        return false;
+    char buffer[1 << 16];
+    ssize_t size;
+    for (off_t at = 0; (size = pread(fileno(spool), buffer, sizeof buffer, at)) > 0; at += size)
+        fwrite(buffer, 1, size, out);
+    return size == 0;
+}
+
+static bool write_trace(const void *context, FILE *out, GError **error)
+{
+    Output *output = ((const Content *)context)->output;
+    if (output->spool && !copy_spool(output->spool, out))
+        return destination_fail(output->destination, error);
+    trace_write_ending(output->trace, out);
+    if (!output->spool)
+        trace_restart(output->trace);
+    return true;
+}
+
+/* The first is the default. */
+static const Format formats[] = {
+    {"pprof", NULL, write_pprof, IS_BINARY, "wcprof report ", ""},
+    {"gperftools", NULL, write_gperftools, IS_BINARY | HOLDS_ONE_PROCESS,
+     "google-pprof --text PROGRAM ", ""},
+    {"text", ".txt", write_text, SHOWS_DIFF | SHOWS_SPLIT, "less ", ""},
+    {"folded", ".folded", write_folded, SHOWS_DIFF | SHOWS_SPLIT, "flamegraph.pl --countname us ",
+     " > flame.svg"},
+    {"html", ".html", write_html, SHOWS_DIFF, "xdg-open ", ""},
+    {"trace", ".json", write_trace, IS_TIMELINE, "https://ui.perfetto.dev, or speedscope ", ""},
+};
+
+/* "text, folded" for the formats that have all of these traits. */
+static char *list_formats(unsigned traits)
+{
+    GString *names = g_string_new(NULL);
+    for (const Format *format = formats; format < formats + G_N_ELEMENTS(formats); format++)
+        if ((format->traits & traits) == traits)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", format->name);
+    return g_string_free(names, FALSE);
+}
+
+static const Format *choose_format(const char *path, const char *name, GError **error)
+{
+    g_autofree char *wanted = g_strstrip(g_ascii_strdown(name ?: path, -1));
+    for (const Format *format = formats; format < formats + G_N_ELEMENTS(formats); format++)
+        if (name ? !strcmp(wanted, format->name)
+                 : format->extension && g_str_has_suffix(wanted, format->extension))
+            return format;
+    if (!name)
+        return &formats[0];
+    g_autofree char *names = list_formats(0);
+    fail_usage(error, "'%s' is not a format; choose among %s", name, names);
+    return NULL;
+}
+
+const char *output_extension(const char *format)
+{
+    const Format *chosen = choose_format("", format, NULL);
+    return chosen && chosen->extension ? chosen->extension : ".prof";
+}
+
+Output *output_open(const char *path, const char *format, GError **error)
+{
+    g_autoptr(Output) output = g_new0(Output, 1);
+    output->path = g_strdup(path);
+    output->files = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(output->files, NULL);
+    if (!(output->format = choose_format(path, format, error)) ||
+        !(output->destination = destination_open(path, error)))
+        return NULL;
+    FILE *stream = destination_stream(output->destination);
+    if (stream && output->format->traits & IS_BINARY && isatty(fileno(stream))) {
+        fail_usage(error,
+                   "will not write the binary %s format to a terminal; name a file, or choose "
+                   "--format text",
+                   output->format->name);
+        return NULL;
+    }
+    if (!stream && output->format->traits & IS_TIMELINE &&
+        !(output->spool = destination_scratch(output->destination, error)))
+        return NULL;
+    return g_steal_pointer(&output);
+}
+
+void output_free(Output *output)
+{
+    g_clear_pointer(&output->trace, trace_free);
+    g_clear_pointer(&output->spool, fclose);
+    g_clear_pointer(&output->destination, destination_free);
+    g_ptr_array_unref(output->files);
+    g_free(output->path);
+    g_free(output);
+}
+
+bool output_is_stream(const Output *output)
+{
+    return destination_stream(output->destination);
+}
+
+const SpanSink *output_sink(Output *output, const Filter *filter)
+{
+    if (!(output->format->traits & IS_TIMELINE))
+        return NULL;
+    if (!output->trace)
+        output->trace = trace_new(output->spool ?: destination_stream(output->destination), filter);
+    return trace_sink(output->trace);
+}
+
+static bool check_trait(const Output *output, Traits trait, const char *option, GError **error)
+{
+    if (output->format->traits & trait)
+        return true;
+    g_autofree char *names = list_formats(trait);
+    return fail_usage(error, "the %s format cannot show %s; choose among %s", output->format->name,
+                      option, names);
+}
+
+bool output_check_view(const Output *output, bool diff, Split split, GError **error)
+{
+    if (output->format->traits & IS_TIMELINE && !output->trace)
+        return fail_usage(error, "a timeline needs the order of the samples, which a profile does "
+                                 "not keep; write it while recording, with -o NAME.json");
+    return (!diff || check_trait(output, SHOWS_DIFF, "--diff", error)) &&
+           (!split || check_trait(output, SHOWS_SPLIT, "--by", error));
+}
+
+static bool write_file(Destination *destination, const char *path, const Content *content,
+                       GError **error)
+{
+    Output *output = content->output;
+    if (!destination_write(destination, output->format->write, content, error))
+        return false;
+    g_ptr_array_insert(output->files, (int)output->files->len - 1, g_strdup(path));
+    return true;
+}
+
+/* Unknown processes come last. */
+static int by_pid(const void *left, const void *right)
+{
+    unsigned a = (*(Group *const *)left)->heaviest->labels.pid - 1U;
+    unsigned b = (*(Group *const *)right)->heaviest->labels.pid - 1U;
+    return (a > b) - (a < b);
+}
+
+/* As in gperftools itself, the first process gets the name and the others NAME_PID. */
+static bool write_each_process(Content content, GError **error)
+{
+    const Output *output = content.output;
+    g_autoptr(GPtrArray) processes = samples_group(content.samples, key_process);
+    g_ptr_array_sort(processes, by_pid);
+    content.samples = ((Group *)processes->pdata[0])->samples;
+    if (!write_file(output->destination, output->path, &content, error))
+        return false;
+    if (processes->len > 1 && destination_stream(output->destination))
+        return fail(error,
+                    "the %s format holds one process, so %u were left out; name a file "
+                    "to get one for each",
+                    output->format->name, processes->len - 1);
+    for (guint i = 1; i < processes->len; i++) {
+        const Group *process = processes->pdata[i];
+        g_autofree char *path =
+            g_strdup_printf("%s_%d", output->path, process->heaviest->labels.pid);
+        g_autoptr(Destination) destination = destination_open(path, error);
+        content.samples = process->samples;
+        if (!destination || !write_file(destination, path, &content, error))
+            return false;
+    }
+    return true;
+}
+
+bool output_write_view(Output *output, const View *view, GError **error)
+{
+    g_ptr_array_remove_range(output->files, 0, output->files->len - 1);
+    if (!output_check_view(output, view->base, view->split, error))
+        return false;
+    Content content = {output, view, view->profile->samples};
+    if (output->format->traits & HOLDS_ONE_PROCESS && content.samples->len)
+        return write_each_process(content, error);
+    return write_file(output->destination, output->path, &content, error);
+}
+
+bool output_write(Output *output, const Profile *profile, GError **error)
+{
+    return output_write_view(output, &(View){.profile = profile}, error);
+}
+
+const char *const *output_files(const Output *output)
+{
+    return (const char *const *)output->files->pdata;
+}
+
+char *output_viewing_hint(const Output *output)
+{
+    if (destination_stream(output->destination))
+        return NULL;
+    const char *plain = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+.,/:@";
+    g_autofree char *path = g_strconcat(output->path[0] == '-' ? "./" : "", output->path, NULL);
+    g_autofree char *word = path[strspn(path, plain)] ? g_shell_quote(path) : g_strdup(path);
+    g_autofree char *hint =
+        g_strconcat(output->format->before_path, word, output->format->after_path, NULL);
+    return text_printable(hint);
+}

@@ -1,0 +1,145 @@
+#include "session/pipeline.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "isolate/peek.h"
+#include "procfs/proc.h"
+
+#include <unistd.h>
+
+/* After so long, a sampler that has not halted is stuck behind its target. */
+static const int64_t HALT_PATIENCE_NS = NS_PER_S;
+
+static const double BRIEF_CPU_SHARE = 0.25, LASTING_CPU_SHARE = 0.015;
+
+bool pipeline_check_options(const Options *options, GError **error)
+{
+    g_autofree char *own_stack =
+        options->kernel ? proc_read(getpid(), getpid(), "stack", NULL) : NULL;
+    if (options->kernel && !own_stack)
+        return fail_errno(error, "--kernel needs root (CAP_SYS_ADMIN). Run wcprof with sudo, or "
+                                 "without --kernel. Reading /proc/self/stack");
+    for (char **directory = options->debug_dirs; directory && *directory; directory++)
+        if (!g_file_test(*directory, G_FILE_TEST_IS_DIR))
+            return fail_usage(error, "--debug-dir takes a directory, and '%s' is none", *directory);
+    return true;
+}
+
+static bool wants_running(const void *filter, pid_t tid, const char *name)
+{
+    g_autofree char *printable = text_printable(name);
+    return filter_accepts(filter,
+                          &(Labels){.state = STATE_RUNNING, .tid = tid, .thread = printable});
+}
+
+static void print_progress(const char *message)
+{
+    fprintf(stderr, "wcprof: %s\n", message);
+}
+
+static pid_t if_memory_answers(pid_t pid)
+{
+    g_autoptr(Peeks) peeks = peeks_new();
+    peek_memory(peeks, pid, pid, 0, 1);
+    return peeks_run(peeks, 10) ? pid : 0;
+}
+
+void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *targets)
+{
+    *pipeline = (Pipeline){
+        .duration_ns = options->duration_ns == NO_DURATION ? INT64_MAX : options->duration_ns};
+    SamplerSettings settings = {
+        .pids = targets->pids,
+        .launched = targets->launched,
+        .children = options->children,
+        .kernel = options->kernel,
+        .stop = options->stop,
+        .period_ns = NS_PER_S / options->rate_hz,
+        .duration_ns = pipeline->duration_ns,
+        .wants_running = wants_running,
+        .context = &options->filter,
+    };
+    bool is_brief = options->command == COMMAND_DUMP;
+    pipeline->cpu_share.share = is_brief ? BRIEF_CPU_SHARE : LASTING_CPU_SHARE;
+    cpu_share_keep(&pipeline->cpu_share, 0);
+    if (is_brief)
+        settings.answering_pid = if_memory_answers(g_array_index(targets->pids, pid_t, 0));
+    pipeline->symbolizer = symbolizer_new(&(SymbolOptions){options->debug_dirs, options->debuginfod,
+                                                           options->quiet ? NULL : print_progress});
+    pipeline->labeler = wait_labeler_new(pipeline->symbolizer);
+    pipeline->tracker =
+        tracker_new(pipeline->symbolizer, settings.period_ns, wait_label, pipeline->labeler);
+    pipeline->sampler = sampler_new(&settings);
+}
+
+void pipeline_clear(Pipeline *pipeline)
+{
+    /* One that is stuck ends with the process. */
+    if (sampler_halt(pipeline->sampler, 0))
+        sampler_free(pipeline->sampler);
+    wait_labeler_free(pipeline->labeler);
+    tracker_free(pipeline->tracker);
+    symbolizer_free(pipeline->symbolizer);
+}
+
+static int64_t watched_ns(const Pipeline *pipeline)
+{
+    int64_t since_ns = pipeline->sampling_since_ns;
+    return pipeline->watched_ns + (since_ns ? clock_now_ns() - since_ns : 0);
+}
+
+void pipeline_start(Pipeline *pipeline)
+{
+    if (pipeline->sampling_since_ns)
+        return;
+    pipeline->sampling_since_ns = clock_now_ns();
+    sampler_start(pipeline->sampler);
+}
+
+bool pipeline_follow(Pipeline *pipeline)
+{
+    cpu_share_keep(&pipeline->cpu_share, sampler_tid(pipeline->sampler));
+    return tracker_follow(pipeline->tracker, pipeline->sampler);
+}
+
+/* On a CPU or waiting for one, it is slow but not stuck. */
+static bool sampler_is_runnable(const Pipeline *pipeline)
+{
+    ThreadStat stat;
+    return proc_read_stat(getpid(), sampler_tid(pipeline->sampler), &stat) &&
+           stat.state == STATE_RUNNING;
+}
+
+bool pipeline_halt(Pipeline *pipeline)
+{
+    pipeline->watched_ns = watched_ns(pipeline);
+    pipeline->sampling_since_ns = 0;
+    /* A first look at thousands of threads takes long, but it is not stuck while events come. */
+    int64_t deadline_ns = clock_now_ns() + HALT_PATIENCE_NS;
+    for (size_t threads = 0; !sampler_halt(pipeline->sampler, 10 * NS_PER_MS);) {
+        pipeline_follow(pipeline);
+        if (tracker_thread_count(pipeline->tracker) > threads || sampler_is_runnable(pipeline))
+            deadline_ns = clock_now_ns() + HALT_PATIENCE_NS;
+        else if (clock_now_ns() > deadline_ns)
+            break;
+        threads = tracker_thread_count(pipeline->tracker);
+    }
+    return pipeline_follow(pipeline);
+}
+
+/* The sampler ends by itself at -d, unless it is stuck. */
+bool pipeline_is_overdue(Pipeline *pipeline)
+{
+    int64_t progress_ns = tracker_facts(pipeline->tracker).duration_ns;
+    bool stands_still = progress_ns == pipeline->last_progress_ns;
+    pipeline->last_progress_ns = progress_ns;
+    return stands_still && watched_ns(pipeline) - HALT_PATIENCE_NS / 4 > pipeline->duration_ns &&
+           !sampler_is_runnable(pipeline);
+}
+
+void pipeline_finish(Pipeline *pipeline)
+{
+    pipeline_halt(pipeline);
+    tracker_finish(pipeline->tracker, MIN(pipeline->watched_ns, pipeline->duration_ns));
+}

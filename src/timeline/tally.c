@@ -1,0 +1,100 @@
+#include "timeline/tally.h"
+
+#include "base/clock.h"
+#include "timeline/totals.h"
+#include "timeline/naming.h"
+
+static const TotalsLimits LIMITS = {.fold_step = 20000, .most_rows = 240000};
+
+struct Tally {
+    Tracker *tracker;
+    const Filter *filter;
+    SpanSink sink;
+    Totals *totals;
+    RecordingFacts at_start;
+    int64_t cpu_wait_ns;
+};
+
+static void on_span(void *context, const Span *span)
+{
+    Tally *tally = context;
+    Labels running = *span->labels;
+    running.state = STATE_RUNNING;
+    if (span->cpu_wait_ns && filter_accepts(tally->filter, &running))
+        tally->cpu_wait_ns += span->cpu_wait_ns;
+    if (filter_accepts(tally->filter, span->labels))
+        totals_add(tally->totals, &(Row){span->path, *span->labels, span->ticks, span->wall_ns});
+}
+
+static void on_thread_exit(void *tally, G_GNUC_UNUSED pid_t pid, pid_t tid)
+{
+    totals_note_exit(((Tally *)tally)->totals, tid);
+}
+
+Tally *tally_new(Tracker *tracker, const Filter *filter)
+{
+    Tally *tally = g_new(Tally, 1);
+    *tally = (Tally){tracker, filter, .sink = {on_span, on_thread_exit, tally}};
+    tally_reset(tally);
+    tracker_add_sink(tracker, &tally->sink);
+    return tally;
+}
+
+void tally_free(Tally *tally)
+{
+    tracker_remove_sink(tally->tracker, &tally->sink);
+    totals_free(tally->totals);
+    g_free(tally);
+}
+
+void tally_reset(Tally *tally)
+{
+    tracker_settle(tally->tracker);
+    g_autoptr(CallPath) overflow = tracker_marker(tally->tracker, FRAME_OVERFLOW);
+    g_clear_pointer(&tally->totals, totals_free);
+    tally->totals = totals_new(LIMITS, overflow);
+    tally->cpu_wait_ns = 0;
+    tally->at_start = tracker_facts(tally->tracker);
+    tally->at_start.start_unix_ns = clock_read_ns(CLOCK_REALTIME);
+}
+
+static RecordingFacts facts_so_far(const Tally *tally)
+{
+    const RecordingFacts *start = &tally->at_start;
+    RecordingFacts facts = tracker_facts(tally->tracker);
+    facts.start_unix_ns = start->start_unix_ns;
+    facts.duration_ns -= start->duration_ns;
+    facts.ticks_due -= start->ticks_due;
+    facts.ticks_taken -= start->ticks_taken;
+    facts.ticks_late -= start->ticks_late;
+    facts.calls_cut -= start->calls_cut;
+    facts.cpu_wait_ns = tally->cpu_wait_ns;
+    return facts;
+}
+
+bool tally_is_empty(const Tally *tally)
+{
+    return !facts_so_far(tally).duration_ns;
+}
+
+Profile *tally_profile(Tally *tally)
+{
+    tracker_settle(tally->tracker);
+    Profile *profile = profile_new();
+    profile->facts = facts_so_far(tally);
+    GPtrArray *notes = tracker_notes(tally->tracker);
+    for (size_t i = 0; i < notes->len; i++)
+        profile_add_note(profile, notes->pdata[i]);
+    if (totals_has_folded(tally->totals))
+        profile_add_note(profile, "To bound memory, threads that exited were merged by name and "
+                                  "lost their ids. Shorter profiles, as with --every, keep them.");
+
+    g_autoptr(Naming) naming = naming_new(profile, tracker_main_program(tally->tracker));
+    g_autoptr(GPtrArray) rows = totals_rows(tally->totals);
+    for (size_t i = 0; i < rows->len; i++) {
+        const Row *row = rows->pdata[i];
+        profile_add(profile, naming_stack(naming, row->path), &row->labels, row->ticks,
+                    row->wall_ns);
+    }
+    return profile;
+}

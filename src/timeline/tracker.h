@@ -1,0 +1,71 @@
+/* Follows the sampler's events: keeps what each thread is doing now, and hands out the time that
+ * has passed as spans. Each nanosecond of each watched thread is in exactly one span. */
+#pragma once
+
+#include "timeline/call_path.h"
+#include "profile/labels.h"
+#include "profile/profile.h"
+#include "procfs/proc.h"
+
+/* A live thread, as it was last sampled. */
+typedef struct {
+    Labels labels;
+    CallPath *path;         /* NULL while the stack has yet to arrive */
+    AddressSpace *space;    /* NULL until the process's mappings have been read */
+    Syscall call;           /* what it is blocked in; NO_SYSCALL if it runs, or in a page fault */
+    uint64_t sp, pc;        /* 0 if unknown */
+    const char *descriptor; /* the /proc link of the descriptor that the call works on, read
+                               while the thread was blocked in it; "" if none */
+    SchedStat sched;        /* at that sample */
+    int cpu;                /* where it had last run */
+} TrackedThread;
+
+/* A stretch of one thread's time. A thread's spans come in order; neighbours may be equal. */
+typedef struct {
+    const Labels *labels; /* valid during the call only */
+    CallPath *path;
+    int64_t start_ns; /* since the recording began, pauses left out */
+    int64_t wall_ns, ticks;
+    int64_t cpu_wait_ns; /* how long the thread has waited for a CPU since its span before */
+} Span;
+
+typedef struct {
+    void (*on_span)(void *context, const Span *span);
+    void (*on_thread_exit)(void *context, pid_t pid, pid_t tid); /* after its last span; optional */
+    void *context;
+} SpanSink;
+
+/* Words the `wait` label of a blocked thread: a string that the caller frees, or NULL. */
+typedef char *WaitNamer(void *context, const TrackedThread *thread);
+
+typedef struct Sampler Sampler;
+typedef struct Tracker Tracker;
+
+/* The symbolizer must outlive the tracker, and the tracker every path that it handed out. */
+Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_wait,
+                     void *namer_context);
+void tracker_free(Tracker *tracker);
+
+/* The caller owns the sink. Settle first, for it to get exactly the time from or until now. */
+void tracker_add_sink(Tracker *tracker, const SpanSink *sink);
+void tracker_remove_sink(Tracker *tracker, const SpanSink *sink);
+
+/* Takes the events that wait in the sampler's ring. Returns false once sampling has ended. */
+bool tracker_follow(Tracker *tracker, Sampler *sampler);
+/* Hands out all time up to the last tick. Without this, a span comes only when a thread changes. */
+void tracker_settle(Tracker *tracker);
+/* Ends the recording; at `watched_ns` if its sampler is stuck. Threads stay as last seen. */
+void tracker_finish(Tracker *tracker, int64_t watched_ns);
+
+/* The live threads, as TrackedThread, by process and id. The caller frees the array; the threads
+ * are valid until the tracker is next called. */
+GPtrArray *tracker_threads(const Tracker *tracker);
+size_t tracker_thread_count(const Tracker *tracker);
+/* Totals since the start. */
+RecordingFacts tracker_facts(const Tracker *tracker);
+/* Sentences on what has limited the recording; the tracker keeps the array. */
+GPtrArray *tracker_notes(const Tracker *tracker);
+/* The code of the first program seen, or NULL. */
+const CodeRange *tracker_main_program(const Tracker *tracker);
+/* A new reference to the path of one marker frame. */
+CallPath *tracker_marker(Tracker *tracker, const char *marker);
