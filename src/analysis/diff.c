@@ -1,7 +1,7 @@
 #include "analysis/diff.h"
 
-#include "base/error.h"
 #include "analysis/ranking.h"
+#include "base/error.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "analysis/grouping.h"
 
-#include "base/hash.h"
 #include "analysis/place.h"
 #include "analysis/ranking.h"
+#include "base/hash.h"
 
 struct Grouping {
     GHashTable *by_key;

@@ -1,8 +1,8 @@
 #include "analysis/thread_set.h"
 
 #include "analysis/place.h"
-#include "profile/pool.h"
 #include "analysis/ranking.h"
+#include "profile/pool.h"
 
 #include <string.h>
 
@@ -75,7 +75,8 @@ static int64_t interest_ns(const ThreadSet *set)
 
 static int by_interest(const void *a, const void *b)
 {
-    return compare_falling(interest_ns(*(ThreadSet *const *)a), interest_ns(*(ThreadSet *const *)b));
+    return compare_falling(interest_ns(*(ThreadSet *const *)a),
+                           interest_ns(*(ThreadSet *const *)b));
 }
 
 GPtrArray *profile_thread_sets(const Profile *profile, ThreadSetSize size)

@@ -30,7 +30,7 @@ static Attachment attach_text(const char **text)
     return (Attachment){(const void **)text, *text ? strlen(*text) + 1 : 0};
 }
 
-static size_t list_attachments(Event *event, Attachment list[static SNAPSHOT_PARTS + 1])
+static size_t list_attachments(Event *event, Attachment list[static SNAPSHOT_PARTS + 2])
 {
     size_t count = 0;
     if (event->kind == EVENT_STATE)
@@ -49,13 +49,16 @@ static size_t list_attachments(Event *event, Attachment list[static SNAPSHOT_PAR
         MemoryCopy *part = &stack->snapshot.parts[i];
         list[count++] = (Attachment){(const void **)&part->bytes, part->size};
     }
+    MemoryCopy *runtime = &stack->snapshot.runtime;
+    if (stack->form == STACK_COPIED)
+        list[count++] = (Attachment){(const void **)&runtime->bytes, runtime->size};
     list[count++] = attach_text(&stack->kernel_stack);
     return count;
 }
 
 static bool try_send(Channel *channel, Event event, size_t limit)
 {
-    Attachment attachments[SNAPSHOT_PARTS + 1];
+    Attachment attachments[SNAPSHOT_PARTS + 2];
     size_t count = list_attachments(&event, attachments), size = sizeof event;
     for (size_t i = 0; i < count; i++)
         size += attachments[i].size;
@@ -87,6 +90,7 @@ bool channel_send(Channel *channel, const Event *event)
     } else if (event->kind == EVENT_MAPS) {
         image_ref(event->code.image);
         maps_ref(event->code.maps);
+        copy_plan_ref(event->code.plan);
     }
     /* Ticks cease well before the ring is full, so this waits only past 15,000 changes in one. */
     while (!try_send(channel, small, RING_SIZE))
@@ -126,6 +130,7 @@ const Event *channel_receive(Channel *channel)
     if (done && done->kind == EVENT_MAPS) {
         image_unref(done->code.image);
         maps_unref(done->code.maps);
+        copy_plan_unref(done->code.plan);
     }
     if (done)
         ring_consume(channel->ring);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "capture/ptrace/hold.h"
 #include "isolate/file_loader.h"
 
 #include <fcntl.h>
@@ -34,7 +35,6 @@ static void add_thread(WatchedProcess *process, pid_t tid)
         .files = thread_files_new(process->task_fd, tid, process->watch->keep_fds_below),
         .ran = true,
         .blocked = {.running = true, .call.number = NO_SYSCALL},
-        .writes_done = -1,
     };
     watch_read_sched(thread);
     thread->reported_wait_ns = thread->sched.wait_ns;
@@ -68,7 +68,7 @@ void discovery_adopt(Watch *watch, pid_t pid)
         .sweeps = {.percent = 20, .burst_ns = 100 * NS_PER_MS},
     };
     clock_getcpuclockid(pid, &process->cpu_clock);
-    memory_init(&process->memory, pid, watch->channel, watch->store);
+    memory_init(&process->memory, pid, watch->channel, watch->stops.store);
     g_ptr_array_add(watch->processes, process);
     g_hash_table_insert(watch->by_pid, GINT_TO_POINTER(pid), process);
 
@@ -99,9 +99,7 @@ static void bury_thread(WatchedThread *thread)
     if (thread->announced)
         channel_send(watch->channel,
                      &(Event){.kind = EVENT_THREAD_EXIT, .pid = process->pid, .tid = thread->tid});
-    /* The tracee remains to be reaped. */
-    if (thread->hold)
-        g_hash_table_insert(watch->held, GINT_TO_POINTER(thread->tid), NULL);
+    hold_forget_thread(thread);
     process->leader_exited |= thread->tid == process->pid;
     g_hash_table_remove(process->threads, GINT_TO_POINTER(thread->tid));
 }

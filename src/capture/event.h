@@ -2,6 +2,7 @@
  * a tick is as it was. Pointers in an event are valid until the event is consumed. */
 #pragma once
 
+#include "capture/copy_plan.h"
 #include "procfs/image.h"
 #include "procfs/maps.h"
 #include "procfs/proc.h"
@@ -58,6 +59,7 @@ typedef struct {
         const Walk *walk;
     };
     const char *kernel_stack; /* the text of /proc's file, or "" */
+    RunMode mode;             /* of a thread that was stopped as it ran */
 } StackEvent;
 
 typedef struct {
@@ -74,6 +76,7 @@ typedef struct {
         struct {
             Image *image;
             Maps *maps;
+            CopyPlan *plan; /* new with each image */
         } code;
         StateEvent state;
         StackEvent stack;

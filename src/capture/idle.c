@@ -16,7 +16,7 @@ static const int64_t OLDEST_STATE_NS = 250 * NS_PER_MS, LONG_QUEUE_NS = 20 * NS_
 
 static bool is_blocked(const WatchedThread *thread)
 {
-    return thread->parked && !thread->hold && thread->state != STATE_RUNNING;
+    return thread->parked && !hold_is_held(thread) && thread->state != STATE_RUNNING;
 }
 
 static bool may_queue_unseen(const WatchedThread *thread)

@@ -1,16 +1,9 @@
-/* A process's memory as the sampler knows it: its mappings, kept fresh, and copies of its stacks.
+/* A process's memory as the sampler knows it: its mappings, kept fresh.
  * Any call here can block behind a hung target, though killably. */
 #pragma once
 
 #include "base/budget.h"
 #include "capture/channel.h"
-
-enum {
-    MAX_STACK_SIZE = 8 << 20,
-    /* How much is copied of a stack whose top is unknown, such as a coroutine's. */
-    FIRST_STACK_WINDOW = 64 << 10,
-    MAX_STACK_WINDOW = 1 << 20,
-};
 
 typedef struct {
     pid_t pid;
@@ -19,6 +12,7 @@ typedef struct {
 
     Image *image; /* this and what follows are NULL while the memory cannot be read */
     Maps *maps;
+    CopyPlan *plan;
     AddressSpace *space; /* only with a store */
     int fd;
 
@@ -40,13 +34,5 @@ void memory_learn(Memory *memory, pid_t tid, const Registers *registers);
 
 bool memory_read(const Memory *memory, uint64_t address, void *buffer, size_t size);
 
-/* Where copies are made. */
-typedef struct {
-    uint8_t *bytes; /* MAX_STACK_SIZE of them */
-    _Atomic size_t window;
-} StackBuffer;
-
-/* Fills the snapshot's parts from its SP. `thread_pointer` is 0 if unknown.
- * Returns false if the program has ended or been replaced. */
-bool memory_copy_stack(Memory *memory, StackBuffer *buffer, uint64_t thread_pointer,
-                       Snapshot *snapshot);
+/* The mapping of the stack at this address, or NULL. */
+const Mapping *memory_find_stack(const Memory *memory, uint64_t sp);

@@ -5,16 +5,11 @@
 #include "capture/ptrace/hold.h"
 #include "capture/schedule.h"
 #include "capture/tick.h"
-#include "capture/ptrace/tracee.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
-
-/* How long a halt waits for threads that were asked to stop, so that their calls are repaired. */
-static const int64_t LAST_STOPS_NS = 700 * NS_PER_MS;
 
 struct Sampler {
     Watch watch;
@@ -28,20 +23,8 @@ struct Sampler {
 
 static void send_clock(Sampler *sampler, EventKind kind, ClockEvent clock)
 {
-    clock.progress.calls_cut = sampler->watch.calls_cut;
+    clock.progress.calls_cut = sampler->watch.stops.calls_cut;
     channel_send(sampler->watch.channel, &(Event){kind, .clock = clock});
-}
-
-/* Sleeps until a tracee has news, the time is up or `fd` is readable, which it returns; serves the
- * news. */
-static bool await_news(Watch *watch, int fd, const struct timespec *timeout)
-{
-    sigset_t mask;
-    sigfillset(&mask);
-    sigdelset(&mask, SIGCHLD);
-    bool readable = ppoll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout, &mask) > 0;
-    hold_serve(watch);
-    return readable;
 }
 
 /* Returns whether a tick is due. */
@@ -50,9 +33,7 @@ static bool await_tick(Sampler *sampler)
     Watch *watch = &sampler->watch;
     int timer_fd = sampler->schedule.timer_fd;
     channel_flush(watch->channel);
-    if (g_hash_table_size(watch->held))
-        return await_news(watch, timer_fd, NULL);
-    return read(timer_fd, &(uint64_t){0}, sizeof(uint64_t)) > 0;
+    return hold_await(watch, timer_fd);
 }
 
 static void tick(Sampler *sampler)
@@ -100,17 +81,6 @@ static void attach(Sampler *sampler)
     sampler->started_before = true;
 }
 
-static void await_last_stops(Watch *watch)
-{
-    int64_t deadline_ns = clock_now_ns() + LAST_STOPS_NS;
-    for (int64_t left_ns;
-         hold_expects_stop(watch) && (left_ns = deadline_ns - clock_now_ns()) > 0;) {
-        struct timespec timeout = timespec_from_ns(left_ns);
-        await_news(watch, -1, &timeout);
-    }
-    hold_forget_all(watch);
-}
-
 static void *run(void *data)
 {
     Sampler *sampler = data;
@@ -121,7 +91,7 @@ static void *run(void *data)
     schedule_start(&sampler->schedule);
     bool over = tick_until_halted(sampler);
     ClockEvent last = schedule_stop(&sampler->schedule);
-    await_last_stops(&sampler->watch);
+    hold_release_all(&sampler->watch);
     send_clock(sampler, over ? EVENT_END : EVENT_CLOCK, last);
     channel_flush(sampler->watch.channel);
     sampler->tid = 0;
@@ -162,20 +132,14 @@ static void watch_init(Watch *watch, const SamplerSettings *settings)
         .settings = *settings,
         .channel = channel_new(),
         .keep_fds_below = thread_files_make_room(),
-        .buffer = {g_malloc(MAX_STACK_SIZE), FIRST_STACK_WINDOW},
+        .buffer = g_malloc(COPY_BUFFER_SIZE),
         .processes = g_ptr_array_new_with_free_func(discovery_free_process),
         .by_pid = g_hash_table_new(NULL, NULL),
-        .held = g_hash_table_new(NULL, NULL),
         .notes = g_hash_table_new(NULL, NULL),
-        .launched_status = -1,
     };
     watch->own_files = thread_files_new(open("/proc/self/task", O_PATH | O_CLOEXEC), getpid(),
                                         watch->keep_fds_below);
-    if (settings->stop == STOP_ALL) {
-        watch->store = module_store_new();
-        watch->unwinder = unwinder_new();
-        watch->walk = g_new(Walk, 1);
-    }
+    hold_init(watch);
     for (size_t i = 0; i < settings->pids->len; i++)
         discovery_adopt(watch, g_array_index(settings->pids, pid_t, i));
 }
@@ -184,21 +148,17 @@ static void watch_clear(Watch *watch)
 {
     g_ptr_array_unref(watch->processes);
     g_hash_table_unref(watch->by_pid);
-    g_hash_table_unref(watch->held);
     g_hash_table_unref(watch->notes);
     thread_files_close(&watch->own_files);
     close(watch->own_files.task_fd);
-    g_free(watch->walk);
-    g_clear_pointer(&watch->unwinder, unwinder_free);
-    g_clear_pointer(&watch->store, module_store_free);
-    g_free(watch->buffer.bytes);
+    hold_clear(watch);
+    g_free(watch->buffer);
     channel_free(watch->channel);
 }
 
 Sampler *sampler_new(const SamplerSettings *settings)
 {
     Sampler *sampler = g_new0(Sampler, 1);
-    tracee_catch_news();
     watch_init(&sampler->watch, settings);
     schedule_init(&sampler->schedule, settings->period_ns, settings->duration_ns);
     sampler->effort = (Budget){.percent = 70, .burst_ns = 200 * NS_PER_MS};
@@ -227,13 +187,7 @@ const Event *sampler_next_event(Sampler *sampler)
     return channel_receive(sampler->watch.channel);
 }
 
-void sampler_widen_window(Sampler *sampler)
-{
-    size_t wider = 2 * sampler->watch.buffer.window;
-    sampler->watch.buffer.window = MIN(wider, MAX_STACK_WINDOW);
-}
-
 int sampler_launched_status(const Sampler *sampler)
 {
-    return sampler->watch.launched_status;
+    return sampler->watch.stops.launched_status;
 }

@@ -26,7 +26,5 @@ int sampler_fd(const Sampler *sampler);
 /* The next event, valid until the next call; or NULL. */
 const Event *sampler_next_event(Sampler *sampler);
 
-/* Copies more of the stacks whose top is unknown, after a walk ran out of one. */
-void sampler_widen_window(Sampler *sampler);
 /* The launched program's wait status if the sampler had to reap it; else -1. */
 int sampler_launched_status(const Sampler *sampler);

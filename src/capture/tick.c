@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "capture/discovery.h"
-#include "capture/ptrace/hold.h"
 #include "capture/idle.h"
+#include "capture/ptrace/hold.h"
 #include "capture/sample.h"
 
 static const int64_t SHORT_TICK_NS = NS_PER_MS / 2;

@@ -89,3 +89,20 @@ bool watch_read_stat(WatchedThread *thread)
     thread->process->stated_thread_count = stat.thread_count;
     return true;
 }
+
+bool watch_locate(WatchedThread *thread)
+{
+    SyscallStat *blocked = &thread->blocked;
+    if (!thread_read_syscall(&thread->files, blocked)) {
+        *blocked = NOT_BLOCKED;
+        return false;
+    }
+    if (!blocked->running)
+        watch_name_call(thread, &blocked->call, blocked->pc);
+    return true;
+}
+
+void watch_send_marker(WatchedThread *thread, StackForm form)
+{
+    watch_send_stack(thread, (StackEvent){.form = form});
+}

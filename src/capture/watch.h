@@ -1,20 +1,16 @@
 /* The sampler thread's state: every process and thread that it watches. Private to sampler/. */
 #pragma once
 
-#include "capture/memory.h"
+#include "capture/ptrace/state.h"
 #include "capture/punctual.h"
 #include "capture/settings.h"
+#include "capture/stack_copy.h"
 #include "procfs/thread_files.h"
+
+#define NOT_BLOCKED ((SyscallStat){.running = true, .call.number = NO_SYSCALL})
 
 typedef struct Watch Watch;
 typedef struct WatchedProcess WatchedProcess;
-
-typedef enum {
-    HOLD_NONE,
-    HOLD_INTERRUPTED,    /* asked to stop */
-    HOLD_BEFORE_RESTART, /* let go, to stop again as it enters a call that we restarted */
-    HOLD_IN_RESTART,     /* to stop once more as it leaves that call */
-} Hold;
 
 typedef struct {
     WatchedProcess *process;
@@ -31,7 +27,8 @@ typedef struct {
 
     /* It was off its CPU when its stack was taken, and has not run since. */
     bool parked;
-    size_t parked_window; /* the stack window of that copy */
+    unsigned plan_version; /* of that copy */
+    CopyHints hints;
     bool ran;             /* since the tick before */
     int64_t idle_from_ns; /* when it may count as idle, unless it runs before */
     int64_t patience_ns;
@@ -39,17 +36,11 @@ typedef struct {
 
     SyscallStat blocked; /* at its last sample; `running` if it was not */
     bool waits_on_pipe;
-    int64_t writes_done; /* when it was last found blocked in a write; else -1 */
     /* The last call that it was seen in, which restart_syscall hides. */
     int last_call;
     uint64_t last_call_pc;
 
-    int64_t forks_until_ns; /* it counts as a thread with children until then */
-
-    Hold hold;
-    int64_t interrupted_ns;
-    bool slow_to_stop;
-    uint64_t last_sp, thread_pointer; /* at its last stop */
+    ThreadStops stops;
 } WatchedThread;
 
 struct WatchedProcess {
@@ -71,9 +62,7 @@ struct WatchedProcess {
     size_t audited;
     Budget sweeps;
 
-    bool has_fragile_waiter; /* a thread was seen in a wait that a stray SIGCHLD would fail */
-    bool drops_short_writes;
-    unsigned judged_code_version; /* the one for which that holds */
+    ProcessStops stops;
 };
 
 struct Watch {
@@ -81,26 +70,21 @@ struct Watch {
     Channel *channel;
     int keep_fds_below;
     Punctuality punctuality;
-    StackBuffer buffer;
-    ModuleStore *store; /* these three are only for --stop=all */
-    Unwinder *unwinder;
-    Walk *walk;
+    uint8_t *buffer; /* for stack_copy */
+    Stops stops;
 
     GPtrArray *processes; /* owns them */
     GHashTable *by_pid;
     ThreadFiles own_files; /* of wcprof's main thread, which inherits orphans */
-    GHashTable *held;      /* threads that we trace, by id */
     GHashTable *notes;     /* those already sent */
 
     bool attaching; /* this is the look before watched time starts */
     int64_t now_ns; /* when this tick began */
-    int64_t last_poll_ns;
-    int64_t calls_cut;
-    _Atomic int launched_status; /* -1 unless the launched program died in our hands */
 };
 
 void watch_send_state(WatchedThread *thread, StateEvent state);
 void watch_send_stack(WatchedThread *thread, StackEvent stack);
+void watch_send_marker(WatchedThread *thread, StackForm form);
 /* Sends each `format` only once, however many threads it applies to. */
 void watch_note(Watch *watch, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -111,3 +95,5 @@ void watch_name_call(WatchedThread *thread, Syscall *call, uint64_t pc);
 bool watch_read_sched(WatchedThread *thread);
 /* Reads stat again, and returns whether the thread lives. */
 bool watch_read_stat(WatchedThread *thread);
+/* Reads where the thread is blocked, if it is. Returns false if that is hidden. */
+bool watch_locate(WatchedThread *thread);

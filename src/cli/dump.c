@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "session/session.h"
 #include "report/dump.h"
+#include "session/session.h"
 
 #include <stdlib.h>
 #include <unistd.h>

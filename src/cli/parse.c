@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/option_table.h"
 #include "base/values.h"
+#include "cli/option_table.h"
 
 #include <getopt.h>
 #include <string.h>

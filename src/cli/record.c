@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "cli/commands.h"
-#include "session/record_outputs.h"
 #include "report/summary.h"
+#include "session/record_outputs.h"
 #include "ui/progress.h"
 
 #include <signal.h>

@@ -1,10 +1,10 @@
 /* wcprof report: reads saved profiles, and shows or converts them. */
 #include "cli/commands.h"
 
-#include "base/error.h"
-#include "session/output.h"
-#include "formats/pprof.h"
 #include "analysis/diff.h"
+#include "base/error.h"
+#include "formats/pprof.h"
+#include "session/output.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/values.h"
 #include "cli/commands.h"
+#include "formats/pprof.h"
 #include "serve/access.h"
 #include "serve/http.h"
 #include "session/session.h"
-#include "base/values.h"
-#include "formats/pprof.h"
 
 #include <event2/keyvalq_struct.h>
 

@@ -4,10 +4,10 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "session/output.h"
 #include "session/program_log.h"
 #include "session/record_outputs.h"
 #include "session/signals.h"
-#include "session/output.h"
 #include "ui/screens.h"
 #include "ui/styled.h"
 

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "diagnose/wait.h"
-#include "timeline/tracker.h"
 #include "procfs/open_files.h"
 #include "procfs/proc.h"
 #include "procfs/sockets.h"
+#include "timeline/tracker.h"
 
 typedef struct {
     pid_t pid, tid; /* a live thread, through which to read /proc */

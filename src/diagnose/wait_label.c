@@ -1,10 +1,10 @@
 #include "diagnose/wait_label.h"
 
+#include "arch/syscalls.h"
 #include "base/clock.h"
 #include "diagnose/wait.h"
 #include "procfs/proc.h"
 #include "procfs/sockets.h"
-#include "arch/syscalls.h"
 
 #include <sys/syscall.h>
 

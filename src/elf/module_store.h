@@ -2,8 +2,8 @@
  * For use by one thread. */
 #pragma once
 
-#include "procfs/maps.h"
 #include "elf/module.h"
+#include "procfs/maps.h"
 
 typedef struct ModuleStore ModuleStore;
 

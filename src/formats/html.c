@@ -1,12 +1,12 @@
 #include "formats/html.h"
 
+#include "analysis/ranking.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "report/caveats.h"
 #include "formats/gzip.h"
-#include "report/phrases.h"
 #include "profile/pool.h"
-#include "analysis/ranking.h"
+#include "report/caveats.h"
+#include "report/phrases.h"
 
 #include <jansson.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "formats/pprof_comments.h"
 
-#include "base/error.h"
 #include "analysis/ranking.h"
+#include "base/error.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,6 +13,7 @@ enum {
 
 #define FORMAT_KEY "wcprof format: "
 #define COMMAND_KEY "command: "
+#define METHOD_KEY "method: "
 #define NOTE_KEY "note: "
 
 static const struct {
@@ -33,6 +34,8 @@ GPtrArray *pprof_comments(const Profile *profile)
     g_ptr_array_add(comments, g_strdup_printf(FORMAT_KEY "%d", FORMAT_VERSION));
     if (*profile->command)
         g_ptr_array_add(comments, g_strconcat(COMMAND_KEY, profile->command, NULL));
+    if (*profile->method)
+        g_ptr_array_add(comments, g_strconcat(METHOD_KEY, profile->method, NULL));
     for (size_t i = 0; i < G_N_ELEMENTS(counters); i++) {
         int64_t value = G_STRUCT_MEMBER(int64_t, &profile->facts, counters[i].offset);
         g_ptr_array_add(comments, g_strdup_printf("%s%" PRId64, counters[i].key, value));
@@ -60,6 +63,8 @@ bool pprof_comment_parse(Profile *profile, const char *comment, GError **error)
         return fail(error, "it is in the format of a later wcprof; upgrade to read it");
     if ((value = value_of(comment, COMMAND_KEY)) && !*profile->command)
         profile->command = profile_string(profile, value);
+    if ((value = value_of(comment, METHOD_KEY)) && !*profile->method)
+        profile->method = profile_string(profile, value);
     if ((value = value_of(comment, NOTE_KEY)))
         profile_add_note(profile, value);
     for (size_t i = 0; i < G_N_ELEMENTS(counters); i++) {

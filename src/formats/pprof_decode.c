@@ -169,12 +169,14 @@ static void decode_location(Decoder *decoder, const Pprof__Location *message)
 static Labels decode_labels(Decoder *decoder, const Pprof__Sample *sample)
 {
     const char *none = decoder->strings->pdata[0];
-    Labels labels = {decoder->usual_state, 0, 0, none, none, none, none};
+    Labels labels = {decoder->usual_state, 0, 0, none, none, none, none, MODE_UNKNOWN};
     for (size_t i = 0; i < sample->n_label; i++) {
         const Pprof__Label *label = sample->label[i];
         const char *key = string_at(decoder, label->key), *text = string_at(decoder, label->str);
         if (!strcmp(key, "state"))
             state_parse(text, &labels.state);
+        else if (!strcmp(key, "mode"))
+            mode_parse(text, &labels.mode);
         else if (!strcmp(key, "thread"))
             labels.thread = text;
         else if (!strcmp(key, "tid"))

@@ -110,13 +110,10 @@ static void emit_sample(Encoder *encoder, const Sample *sample)
         const char *key, *text;
         pid_t number;
     } values[] = {
-        {"state", state_name(of->state), 0},
-        {"thread", of->thread, 0},
-        {"tid", "", of->tid},
-        {"process", of->process, 0},
-        {"pid", "", of->pid},
-        {"syscall", of->syscall, 0},
-        {"wait", of->wait, 0},
+        {"state", state_name(of->state), 0}, {"mode", mode_name(of->mode), 0},
+        {"thread", of->thread, 0},           {"tid", "", of->tid},
+        {"process", of->process, 0},         {"pid", "", of->pid},
+        {"syscall", of->syscall, 0},         {"wait", of->wait, 0},
     };
     Pprof__Label labels[G_N_ELEMENTS(values)], *pointers[G_N_ELEMENTS(values)];
     Pprof__Sample message = PPROF__SAMPLE__INIT;

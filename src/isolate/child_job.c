@@ -35,7 +35,7 @@ ChildJob child_job_run(ChildJobWork *work, const void *input, size_t size, int t
 {
     ChildJob job = {.size = MAX(size, 1)};
     job.results = mmap(NULL, job.size, PROT_READ | PROT_WRITE,
-                          MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (job.results == MAP_FAILED)
         g_error("out of memory");
     int ends[2];

@@ -27,3 +27,20 @@ bool state_parse(const char *text, ThreadState *state)
     }
     return false;
 }
+
+const char *mode_name(RunMode mode)
+{
+    static const char *const names[MODE_COUNT] = {"", "user", "kernel", "queued", "throttled"};
+    return names[mode];
+}
+
+bool mode_parse(const char *text, RunMode *mode)
+{
+    for (RunMode each = MODE_USER; each < MODE_COUNT; each++) {
+        if (!g_ascii_strcasecmp(text, mode_name(each))) {
+            *mode = each;
+            return true;
+        }
+    }
+    return false;
+}

@@ -15,3 +15,17 @@ const char *state_name(ThreadState state);
 
 /* Takes a name, or a letter as ps shows it, in any case. */
 bool state_parse(const char *text, ThreadState *state);
+
+/* What a running thread's time goes to. */
+typedef enum {
+    MODE_UNKNOWN, /* also for a thread that is not running */
+    MODE_USER,
+    MODE_KERNEL,
+    MODE_QUEUED,    /* it waits for a CPU */
+    MODE_THROTTLED, /* the same, because its cgroup has used up its quota */
+    MODE_COUNT,
+} RunMode;
+
+/* "" for MODE_UNKNOWN. */
+const char *mode_name(RunMode mode);
+bool mode_parse(const char *text, RunMode *mode);

@@ -21,7 +21,8 @@ bool filter_accepts(const Filter *filter, const Labels *labels)
 {
     if (filter->outer && !filter_accepts(filter->outer, labels))
         return false;
-    if (filter->states && !(filter->states >> labels->state & 1))
+    if ((filter->states || filter->modes) && !(filter->states >> labels->state & 1) &&
+        !(filter->modes >> labels->mode & 1))
         return false;
     for (char **glob = filter->thread_globs; glob && *glob; glob++)
         if (matches_thread(*glob, labels))
@@ -32,22 +33,27 @@ bool filter_accepts(const Filter *filter, const Labels *labels)
 bool filter_add_states(Filter *filter, const char *list, GError **error)
 {
     g_auto(GStrv) words = g_strsplit_set(list, ", ", -1);
-    unsigned states = 0;
+    unsigned states = 0, modes = 0;
     for (char **word = words; *word; word++) {
         ThreadState state;
+        RunMode mode;
         if (state_parse(*word, &state)) {
             states |= 1U << state;
+        } else if (mode_parse(*word, &mode)) {
+            modes |= 1U << mode;
         } else if (**word) {
-            states = 0;
+            states = modes = 0;
             break;
         }
     }
-    if (!states)
+    if (!states && !modes)
         return fail_usage(error,
                           "'%s' is not a list of states; choose among running, sleeping, "
-                          "uninterruptible and stopped (or R, S, D, T)",
+                          "uninterruptible and stopped (or R, S, D, T), and user, kernel, "
+                          "queued and throttled",
                           list);
     filter->states |= states;
+    filter->modes |= modes;
     return true;
 }
 
@@ -65,7 +71,7 @@ void filter_clear(Filter *filter)
 unsigned labels_hash(const Labels *labels)
 {
     const uintptr_t words[] = {
-        labels->state,
+        labels->state * MODE_COUNT + labels->mode,
         (uintptr_t)labels->tid,
         (uintptr_t)labels->pid,
         (uintptr_t)labels->process,
@@ -78,7 +84,7 @@ unsigned labels_hash(const Labels *labels)
 
 bool labels_identical(const Labels *a, const Labels *b)
 {
-    return a->state == b->state && a->pid == b->pid && a->tid == b->tid &&
+    return a->state == b->state && a->mode == b->mode && a->pid == b->pid && a->tid == b->tid &&
            a->process == b->process && a->thread == b->thread && a->syscall == b->syscall &&
            a->wait == b->wait;
 }

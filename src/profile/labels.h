@@ -11,6 +11,7 @@ typedef struct {
     ThreadState state;
     pid_t pid, tid; /* 0 where unknown, or where many that have exited were folded together */
     const char *process, *thread, *syscall, *wait;
+    RunMode mode;
 } Labels;
 
 /* The frames that stand for something other than code. */
@@ -26,11 +27,12 @@ typedef struct {
 typedef struct Filter {
     char **thread_globs;        /* NULL-terminated; one must match the thread's name or id */
     unsigned states;            /* one bit for each ThreadState */
+    unsigned modes;             /* one bit for each RunMode; running time in these is kept too */
     const struct Filter *outer; /* one that must accept too, or NULL; not owned */
 } Filter;
 
 bool filter_accepts(const Filter *filter, const Labels *labels);
-/* Adds the states in a list such as "running, D". */
+/* Adds the states in a list such as "running, D" or "queued". */
 bool filter_add_states(Filter *filter, const char *list, GError **error);
 void filter_add_thread(Filter *filter, const char *glob);
 void filter_clear(Filter *filter);

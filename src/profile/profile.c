@@ -1,8 +1,8 @@
 #include "profile/profile.h"
 
+#include "analysis/place.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "analysis/place.h"
 
 /* Sets that find an item by its contents. The Profile's arrays own the items. */
 struct ProfileIndex {
@@ -100,6 +100,7 @@ Profile *profile_new(void)
         .functions = g_ptr_array_new_with_free_func(g_free),
         .binaries = g_ptr_array_new_with_free_func(g_free),
         .command = "",
+        .method = "",
         .notes = g_ptr_array_new(),
         .index = g_memdup2(&index, sizeof index),
     };

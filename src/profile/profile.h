@@ -61,6 +61,7 @@ typedef struct {
     GPtrArray *binaries; /* the main program first */
     RecordingFacts facts;
     const char *command; /* what was profiled; "" if unknown */
+    const char *method;  /* how running threads were sampled, and why; "" if unknown */
     GPtrArray *notes;    /* sentences on what limited the recording, and the cure */
     ProfileIndex *index;
 } Profile;

@@ -1,8 +1,8 @@
 #include "report/caveats.h"
 
-#include "report/phrases.h"
 #include "analysis/place.h"
 #include "analysis/ranking.h"
+#include "report/phrases.h"
 
 #include <inttypes.h>
 

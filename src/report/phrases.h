@@ -1,9 +1,9 @@
 /* The wording that the text formats share. The caller frees each `char *`. */
 #pragma once
 
+#include "analysis/thread_set.h"
 #include "base/text.h"
 #include "report/view.h"
-#include "analysis/thread_set.h"
 
 /* "38%" or "2.5%"; never 0% or 100% unless that is exact. */
 ShortText phrase_percent(int64_t part, int64_t whole);

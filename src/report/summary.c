@@ -1,10 +1,10 @@
 #include "report/summary.h"
 
+#include "analysis/place.h"
+#include "analysis/ranking.h"
 #include "base/clock.h"
 #include "report/caveats.h"
 #include "report/phrases.h"
-#include "analysis/place.h"
-#include "analysis/ranking.h"
 
 enum {
     SCREEN_LINES = 21, /* of 24, which leaves room for the closing lines and the prompt */

@@ -1,9 +1,9 @@
 #include "formats/formats.h"
 
-#include "report/phrases.h"
-#include "report/summary.h"
 #include "analysis/diff.h"
 #include "analysis/ranking.h"
+#include "report/phrases.h"
+#include "report/summary.h"
 
 enum {
     MOST_SECTIONS = 30,

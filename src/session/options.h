@@ -1,8 +1,8 @@
 /* What the user has asked for. */
 #pragma once
 
-#include "profile/labels.h"
 #include "capture/settings.h"
+#include "profile/labels.h"
 
 #include <stdio.h>
 

@@ -1,13 +1,13 @@
 #include "session/output.h"
 
+#include "analysis/grouping.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "session/destination.h"
 #include "formats/formats.h"
 #include "formats/html.h"
 #include "formats/pprof.h"
 #include "formats/trace.h"
-#include "analysis/grouping.h"
+#include "session/destination.h"
 
 #include <errno.h>
 #include <string.h>

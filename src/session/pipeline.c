@@ -29,8 +29,11 @@ bool pipeline_check_options(const Options *options, GError **error)
 static bool wants_running(const void *filter, pid_t tid, const char *name)
 {
     g_autofree char *printable = text_printable(name);
-    return filter_accepts(filter,
-                          &(Labels){.state = STATE_RUNNING, .tid = tid, .thread = printable});
+    Labels labels = {.state = STATE_RUNNING, .tid = tid, .thread = printable};
+    for (; labels.mode < MODE_COUNT; labels.mode++)
+        if (filter_accepts(filter, &labels))
+            return true;
+    return false;
 }
 
 static void print_progress(const char *message)

@@ -2,10 +2,10 @@
  * Nothing here waits long for a sampler that is stuck behind its target. Private to the session. */
 #pragma once
 
+#include "capture/sampler.h"
+#include "diagnose/wait_label.h"
 #include "session/cpu_share.h"
 #include "session/targets.h"
-#include "diagnose/wait_label.h"
-#include "capture/sampler.h"
 
 typedef struct {
     Symbolizer *symbolizer;

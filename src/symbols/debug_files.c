@@ -1,7 +1,7 @@
 #include "symbols/debug_files.h"
 
-#include "symbols/dwarf_file.h"
 #include "elf/mapped_file.h"
+#include "symbols/dwarf_file.h"
 
 #include <libdeflate.h>
 #include <lzma.h>

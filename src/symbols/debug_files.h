@@ -2,9 +2,9 @@
  * A path that the target supplies is only ever resolved inside the target's root. */
 #pragma once
 
+#include "isolate/file_loader.h"
 #include "symbols/debuginfod.h"
 #include "symbols/symbols.h"
-#include "isolate/file_loader.h"
 
 typedef struct {
     FileLoader *loader;

@@ -1,8 +1,8 @@
 /* From an address to its function, inlines, file and line. For use by one thread. */
 #pragma once
 
-#include "procfs/image.h"
 #include "elf/module.h"
+#include "procfs/image.h"
 
 #include <stdbool.h>
 

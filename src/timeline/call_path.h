@@ -2,8 +2,8 @@
  * Equal paths are stored once, so pointers compare, and live as long as they are referenced. */
 #pragma once
 
-#include "symbols/symbols.h"
 #include "elf/address_space.h"
+#include "symbols/symbols.h"
 #include "unwind/unwind.h"
 
 /* One frame: an address in a module or in generated code, a kernel function, or a marker. */

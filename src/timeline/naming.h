@@ -1,8 +1,8 @@
 /* Gives call paths their names, as the stacks of a profile. */
 #pragma once
 
-#include "timeline/call_path.h"
 #include "profile/profile.h"
+#include "timeline/call_path.h"
 
 typedef struct Naming Naming;
 

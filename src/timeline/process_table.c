@@ -13,20 +13,18 @@ static void process_free(void *data)
     Process *process = data;
     g_hash_table_unref(process->threads);
     g_ref_string_release(process->name);
-    g_clear_pointer(&process->space, address_space_free);
-    g_clear_pointer(&process->jit, jit_map_unref);
+    program_clear(&process->program);
     g_free(process);
 }
 
-void process_table_init(ProcessTable *table, ModuleStore *store)
+void process_table_init(ProcessTable *table)
 {
-    *table = (ProcessTable){store, .processes = g_hash_table_new_full(NULL, NULL, NULL, process_free)};
+    *table = (ProcessTable){.processes = g_hash_table_new_full(NULL, NULL, NULL, process_free)};
 }
 
 void process_table_clear(ProcessTable *table)
 {
     g_hash_table_unref(table->processes);
-    g_clear_pointer(&table->main_program.module, module_unref);
 }
 
 void process_table_add_process(ProcessTable *table, pid_t pid, const char *name)
@@ -40,25 +38,6 @@ void process_table_add_process(ProcessTable *table, pid_t pid, const char *name)
 void process_table_remove_process(ProcessTable *table, pid_t pid)
 {
     g_hash_table_remove(table->processes, GINT_TO_POINTER(pid));
-}
-
-void process_table_set_maps(ProcessTable *table, Process *process, Image *image, Maps *maps)
-{
-    AddressSpace *old = process->space;
-    if (!old || address_space_image(old) != image) {
-        g_clear_pointer(&process->jit, jit_map_unref);
-        process->jit = jit_map_new(image);
-    }
-    process->space = address_space_new(table->store, image, maps);
-    g_clear_pointer(&old, address_space_free);
-
-    if (table->main_program.module)
-        return;
-    const CodeRange *program = address_space_find_code(process->space, image->code_start);
-    if (program && program->module) {
-        table->main_program = *program;
-        module_ref(program->module);
-    }
 }
 
 Thread *process_table_add_thread(ProcessTable *table, Process *process, pid_t tid)
@@ -107,7 +86,7 @@ const TrackedThread *thread_view(Thread *thread)
 {
     thread->view.labels = thread->timeline.labels;
     thread->view.path = thread->timeline.path;
-    thread->view.space = thread->process->space;
+    thread->view.space = thread->process->program.space;
     return &thread->view;
 }
 

@@ -2,12 +2,12 @@
  * tracker. */
 #pragma once
 
+#include "timeline/program.h"
 #include "timeline/timeline.h"
 
 typedef struct {
     GRefString *name;
-    AddressSpace *space;
-    JitMap *jit;
+    Program program;
     GHashTable *threads; /* by id; owns them */
 } Process;
 
@@ -19,19 +19,16 @@ typedef struct {
 } Thread;
 
 typedef struct {
-    ModuleStore *store;    /* borrowed */
     GHashTable *processes; /* by id; owns them */
     size_t thread_count;
-    CodeRange main_program; /* of the first process seen; no module until then */
 } ProcessTable;
 
-void process_table_init(ProcessTable *table, ModuleStore *store);
+void process_table_init(ProcessTable *table);
 void process_table_clear(ProcessTable *table);
 
 void process_table_add_process(ProcessTable *table, pid_t pid, const char *name);
 /* Its threads must have been removed. */
 void process_table_remove_process(ProcessTable *table, pid_t pid);
-void process_table_set_maps(ProcessTable *table, Process *process, Image *image, Maps *maps);
 /* The caller starts its timeline. */
 Thread *process_table_add_thread(ProcessTable *table, Process *process, pid_t tid);
 void process_table_remove_thread(ProcessTable *table, Process *process, pid_t tid);

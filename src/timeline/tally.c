@@ -1,8 +1,8 @@
 #include "timeline/tally.h"
 
 #include "base/clock.h"
-#include "timeline/totals.h"
 #include "timeline/naming.h"
+#include "timeline/totals.h"
 
 static const TotalsLimits LIMITS = {.fold_step = 20000, .most_rows = 240000};
 

@@ -3,8 +3,8 @@
  * in further stacks goes to one marker. No time is ever dropped. */
 #pragma once
 
-#include "timeline/call_path.h"
 #include "profile/labels.h"
+#include "timeline/call_path.h"
 
 typedef struct {
     CallPath *path;

@@ -1,18 +1,15 @@
 #include "timeline/tracker.h"
 
 #include "base/clock.h"
-#include "timeline/process_table.h"
 #include "capture/sampler.h"
+#include "timeline/process_table.h"
 
 /* Settling waits no longer than this for a stack. */
 static const int64_t LONGEST_AWAIT_NS = 10 * NS_PER_S;
 
 struct Tracker {
-    Symbolizer *symbolizer;
-    ModuleStore *store;
+    Programs programs;
     ProcessTable table;
-    Unwinder *unwinder;
-    PathTable *paths;
     CallPath *lost;
     GRefString *empty;
     WaitNamer *name_wait;
@@ -22,19 +19,15 @@ struct Tracker {
     int64_t period_ns;
     ClockEvent clock; /* the last one */
     bool ended;
-    Walk walk;
 };
 
 Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_wait,
                      void *namer_context)
 {
     Tracker *tracker = g_new0(Tracker, 1);
-    tracker->symbolizer = symbolizer;
-    tracker->store = module_store_new();
-    process_table_init(&tracker->table, tracker->store);
-    tracker->unwinder = unwinder_new();
-    tracker->paths = path_table_new(symbolizer);
-    tracker->lost = call_path_from_marker(tracker->paths, FRAME_LOST);
+    programs_init(&tracker->programs, symbolizer);
+    process_table_init(&tracker->table);
+    tracker->lost = call_path_from_marker(tracker->programs.paths, FRAME_LOST);
     tracker->empty = labels_intern("");
     tracker->name_wait = name_wait;
     tracker->namer_context = namer_context;
@@ -50,9 +43,7 @@ void tracker_free(Tracker *tracker)
     g_ptr_array_unref(tracker->sinks);
     g_ptr_array_unref(tracker->notes);
     g_ref_string_release(tracker->empty);
-    path_table_free(tracker->paths);
-    unwinder_free(tracker->unwinder);
-    module_store_free(tracker->store);
+    programs_clear(&tracker->programs);
     g_free(tracker);
 }
 
@@ -183,34 +174,9 @@ static void on_state(Tracker *tracker, Thread *thread, const StateEvent *event)
     thread->wait_is_named = event->state == STATE_RUNNING;
 }
 
-static CallPath *path_of(Tracker *tracker, Sampler *sampler, Process *process,
-                         const StackEvent *event)
+static void on_stack(Tracker *tracker, Thread *thread, const StackEvent *event)
 {
-    const Walk *walk = &tracker->walk;
-    switch (event->form) {
-    case STACK_COPIED:
-        unwind_snapshot(tracker->unwinder, process->space, &event->snapshot, &tracker->walk);
-        if (walk->end == WALK_OUT_OF_COPY)
-            sampler_widen_window(sampler);
-        break;
-    case STACK_WALKED:
-        walk = event->walk;
-        break;
-    case STACK_NOT_STOPPED:
-        return call_path_from_marker(tracker->paths, FRAME_RUNNING);
-    case STACK_EXITING:
-        return call_path_from_marker(tracker->paths, FRAME_EXITING);
-    case STACK_LOST:
-        return call_path_ref(tracker->lost);
-    }
-    g_auto(GStrv) kernel =
-        *event->kernel_stack ? proc_parse_kernel_stack(event->kernel_stack) : NULL;
-    return call_path_from_walk(tracker->paths, process->space, process->jit, walk, kernel);
-}
-
-static void on_stack(Tracker *tracker, Sampler *sampler, Thread *thread, const StackEvent *event)
-{
-    g_autoptr(CallPath) path = path_of(tracker, sampler, thread->process, event);
+    g_autoptr(CallPath) path = program_path(&tracker->programs, &thread->process->program, event);
     timeline_set_path(&thread->timeline, path);
     name_wait(tracker, thread);
 }
@@ -226,7 +192,7 @@ static void on_unseen_run(Tracker *tracker, Thread *thread, const UnseenRun *uns
     timeline_insert(timeline, now(tracker), &labels, tracker->lost);
 }
 
-static void on_event(Tracker *tracker, Sampler *sampler, const Event *event)
+static void on_event(Tracker *tracker, const Event *event)
 {
     Process *process = process_table_find_process(&tracker->table, event->pid);
     Thread *thread = process_table_find_thread(process, event->tid);
@@ -240,12 +206,12 @@ static void on_event(Tracker *tracker, Sampler *sampler, const Event *event)
         process_table_add_process(&tracker->table, event->pid, event->name);
         break;
     case EVENT_PROCESS_EXIT:
-        if (process->jit)
-            jit_map_seal(tracker->symbolizer, process->jit);
+        program_note_exit(&tracker->programs, &process->program);
         process_table_remove_process(&tracker->table, event->pid);
         break;
     case EVENT_MAPS:
-        process_table_set_maps(&tracker->table, process, event->code.image, event->code.maps);
+        program_set_maps(&tracker->programs, &process->program, event->code.image, event->code.maps,
+                         event->code.plan);
         break;
     case EVENT_THREAD:
         on_thread(tracker, process, thread, event);
@@ -257,7 +223,7 @@ static void on_event(Tracker *tracker, Sampler *sampler, const Event *event)
         on_state(tracker, thread, &event->state);
         break;
     case EVENT_STACK:
-        on_stack(tracker, sampler, thread, &event->stack);
+        on_stack(tracker, thread, &event->stack);
         break;
     case EVENT_UNSEEN_RUN:
         on_unseen_run(tracker, thread, &event->unseen);
@@ -273,7 +239,7 @@ bool tracker_follow(Tracker *tracker, Sampler *sampler)
     /* A sampler that outruns us must not keep the event loop from its signals. */
     int64_t caught_up_ns = clock_now_ns();
     for (const Event *event; (event = sampler_next_event(sampler));) {
-        on_event(tracker, sampler, event);
+        on_event(tracker, event);
         if (event->kind == EVENT_CLOCK && event->clock.monotonic_ns > caught_up_ns + 50 * NS_PER_MS)
             break;
     }
@@ -343,10 +309,10 @@ GPtrArray *tracker_notes(const Tracker *tracker)
 
 const CodeRange *tracker_main_program(const Tracker *tracker)
 {
-    return tracker->table.main_program.module ? &tracker->table.main_program : NULL;
+    return tracker->programs.main_program.module ? &tracker->programs.main_program : NULL;
 }
 
 CallPath *tracker_marker(Tracker *tracker, const char *marker)
 {
-    return call_path_from_marker(tracker->paths, marker);
+    return call_path_from_marker(tracker->programs.paths, marker);
 }

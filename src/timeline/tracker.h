@@ -2,10 +2,10 @@
  * has passed as spans. Each nanosecond of each watched thread is in exactly one span. */
 #pragma once
 
-#include "timeline/call_path.h"
+#include "procfs/proc.h"
 #include "profile/labels.h"
 #include "profile/profile.h"
-#include "procfs/proc.h"
+#include "timeline/call_path.h"
 
 /* A live thread, as it was last sampled. */
 typedef struct {

@@ -57,7 +57,8 @@ Activity *activity_new(const Profile *profile, const GPtrArray *live, const Acti
         g_ptr_array_remove_index(sets, sets->len - 1);
     g_ptr_array_sort_with_data(sets, compare_sets, GINT_TO_POINTER(choice->order));
     for (guint i = 0; i < sets->len; i++)
-        g_ptr_array_extend(activity.samples, ((ThreadSet *)sets->pdata[i])->time->samples, NULL, NULL);
+        g_ptr_array_extend(activity.samples, ((ThreadSet *)sets->pdata[i])->time->samples, NULL,
+                           NULL);
     for (guint i = 0; i < live->len; i++) {
         TrackedThread *thread = live->pdata[i];
         g_hash_table_insert(activity.live, GINT_TO_POINTER(thread->labels.tid), &thread->labels);

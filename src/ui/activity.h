@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     const Profile *profile;
     GPtrArray *samples; /* those of the chosen threads */
-    GPtrArray *sets;   /* in the chosen order */
+    GPtrArray *sets;    /* in the chosen order */
     GHashTable *live;   /* the Labels of each thread now, by id */
     int order;
 } Activity;

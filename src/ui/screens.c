@@ -1,7 +1,7 @@
 #include "ui/screens.h"
 
-#include "base/text.h"
 #include "analysis/ranking.h"
+#include "base/text.h"
 #include "ui/styled.h"
 #include "ui/tables.h"
 

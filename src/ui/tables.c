@@ -1,9 +1,9 @@
 #include "ui/tables.h"
 
-#include "base/text.h"
-#include "report/phrases.h"
 #include "analysis/place.h"
 #include "analysis/ranking.h"
+#include "base/text.h"
+#include "report/phrases.h"
 #include "ui/styled.h"
 
 #include <string.h>

@@ -16,15 +16,6 @@ typedef struct {
 uint64_t stack_end(const Stack *stack, uint64_t sp);
 bool stack_read_elsewhere(Stack *stack, uint64_t address, uint64_t *value);
 
-static inline bool copy_read(const MemoryCopy *copy, uint64_t address, uint64_t *value)
-{
-    uint64_t offset = address - copy->address;
-    if (offset >= copy->size || copy->size - offset < sizeof *value)
-        return false;
-    memcpy(value, copy->bytes + offset, sizeof *value);
-    return true;
-}
-
 static inline bool stack_read(Stack *stack, uint64_t address, uint64_t *value)
 {
     return copy_read(&stack->snapshot->parts[0], address, value) ||

@@ -2,29 +2,12 @@
  * prove, it leaves out, and says so. An unwinder belongs to one thread. */
 #pragma once
 
-#include "arch/arch.h"
+#include "capture/snapshot.h"
 #include "elf/address_space.h"
 
 enum {
     MAX_FRAMES = 1024,
-    SNAPSHOT_CODE_SIZE = 64,
-    SNAPSHOT_PARTS = 2, /* the stack in use and, under a signal handler, the one that it left */
 };
-
-typedef struct {
-    uint64_t address;
-    size_t size;
-    const uint8_t *bytes;
-} MemoryCopy;
-
-/* A thread at one instant. Unused parts have size 0. */
-typedef struct {
-    Registers registers;
-    bool in_syscall; /* PC is just past a system call instruction */
-    MemoryCopy parts[SNAPSHOT_PARTS];
-    /* The instructions from PC on, if they are generated ones that no file holds; else zeros. */
-    uint8_t code[SNAPSHOT_CODE_SIZE];
-} Snapshot;
 
 typedef enum {
     WALK_WHOLE,       /* it reached the start of the thread or coroutine */

@@ -1,7 +1,7 @@
 /* symbolize FILE < ADDRESSES: names link-time addresses, given in hex, as wcprof would.
  * Like llvm-symbolizer, it prints two lines for each frame and an empty one after each address. */
-#include "symbols/symbols.h"
 #include "isolate/file_loader.h"
+#include "symbols/symbols.h"
 
 #include <stdio.h>
 #include <unistd.h>

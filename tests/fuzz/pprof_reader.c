@@ -1,10 +1,10 @@
 /* A pprof message, not compressed: it is refused, or every format can be written from it. */
 #include "fuzz.h"
 
+#include "analysis/diff.h"
 #include "formats/formats.h"
 #include "formats/html.h"
 #include "formats/pprof.h"
-#include "analysis/diff.h"
 
 #include <stdlib.h>
 

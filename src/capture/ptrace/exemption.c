@@ -1,7 +1,7 @@
 #include "capture/ptrace/exemption.h"
 
-#include "base/clock.h"
 #include "arch/syscalls.h"
+#include "base/clock.h"
 
 #include <signal.h>
 #include <string.h>
@@ -19,17 +19,17 @@ void exemption_note_blocked(WatchedThread *thread)
 {
     const Syscall *call = &thread->blocked.call;
     bool asleep = thread->stat.state == STATE_SLEEPING;
-    thread->writes_done =
-        asleep && syscall_has(call, CALL_COUNTED_AS_WRITE) ? count_writes(thread) : -1;
+    thread->stops.write_number =
+        asleep && syscall_has(call, CALL_COUNTED_AS_WRITE) ? count_writes(thread) + 1 : 0;
     if (asleep && call->number != NO_SYSCALL &&
         !syscall_has(call, CALL_SURVIVES_STOP | CALL_SURVIVES_ON_PIPE) &&
         !(thread->stat.blocked_signals & SIGNAL_BIT(SIGCHLD)))
-        thread->process->has_fragile_waiter = true;
+        thread->process->stops.has_fragile_waiter = true;
 }
 
 bool exemption_is_in_same_write(const WatchedThread *thread)
 {
-    return thread->writes_done >= 0 && count_writes(thread) == thread->writes_done;
+    return thread->stops.write_number && count_writes(thread) + 1 == thread->stops.write_number;
 }
 
 /* `words` is a command line or an environment: strings, each ending in a NUL. */
@@ -99,12 +99,12 @@ static bool would_lose_output(WatchedThread *thread)
 {
     WatchedProcess *process = thread->process;
     const Memory *memory = &process->memory;
-    if (memory->maps && process->judged_code_version != memory->code_version) {
-        process->judged_code_version = memory->code_version;
-        process->drops_short_writes =
+    if (memory->maps && process->stops.judged_code_version != memory->code_version) {
+        process->stops.judged_code_version = memory->code_version;
+        process->stops.drops_short_writes =
             maps_python(memory->maps) && asks_for_unbuffered_python(thread);
     }
-    if (!process->drops_short_writes ||
+    if (!process->stops.drops_short_writes ||
         !(is_stream(thread, STDOUT_FILENO) || is_stream(thread, STDERR_FILENO)))
         return false;
     watch_note(process->watch,
@@ -121,15 +121,15 @@ static bool would_lose_output(WatchedThread *thread)
 static bool would_wake_sibling(WatchedThread *thread)
 {
     const ThreadStat *stat = &thread->stat;
-    if (!thread->process->has_fragile_waiter || stat->thread_count == 1 ||
+    if (!thread->process->stops.has_fragile_waiter || stat->thread_count == 1 ||
         (stat->caught_signals | stat->ignored_signals | stat->blocked_signals) &
             SIGNAL_BIT(SIGCHLD))
         return false;
     g_autoptr(GArray) children = thread_read_children(&thread->files);
     Watch *watch = thread->process->watch;
     if (children->len)
-        thread->forks_until_ns = watch->now_ns + NS_PER_S;
-    if (watch->now_ns >= thread->forks_until_ns)
+        thread->stops.forks_until_ns = watch->now_ns + NS_PER_S;
+    if (watch->now_ns >= thread->stops.forks_until_ns)
         return false;
     watch_note(watch,
                "Thread %d is shown as [running] while it has children: if one exited during a "

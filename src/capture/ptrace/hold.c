@@ -4,21 +4,26 @@
 #include "capture/ptrace/repair.h"
 #include "capture/ptrace/tracee.h"
 
+#include <poll.h>
 #include <sched.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 /* A thread that is on another CPU stops within this time, and waiting awake for it is quicker
  * than being woken. */
 static const int64_t SPIN_NS = 60 * NS_PER_US;
 
+/* How long a halt waits for threads that were asked to stop, so that their calls are repaired. */
+static const int64_t LAST_STOPS_NS = 700 * NS_PER_MS;
+
 static void set_hold(WatchedThread *thread, Hold hold)
 {
-    GHashTable *held = thread->process->watch->held;
+    GHashTable *held = thread->process->watch->stops.held;
     if (hold)
         g_hash_table_insert(held, GINT_TO_POINTER(thread->tid), thread);
     else
         g_hash_table_remove(held, GINT_TO_POINTER(thread->tid));
-    thread->hold = hold;
+    thread->stops.hold = hold;
 }
 
 static bool is_exec(const Syscall *call)
@@ -45,14 +50,16 @@ static StackEvent take_stack(WatchedThread *thread, const RawRegisters *raw)
     const StackEvent lost = {.form = STACK_LOST};
     if ((is_exec(&call) || !memory_knows(memory, &snapshot->registers)) && !resync(thread))
         return lost;
-    if (watch->unwinder) {
+    if (watch->stops.unwinder) {
         memory_learn(memory, thread->tid, &snapshot->registers);
-        unwind_held_thread(watch->unwinder, memory->space, thread->tid, snapshot, watch->walk);
-        return (StackEvent){STACK_WALKED, .walk = watch->walk};
+        unwind_held_thread(watch->stops.unwinder, memory->space, thread->tid, snapshot,
+                           watch->stops.walk);
+        return (StackEvent){STACK_WALKED, .walk = watch->stops.walk};
     }
-    uint64_t thread_pointer = arch_thread_pointer(raw);
-    if (memory_copy_stack(memory, &watch->buffer, thread_pointer, snapshot) ||
-        (resync(thread) && memory_copy_stack(memory, &watch->buffer, thread_pointer, snapshot)))
+    thread->hints.thread_pointer = arch_thread_pointer(raw);
+    if (stack_copy(memory, watch->buffer, thread->tid, &thread->hints, snapshot) ||
+        (resync(thread) &&
+         stack_copy(memory, watch->buffer, thread->tid, &thread->hints, snapshot)))
         return stack;
     return lost;
 }
@@ -70,8 +77,8 @@ static void sample_stopped(WatchedThread *thread, const TraceeNews *stop, const 
     StackEvent stack = take_stack(thread, raw);
     /* A thread that had to queue for a CPU to stop will queue again. Stopping it anew before it
      * has run would starve it. */
-    thread->slow_to_stop = clock_now_ns() - thread->interrupted_ns > 4 * SPIN_NS;
-    if (thread->slow_to_stop) {
+    thread->stops.slow_to_stop = clock_now_ns() - thread->stops.interrupted_ns > 4 * SPIN_NS;
+    if (thread->stops.slow_to_stop) {
         watch_read_sched(thread);
         thread->parked = true;
     }
@@ -79,11 +86,11 @@ static void sample_stopped(WatchedThread *thread, const TraceeNews *stop, const 
 
     Registers registers = arch_registers(raw);
     Syscall call = arch_syscall(raw);
-    thread->last_sp = registers.value[REGISTER_SP];
-    thread->thread_pointer = arch_thread_pointer(raw);
+    thread->stops.last_sp = registers.value[REGISTER_SP];
+    thread->hints.thread_pointer = arch_thread_pointer(raw);
     watch_name_call(thread, &call, registers.value[REGISTER_PC]);
     if (repair == CALL_SHORT && repair_was_cut_by_stop(thread, &call))
-        watch->calls_cut++;
+        watch->stops.calls_cut++;
     memory_learn(&thread->process->memory, thread->tid, &registers);
     watch_send_stack(thread, stack);
 }
@@ -96,10 +103,11 @@ static void serve_stop(WatchedThread *thread, const TraceeNews *stop)
     if (!arch_is_native(&raw)) {
         let_go(thread, stop, HOLD_NONE);
         watch_send_stack(thread, (StackEvent){.form = STACK_LOST});
-    } else if (thread->hold == HOLD_INTERRUPTED) {
+    } else if (thread->stops.hold == HOLD_INTERRUPTED) {
         sample_stopped(thread, stop, &raw);
     } else {
-        bool entering = thread->hold == HOLD_BEFORE_RESTART && stop->kind == TRACEE_AT_SYSCALL;
+        bool entering =
+            thread->stops.hold == HOLD_BEFORE_RESTART && stop->kind == TRACEE_AT_SYSCALL;
         let_go(thread, stop, entering ? HOLD_IN_RESTART : HOLD_NONE);
     }
 }
@@ -108,7 +116,7 @@ static void serve_stop(WatchedThread *thread, const TraceeNews *stop)
 static void forget_vanished(Watch *watch)
 {
     GHashTableIter each;
-    g_hash_table_iter_init(&each, watch->held);
+    g_hash_table_iter_init(&each, watch->stops.held);
     for (void *tid, *thread; g_hash_table_iter_next(&each, &tid, &thread);)
         if (!thread && !tracee_is_ours(GPOINTER_TO_INT(tid)))
             g_hash_table_iter_remove(&each);
@@ -116,30 +124,31 @@ static void forget_vanished(Watch *watch)
 
 static void serve(Watch *watch, const TraceeNews *news)
 {
-    WatchedThread *thread = g_hash_table_lookup(watch->held, GINT_TO_POINTER(news->tid));
+    WatchedThread *thread = g_hash_table_lookup(watch->stops.held, GINT_TO_POINTER(news->tid));
     if (news->kind == TRACEE_DIED) {
         if (watch->settings.launched && news->tid == g_array_index(watch->settings.pids, pid_t, 0))
-            watch->launched_status = news->wait_status;
+            watch->stops.launched_status = news->wait_status;
         if (thread)
-            thread->hold = HOLD_NONE;
-        g_hash_table_remove(watch->held, GINT_TO_POINTER(news->tid));
+            thread->stops.hold = HOLD_NONE;
+        g_hash_table_remove(watch->stops.held, GINT_TO_POINTER(news->tid));
     } else if (thread) {
         serve_stop(thread, news);
     } else if (tracee_release(news)) {
-        g_hash_table_remove(watch->held, GINT_TO_POINTER(news->tid));
+        g_hash_table_remove(watch->stops.held, GINT_TO_POINTER(news->tid));
     }
 }
 
 void hold_serve(Watch *watch)
 {
-    for (TraceeNews news; g_hash_table_size(watch->held) && tracee_poll(&news);)
+    for (TraceeNews news; g_hash_table_size(watch->stops.held) && tracee_poll(&news);)
         serve(watch, &news);
-    watch->last_poll_ns = clock_now_ns();
+    watch->stops.last_poll_ns = clock_now_ns();
 }
 
 void hold_serve_soon(Watch *watch)
 {
-    if (g_hash_table_size(watch->held) && clock_now_ns() - watch->last_poll_ns > 20 * NS_PER_US)
+    if (g_hash_table_size(watch->stops.held) &&
+        clock_now_ns() - watch->stops.last_poll_ns > 20 * NS_PER_US)
         hold_serve(watch);
 }
 
@@ -153,28 +162,29 @@ void hold_start_tick(Watch *watch)
 static void rehearse_copy(WatchedThread *thread)
 {
     Watch *watch = thread->process->watch;
-    Snapshot rehearsal = {.registers.value[REGISTER_SP] = thread->last_sp};
-    if (thread->process->memory.maps && !watch->unwinder)
-        memory_copy_stack(&thread->process->memory, &watch->buffer, thread->thread_pointer,
-                          &rehearsal);
+    Snapshot rehearsal = {.registers.value[REGISTER_SP] = thread->stops.last_sp};
+    if (thread->process->memory.maps && !watch->stops.unwinder)
+        stack_copy(&thread->process->memory, watch->buffer, thread->tid, &thread->hints,
+                   &rehearsal);
 }
 
 bool hold_interrupt(WatchedThread *thread)
 {
     Watch *watch = thread->process->watch;
     InterruptResult result;
-    while ((result = tracee_interrupt(thread->tid, g_hash_table_size(watch->held))) ==
+    while ((result = tracee_interrupt(thread->tid, g_hash_table_size(watch->stops.held))) ==
            INTERRUPT_POSTPONED)
         hold_serve(watch);
     if (result == INTERRUPT_FAILED)
         return false;
-    thread->interrupted_ns = clock_now_ns();
+    thread->stops.interrupted_ns = clock_now_ns();
     set_hold(thread, HOLD_INTERRUPTED);
-    if (!thread->slow_to_stop && thread->stat.cpu != sched_getcpu()) {
+    if (!thread->stops.slow_to_stop && thread->stat.cpu != sched_getcpu()) {
         rehearse_copy(thread);
         do
             hold_serve(watch);
-        while (thread->hold && watch->last_poll_ns - thread->interrupted_ns < SPIN_NS);
+        while (thread->stops.hold &&
+               watch->stops.last_poll_ns - thread->stops.interrupted_ns < SPIN_NS);
     }
     return true;
 }
@@ -183,23 +193,84 @@ static gboolean will_stop_soon(void *tid, void *value, void *unused)
 {
     (void)tid, (void)unused;
     const WatchedThread *thread = value;
-    return thread && thread->hold != HOLD_IN_RESTART && thread->stat.state != STATE_UNINTERRUPTIBLE;
+    return thread && thread->stops.hold != HOLD_IN_RESTART &&
+           thread->stat.state != STATE_UNINTERRUPTIBLE;
 }
 
-bool hold_expects_stop(const Watch *watch)
+static bool expects_stop(const Watch *watch)
 {
-    return g_hash_table_find(watch->held, will_stop_soon, NULL);
+    return g_hash_table_find(watch->stops.held, will_stop_soon, NULL);
 }
 
-void hold_forget_all(Watch *watch)
+static void forget_all(Watch *watch)
 {
     GHashTableIter each;
-    g_hash_table_iter_init(&each, watch->held);
+    g_hash_table_iter_init(&each, watch->stops.held);
     for (WatchedThread *thread; g_hash_table_iter_next(&each, NULL, (void **)&thread);) {
         if (thread && thread->owes_stack)
             watch_send_stack(thread, (StackEvent){.form = STACK_LOST});
         if (thread)
-            thread->hold = HOLD_NONE;
+            thread->stops.hold = HOLD_NONE;
     }
-    g_hash_table_remove_all(watch->held);
+    g_hash_table_remove_all(watch->stops.held);
+}
+
+/* Sleeps until a tracee has news, the time is up or `fd` is readable, which it returns; serves the
+ * news. */
+static bool await_news(Watch *watch, int fd, const struct timespec *timeout)
+{
+    sigset_t mask;
+    sigfillset(&mask);
+    sigdelset(&mask, SIGCHLD);
+    bool readable = ppoll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout, &mask) > 0;
+    hold_serve(watch);
+    return readable;
+}
+
+bool hold_await(Watch *watch, int fd)
+{
+    if (g_hash_table_size(watch->stops.held))
+        return await_news(watch, fd, NULL);
+    return read(fd, &(uint64_t){0}, sizeof(uint64_t)) > 0;
+}
+
+void hold_release_all(Watch *watch)
+{
+    int64_t deadline_ns = clock_now_ns() + LAST_STOPS_NS;
+    for (int64_t left_ns; expects_stop(watch) && (left_ns = deadline_ns - clock_now_ns()) > 0;) {
+        struct timespec timeout = timespec_from_ns(left_ns);
+        await_news(watch, -1, &timeout);
+    }
+    forget_all(watch);
+}
+
+bool hold_is_held(const WatchedThread *thread)
+{
+    return thread->stops.hold;
+}
+
+void hold_forget_thread(WatchedThread *thread)
+{
+    /* The tracee remains to be reaped. */
+    if (thread->stops.hold)
+        g_hash_table_insert(thread->process->watch->stops.held, GINT_TO_POINTER(thread->tid), NULL);
+}
+
+void hold_init(Watch *watch)
+{
+    tracee_catch_news();
+    watch->stops = (Stops){g_hash_table_new(NULL, NULL), .launched_status = -1};
+    if (watch->settings.stop == STOP_ALL) {
+        watch->stops.store = module_store_new();
+        watch->stops.unwinder = unwinder_new();
+        watch->stops.walk = g_new(Walk, 1);
+    }
+}
+
+void hold_clear(Watch *watch)
+{
+    g_hash_table_unref(watch->stops.held);
+    g_free(watch->stops.walk);
+    g_clear_pointer(&watch->stops.unwinder, unwinder_free);
+    g_clear_pointer(&watch->stops.store, module_store_free);
 }

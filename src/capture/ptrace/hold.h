@@ -11,7 +11,15 @@ void hold_start_tick(Watch *watch);
 void hold_serve(Watch *watch);
 /* The same, but only if some microseconds have passed: for use between other work. */
 void hold_serve_soon(Watch *watch);
-/* Whether a thread can be expected to stop soon. */
-bool hold_expects_stop(const Watch *watch);
-/* For when the tracer thread is about to exit, which releases them all. */
-void hold_forget_all(Watch *watch);
+/* Sleeps until the timer `fd` rings, which it returns, or until it has served a thread. */
+bool hold_await(Watch *watch, int fd);
+/* For when sampling halts. */
+void hold_release_all(Watch *watch);
+
+/* Whether the thread has been asked to stop, and not yet been let go. */
+bool hold_is_held(const WatchedThread *thread);
+/* For one that is about to be freed. */
+void hold_forget_thread(WatchedThread *thread);
+
+void hold_init(Watch *watch);
+void hold_clear(Watch *watch);

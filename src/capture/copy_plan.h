@@ -1,0 +1,49 @@
+/* What to copy with each sample of one program. The reader of samples learns that, and writes it
+ * here; the sampler reads it. Counted by reference, and shared by their two threads. */
+#pragma once
+
+#include "capture/snapshot.h"
+
+#include <glib.h>
+#include <stdatomic.h>
+#include <sys/types.h>
+
+enum {
+    MAX_STACK_SIZE = 8 << 20,
+    MAX_RUNTIME_COPY_SIZE = 1 << 20,
+};
+
+/* A thread that is blocked or stopped, with its stack already copied. */
+typedef struct {
+    int memory_fd; /* the process's /proc/PID/mem */
+    pid_t tid;
+    uint64_t thread_pointer; /* 0 if unknown */
+    uint64_t *hint;          /* kept between one thread's samples; 0 at first */
+    const Snapshot *snapshot;
+} CopySource;
+
+/* Copies what a runtime keeps outside the stack. It is plain data, so another process can run it.
+ * Its functions take a bounded time, and neither allocate nor lock. */
+typedef struct {
+    /* Returns how many bytes it put in `out`, which has room for MAX_RUNTIME_COPY_SIZE. */
+    size_t (*copy)(const void *layout, const CopySource *source, uint8_t *out);
+    /* Whether this snapshot, of a thread that was not stopped, is of no use without a copy. */
+    bool (*needs_stop)(const void *layout, const Snapshot *snapshot);
+    _Alignas(8) uint8_t layout[1024];
+} RuntimeCopier;
+
+typedef struct {
+    /* How much is copied of a stack whose top is unknown, such as a coroutine's. */
+    _Atomic size_t window;
+    RuntimeCopier *_Atomic copier; /* or NULL */
+    _Atomic unsigned version;      /* counts changes, after which blocked stacks are copied anew */
+} CopyPlan;
+
+CopyPlan *copy_plan_new(void);
+CopyPlan *copy_plan_ref(CopyPlan *plan);
+void copy_plan_unref(CopyPlan *plan);
+
+/* For when a walk has run out of a copy. */
+void copy_plan_widen(CopyPlan *plan);
+/* At most once for a plan. */
+void copy_plan_set_copier(CopyPlan *plan, const RuntimeCopier *copier);

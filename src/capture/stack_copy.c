@@ -1,0 +1,82 @@
+#include "capture/stack_copy.h"
+
+#include <unistd.h>
+
+enum {
+    LARGEST_GUARD = 1 << 20
+};
+
+static bool has_guard_below(const Maps *maps, const Mapping *mapping)
+{
+    const Mapping *below = mapping - 1;
+    return mapping > maps->mappings && below->end == mapping->start && !below->readable &&
+           below->end - below->start <= LARGEST_GUARD;
+}
+
+/* Reading a file's pages could wait for ever on its filesystem. */
+static bool is_plain_memory(const Mapping *mapping)
+{
+    return !mapping->inode || g_str_has_prefix(mapping->path, "/memfd:") ||
+           g_str_has_prefix(mapping->path, "/dev/zero") ||
+           g_str_has_prefix(mapping->path, "/anon_hugepage");
+}
+
+uint64_t stack_copy_top(const Memory *memory, uint64_t sp, uint64_t thread_pointer)
+{
+    const Mapping *stack = memory_find_stack(memory, sp);
+    size_t window = memory->plan->window;
+    /* The C library puts a thread's control block right above its stack. */
+    bool below_control_block = thread_pointer - sp < MAX_STACK_SIZE;
+    if (!stack)
+        return below_control_block ? thread_pointer : sp + window;
+    if (!is_plain_memory(stack))
+        return sp;
+    if (sp <= memory->stack_start && memory->stack_start < stack->end)
+        return memory->stack_start + sizeof(uint64_t);
+    if (below_control_block && thread_pointer < stack->end)
+        return thread_pointer;
+    return has_guard_below(memory->maps, stack) ? stack->end : MIN(stack->end, sp + window);
+}
+
+void stack_copy_code(const Memory *memory, Snapshot *snapshot)
+{
+    uint64_t pc = snapshot->registers.value[REGISTER_PC];
+    const Mapping *code = maps_find(memory->maps, pc);
+    if (code && is_plain_memory(code))
+        memory_read(memory, pc, snapshot->code, sizeof snapshot->code);
+}
+
+bool stack_copy(Memory *memory, uint8_t *buffer, pid_t tid, CopyHints *hints, Snapshot *snapshot)
+{
+    uint64_t sp = snapshot->registers.value[REGISTER_SP];
+    size_t used = 0;
+    for (size_t i = 0; i < SNAPSHOT_PARTS && sp > RED_ZONE_SIZE; i++) {
+        const Mapping *stack = memory_find_stack(memory, sp);
+        uint64_t top = stack_copy_top(memory, sp, hints->thread_pointer);
+        if (top == sp)
+            break;
+        uint64_t start = sp - RED_ZONE_SIZE;
+        if (stack && stack->start <= sp)
+            start = MAX(start, stack->start);
+        size_t size = MIN(top - start, MAX_STACK_SIZE - used);
+        ssize_t copied = pread(memory->fd, buffer + used, size, (off_t)start);
+        if (size && (!copied || (copied < 0 && stack && stack->start <= sp))) {
+            /* Even an exec that kept every address shows here. After vfork, the old memory lives
+             * on. */
+            memory_clear(memory);
+            return false;
+        }
+        MemoryCopy *part = &snapshot->parts[i];
+        *part = (MemoryCopy){start, MAX(copied, 0), buffer + used};
+        used += part->size;
+        sp = arch_find_interrupted_sp(part->address, part->bytes, part->size);
+    }
+    stack_copy_code(memory, snapshot);
+    const RuntimeCopier *copier = memory->plan->copier;
+    if (copier) {
+        CopySource source = {memory->fd, tid, hints->thread_pointer, &hints->for_runtime, snapshot};
+        snapshot->runtime =
+            (MemoryCopy){0, copier->copy(copier->layout, &source, buffer + used), buffer + used};
+    }
+    return true;
+}

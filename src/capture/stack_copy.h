@@ -1,0 +1,21 @@
+/* Copies the stack of a thread that is blocked or stopped, and what its runtime keeps elsewhere. */
+#pragma once
+
+#include "capture/memory.h"
+
+enum {
+    COPY_BUFFER_SIZE = MAX_STACK_SIZE + MAX_RUNTIME_COPY_SIZE
+};
+
+/* What is kept between the copies of one thread. Each is 0 if unknown. */
+typedef struct {
+    uint64_t thread_pointer, for_runtime;
+} CopyHints;
+
+/* Where a copy of the stack at `sp` should end. */
+uint64_t stack_copy_top(const Memory *memory, uint64_t sp, uint64_t thread_pointer);
+/* Fills the snapshot's `code` from its PC. */
+void stack_copy_code(const Memory *memory, Snapshot *snapshot);
+/* Fills the whole snapshot from its registers. Returns false if the program has ended or been
+ * replaced. */
+bool stack_copy(Memory *memory, uint8_t *buffer, pid_t tid, CopyHints *hints, Snapshot *snapshot);

@@ -1,0 +1,33 @@
+/* The code that a process runs, and how its captured stacks become call paths. */
+#pragma once
+
+#include "capture/event.h"
+#include "timeline/call_path.h"
+
+/* What all programs share. */
+typedef struct {
+    Symbolizer *symbolizer; /* borrowed */
+    ModuleStore *store;
+    Unwinder *unwinder;
+    PathTable *paths;
+    CodeRange main_program; /* of the first process seen; no module until then */
+    Walk walk;
+} Programs;
+
+void programs_init(Programs *programs, Symbolizer *symbolizer);
+void programs_clear(Programs *programs);
+
+/* All zeros until the process's mappings have been read. */
+typedef struct {
+    AddressSpace *space;
+    JitMap *jit;
+    CopyPlan *plan;
+} Program;
+
+void program_set_maps(Programs *programs, Program *program, Image *image, Maps *maps,
+                      CopyPlan *plan);
+void program_note_exit(Programs *programs, Program *program);
+void program_clear(Program *program);
+
+/* A new reference. */
+CallPath *program_path(Programs *programs, Program *program, const StackEvent *stack);
