@@ -14,7 +14,7 @@ from .paths import ROOT
 
 @functools.cache
 def message_class():
-    command = ["protoc", "-o/dev/stdout", f"-I{ROOT}/src/output", "profile.proto"]
+    command = ["protoc", "-o/dev/stdout", f"-I{ROOT}/src/formats", "profile.proto"]
     files = descriptor_pb2.FileDescriptorSet.FromString(subprocess.check_output(command))
     return message_factory.GetMessages(files.file)["pprof.Profile"]
 
