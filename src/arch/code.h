@@ -18,8 +18,9 @@ bool arch_starts_program(const Code *code, uint64_t entry, uint64_t address);
 /* Whether both sides of a clone pass the address; on the child's, REGISTER_RESULT is 0. */
 bool arch_starts_thread(const Code *code, uint64_t address);
 
-/* Whether the address is in an epilogue, past the point where the caller's FP is back. */
-bool arch_has_restored_fp(const Code *code, uint64_t address);
+/* The saved registers that the function from `start` to `end` does not load again between the
+ * address and its return. They hold its caller's values. 0 unless the return is near. */
+uint32_t arch_restored_registers(const Code *code, uint64_t start, uint64_t end, uint64_t address);
 
 /* Whether the code refers to an address other than by calling it: takes it, or jumps there. */
 bool arch_refers_to(const Code *code, uint64_t address);

@@ -32,7 +32,7 @@ typedef struct {
     const CfiProgram *program;
     const UnwindEntry *entry;
     const Registers *registers; /* with the stack, NULL for the tagged frame */
-    Stack *stack;
+    StackMemory *stack;
     uint32_t missing;
 } Access;
 
@@ -139,7 +139,7 @@ static int apply_row(Cfi *cfi, Access *access, Registers *caller)
     return result;
 }
 
-bool cfi_run(Cfi *cfi, const CfiProgram *program, Stack *stack, const Registers *callee,
+bool cfi_run(Cfi *cfi, const CfiProgram *program, StackMemory *stack, const Registers *callee,
              Registers *caller, uint32_t *missing)
 {
     Access access = {.program = program, .registers = callee, .stack = stack};

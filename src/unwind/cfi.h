@@ -25,5 +25,5 @@ CfiResult cfi_decode(Cfi *cfi, const UnwindEntry *entry, uint64_t address, RuleS
 void cfi_program_free(CfiProgram *program);
 
 /* On failure, `missing` has the bit of each register that was needed but is not known. */
-bool cfi_run(Cfi *cfi, const CfiProgram *program, Stack *stack, const Registers *callee,
+bool cfi_run(Cfi *cfi, const CfiProgram *program, StackMemory *stack, const Registers *callee,
              Registers *caller, uint32_t *missing);

@@ -104,6 +104,8 @@ static Step step_by_rules(Walker *walker, Frame *frame, const Rule *rules, size_
         uint64_t value = frame->registers.value[rule->base] + rule->offset;
         if (!rule->load || stack_read(&walker->stack, value, &value))
             registers_set(&restored, rule->target, value);
+        else if (frame->spot.row) /* a copy may lack the red zone, where popped slots lie */
+            kept |= row_restored(frame->spot.row, frame->spot.code->module) & 1U << rule->target;
     }
     return restore(walker, frame, &restored, kept);
 }
@@ -117,8 +119,11 @@ static Step step_by_program(Walker *walker, Frame *frame)
                  &missing) &&
         missing)
         return step_without(missing);
-    restored.known &= ~row->kept;
-    return restore(walker, frame, &restored, row->kept);
+    /* GCC's entry for a realigned stack goes on saying that registers are saved near FP. */
+    uint32_t kept =
+        row_restored(frame->spot.row, frame->spot.code->module) & frame->registers.known;
+    restored.known &= ~kept;
+    return restore(walker, frame, &restored, kept);
 }
 
 static Step step_by_set(Walker *walker, Frame *frame, RuleSet set)
@@ -215,7 +220,7 @@ bool is_program_start(Walker *walker, const Spot *spot)
            spot->row->start == module_entry_point(spot->code->module);
 }
 
-Step frame_step(Walker *walker, Frame *frame)
+static Step step_natively(Walker *walker, Frame *frame)
 {
     const Row *row = frame->spot.row;
     if (!row || row->kind == ROW_UNKNOWN)
@@ -232,4 +237,27 @@ Step frame_step(Walker *walker, Frame *frame)
     bool is_start =
         step == STEP_DISPROVED && (row->starts_thread || is_program_start(walker, &frame->spot));
     return is_start ? STEP_OUTERMOST : step;
+}
+
+Step frame_step(Walker *walker, Frame *frame)
+{
+    const RuntimeStepper *runtime = walker->runtime;
+    if (!runtime)
+        return step_natively(walker, frame);
+    OfferedFrame offered = {&frame->registers, frame->behind, walker->in_trial, walker->index};
+    Registers caller;
+    caller.known = 0;
+    switch (runtime->step(runtime->context, &offered, &caller)) {
+    case RUNTIME_STEP_DECLINED:
+        return step_natively(walker, frame);
+    case RUNTIME_STEP_DONE:
+        return restore(walker, frame, &caller, 0);
+    case RUNTIME_STEP_OUTERMOST:
+        return STEP_OUTERMOST;
+    case RUNTIME_STEP_OUT_OF_COPY:
+        walker->stack.out_of_copy = true;
+        return STEP_STUCK;
+    default:
+        return STEP_STUCK;
+    }
 }

@@ -6,10 +6,12 @@
 typedef struct {
     Cfi *cfi;
     AddressSpace *space;
-    Stack stack;
+    const RuntimeStepper *runtime; /* or NULL */
+    StackMemory stack;
+    size_t index;               /* of the frame whose caller is sought */
     const CodeRange *last_code; /* the next frame is usually in it too */
     size_t trial_steps, searched_words;
-    bool in_inner_search;
+    bool in_trial, in_inner_search;
 } Walker;
 
 /* A place in the target's code. */

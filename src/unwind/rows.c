@@ -117,9 +117,6 @@ static Row *row_new(Cfi *cfi, Module *module, uint64_t pc, bool behind)
     row.kind = describe(cfi, module, &code, behind, &row, &rules);
     row.rule_count = rules.count;
     row.kept = rules.kept;
-    /* GCC's entry for a realigned stack goes on saying that FP is saved where FP points. */
-    if (row.kind == ROW_PROGRAM && arch_has_restored_fp(&code, pc))
-        row.kept = 1U << REGISTER_FP;
     Row *copy = g_malloc(sizeof row + rules.count * sizeof(Rule));
     *copy = row;
     memcpy(copy->rules, rules.rules, rules.count * sizeof(Rule));
@@ -153,6 +150,16 @@ FrameSize row_frame_size(Row *row, Module *module)
         row->sized = true;
     }
     return row->frame_size;
+}
+
+uint32_t row_restored(Row *row, Module *module)
+{
+    if (!row->scanned && !row->after_call) {
+        Code code = module_code(module, row->pc);
+        row->restored = arch_restored_registers(&code, row->start, row->end, row->pc);
+    }
+    row->scanned = true;
+    return row->restored;
 }
 
 /* Data, relocations and exported symbols all hold an address as a whole word. */

@@ -20,10 +20,11 @@ typedef struct {
     bool planted : 1;     /* functions return here although nothing here called them */
     bool interrupted : 1; /* the next frame's PC is no return address */
     bool starts_thread : 1;
-    bool sized : 1;  /* frame_size has been worked out */
-    bool linked : 1; /* and so has link */
+    bool sized : 1;   /* frame_size has been worked out */
+    bool linked : 1;  /* and so has link */
+    bool scanned : 1; /* and restored */
     uint8_t rule_count;
-    uint32_t kept;
+    uint32_t kept, restored;
     TargetKind call_kind;
     uint64_t call_target;
     uint64_t pc, start, end; /* start and end are the function's, or 0 if no table tells */
@@ -43,6 +44,8 @@ Row *row_at(Cfi *cfi, Module *module, uint64_t pc, bool behind);
 void rows_trim(Module *module);
 
 FrameSize row_frame_size(Row *row, Module *module);
+/* The saved registers that an epilogue has already given their caller's values. */
+uint32_t row_restored(Row *row, Module *module);
 /* Whether the row's function can be entered in any way but by a direct call. */
 bool row_escapes(const Row *row, Module *module);
 /* Whether the direct call before the row leads to `callee`, a row of the same module; or, if that

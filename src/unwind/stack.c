@@ -9,7 +9,7 @@ enum {
     MAX_HELD_SEARCH = 16 << 10,
 };
 
-uint64_t stack_end(const Stack *stack, uint64_t sp)
+uint64_t stack_end(const StackMemory *stack, uint64_t sp)
 {
     const Mapping *mapping = stack->held ? maps_find_from(stack->maps, sp) : NULL;
     if (mapping)
@@ -21,7 +21,7 @@ uint64_t stack_end(const Stack *stack, uint64_t sp)
     return sp;
 }
 
-bool stack_read_elsewhere(Stack *stack, uint64_t address, uint64_t *value)
+bool stack_read_elsewhere(StackMemory *stack, uint64_t address, uint64_t *value)
 {
     if (stack->held)
         return _UPT_access_mem(NULL, address, value, false, stack->held) == 0;

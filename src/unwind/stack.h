@@ -10,13 +10,13 @@ typedef struct {
     void *held; /* libunwind-ptrace's handle, or NULL */
     const Maps *maps;
     bool out_of_copy; /* a read began beyond the end of the snapshot */
-} Stack;
+} StackMemory;
 
 /* Where the memory around `sp` ends. */
-uint64_t stack_end(const Stack *stack, uint64_t sp);
-bool stack_read_elsewhere(Stack *stack, uint64_t address, uint64_t *value);
+uint64_t stack_end(const StackMemory *stack, uint64_t sp);
+bool stack_read_elsewhere(StackMemory *stack, uint64_t address, uint64_t *value);
 
-static inline bool stack_read(Stack *stack, uint64_t address, uint64_t *value)
+static inline bool stack_read(StackMemory *stack, uint64_t address, uint64_t *value)
 {
     return copy_read(&stack->snapshot->parts[0], address, value) ||
            stack_read_elsewhere(stack, address, value);

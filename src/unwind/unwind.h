@@ -21,7 +21,33 @@ typedef struct {
     /* Leaf first. Each lies within the instruction in progress: a caller's is its return
      * address less one. */
     uint64_t addresses[MAX_FRAMES];
+    /* Each frame's SP and FP while it is at that address; 0 if unknown. On one stack, a frame's
+     * variables lie between its SP and the next frame's. */
+    uint64_t sps[MAX_FRAMES], fps[MAX_FRAMES];
 } Walk;
+
+typedef enum {
+    RUNTIME_STEP_DECLINED, /* the frame is not the runtime's, so the native rules apply */
+    RUNTIME_STEP_DONE,
+    RUNTIME_STEP_OUTERMOST,
+    RUNTIME_STEP_STUCK,
+    RUNTIME_STEP_OUT_OF_COPY,
+} RuntimeStep;
+
+typedef struct {
+    const Registers *registers; /* SP and PC are always known */
+    bool behind;                /* PC is just past the instruction in progress, as after a call */
+    bool is_trial;              /* a search is only trying a guess, so keep no note of the frame */
+    size_t index;               /* otherwise, its place in the Walk */
+} OfferedFrame;
+
+/* Steps through frames that only a runtime understands. It is offered every frame first. */
+typedef struct {
+    /* `caller` starts with no register known. RUNTIME_STEP_DONE needs its SP and its PC, which is
+     * a return address; the walk checks both as it does its own. */
+    RuntimeStep (*step)(void *context, const OfferedFrame *frame, Registers *caller);
+    void *context;
+} RuntimeStepper;
 
 typedef struct Unwinder Unwinder;
 
@@ -29,6 +55,9 @@ Unwinder *unwinder_new(void);
 void unwinder_free(Unwinder *unwinder);
 
 void unwind_snapshot(Unwinder *unwinder, AddressSpace *space, const Snapshot *snapshot, Walk *walk);
+/* `runtime` may be NULL. */
+void unwind_with_runtime(Unwinder *unwinder, AddressSpace *space, const Snapshot *snapshot,
+                         const RuntimeStepper *runtime, Walk *walk);
 
 /* Walks a thread that the caller holds in a ptrace stop. Of `top`, only the registers count:
  * memory is read live, through libunwind-ptrace. */

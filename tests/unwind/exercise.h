@@ -14,7 +14,8 @@ static inline void run_program(Cfi *cfi, const CfiProgram *program, const uint8_
         registers_set(&snapshot.registers, number, 0x1000 + 8 * number);
     Registers caller;
     uint32_t missing;
-    cfi_run(cfi, program, &(Stack){.snapshot = &snapshot}, &snapshot.registers, &caller, &missing);
+    cfi_run(cfi, program, &(StackMemory){.snapshot = &snapshot}, &snapshot.registers, &caller,
+            &missing);
 }
 
 /* The bytes as the instructions of one unwind entry. */

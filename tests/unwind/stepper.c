@@ -1,7 +1,8 @@
 /* stepper [--from-trap] PROGRAM [ARG...]
  * Runs a program one instruction at a time, from exec to exit, and keeps its true stack by watching
- * calls and returns. At each instruction it unwinds twice, with all registers and with the few that
- * a blocked thread shows. It prints the walks that fall short, and then a line of totals for each.
+ * calls and returns. At each instruction it unwinds three times: with all registers, the same
+ * without the red zone, as perf events copy a stack, and with the few registers that a blocked
+ * thread shows. It prints the walks that fall short, and then a line of totals for each.
  * With --from-trap it starts at the first int3, and trusts its first walk. */
 #include "elf/module_store.h"
 #include "unwind/unwind.h"
@@ -140,7 +141,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     stepper->store = module_store_new();
     stepper->unwinder = unwinder_new();
     stepper->calls = g_array_new(false, false, sizeof(Call));
-    Totals totals[] = {{.name = "running"}, {.name = "blocked"}};
+    Totals totals[] = {{.name = "running"}, {.name = "no-red-zone"}, {.name = "blocked"}};
 
     RawRegisters now = start(stepper, from_trap);
     for (RawRegisters before = now;
@@ -150,9 +151,13 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         follow_calls(stepper, &before, &now);
         Snapshot snapshot = take_snapshot(stepper, &now);
         judge(stepper, &snapshot, &totals[0]);
+        Snapshot from_sp = snapshot;
+        from_sp.parts[0] = (MemoryCopy){now.rsp, snapshot.parts[0].size - RED_ZONE_SIZE,
+                                        stepper->copy + RED_ZONE_SIZE};
+        judge(stepper, &from_sp, &totals[1]);
         snapshot.registers =
             arch_blocked_registers(&(Syscall){.number = NO_SYSCALL}, now.rsp, now.rip);
-        judge(stepper, &snapshot, &totals[1]);
+        judge(stepper, &snapshot, &totals[2]);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
         printf("%s %zu %zu %zu\n", totals[i].name, totals[i].whole, totals[i].truncated,

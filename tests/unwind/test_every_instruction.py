@@ -24,7 +24,9 @@ def test_no_walk_is_wrong_in_lazy_binding(linker):
 def check_steps(*arguments):
     command = [BUILD / "tests/unwind/stepper", *arguments]
     output = subprocess.check_output(command, text=True, timeout=120)
-    for line, least_share in zip(output.splitlines()[-2:], [0.995, 0.8], strict=True):
-        whole, truncated, wrong = map(int, line.split()[1:])
+    totals = {name: counts for name, *counts in map(str.split, output.splitlines()[-3:])}
+    assert totals["no-red-zone"] == totals["running"], output
+    for name, least_share in [("running", 0.995), ("blocked", 0.8)]:
+        whole, truncated, wrong = map(int, totals[name])
         assert wrong == 0, output
         assert whole > 500 and whole / (whole + truncated) >= least_share, output

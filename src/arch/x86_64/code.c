@@ -8,6 +8,7 @@
 enum {
     MAX_CALL_LENGTH = 7, /* without prefixes, which change nothing here */
     MAX_START_LENGTH = 128,
+    MAX_EPILOGUE_STEPS = 64,
     MAX_FUNCTION_SIZE = 1 << 20,
     PROBE_REGISTER = 11, /* holds the SP at which a loop that probes the stack ends */
 };
@@ -167,20 +168,23 @@ bool arch_starts_thread(const Code *code, uint64_t address)
            matches_within(code, address, range, clear_fp);
 }
 
-bool arch_has_restored_fp(const Code *code, uint64_t address)
+uint32_t arch_restored_registers(const Code *code, uint64_t start, uint64_t end, uint64_t address)
 {
-    enum {
-        LONGEST_TAIL = 4
-    };
-    for (int i = 0; i < LONGEST_TAIL; i++) {
+    uint32_t restored = CALLEE_SAVED_REGISTERS;
+    for (int i = 0; i < MAX_EPILOGUE_STEPS; i++) {
         Instruction step = arch_decode(code, address);
-        if (step.operation == OP_RETURN)
-            return true;
-        if (step.reg == REGISTER_FP || (step.operation != OP_POP && step.operation != OP_MOVE))
+        bool stays = step.target == TARGET_DIRECT && step.value - start < end - start;
+        if (step.operation == OP_RETURN || (step.operation == OP_JUMP && !stays))
+            return restored;
+        if (step.operation == OP_CALL || step.operation == OP_INVALID)
             break;
-        address = step.next;
+        if (step.operation == OP_LEAVE)
+            restored &= ~(1U << REGISTER_FP);
+        else if (step.reg != NO_REGISTER && step.operation != OP_STORE)
+            restored &= ~(1U << step.reg);
+        address = step.operation == OP_JUMP ? (uint64_t)step.value : step.next;
     }
-    return false;
+    return 0;
 }
 
 /* One pass over a function, in the order of its addresses. */
