@@ -29,6 +29,11 @@ typedef struct {
     size_t (*copy)(const void *layout, const CopySource *source, uint8_t *out);
     /* Whether this snapshot, of a thread that was not stopped, is of no use without a copy. */
     bool (*needs_stop)(const void *layout, const Snapshot *snapshot);
+    /* Optional, to follow a lock from tick to tick. The first is asked once of a blocked thread,
+     * and returns 0 if it waits for none of the runtime's. The second returns the holder's id in
+     * the target's PID namespace, or 0. */
+    uint64_t (*awaited_lock)(const void *layout, const CopySource *source, const Syscall *call);
+    pid_t (*lock_holder)(const void *layout, int memory_fd, uint64_t lock);
     _Alignas(8) uint8_t layout[1024];
 } RuntimeCopier;
 

@@ -6,6 +6,7 @@
 typedef enum {
     SITE_IN_MODULE,
     SITE_GENERATED,
+    SITE_OF_RUNTIME,
     SITE_IN_KERNEL,
     SITE_MARKER,
 } SiteKind;
@@ -16,6 +17,8 @@ struct Site {
     void *owner;      /* its Module, its JitMap, or its interned name */
     uint64_t address; /* link-time, in a module */
     CodeRange range;
+    GRefString *file; /* this and the lines are a runtime's */
+    int line, start_line;
     SourceFrames names; /* `count` is 0 until somebody asks */
 };
 
@@ -33,13 +36,14 @@ struct PathTable {
 static unsigned site_hash(const void *item)
 {
     const Site *site = item;
-    return hash_add((unsigned)(uintptr_t)site->owner, site->address);
+    return hash_add((unsigned)(uintptr_t)site->owner, site->address + (unsigned)site->line);
 }
 
 static gboolean site_equal(const void *first, const void *second)
 {
     const Site *a = first, *b = second;
-    return a->owner == b->owner && a->address == b->address;
+    return a->owner == b->owner && a->address == b->address && a->file == b->file &&
+           a->line == b->line && a->start_line == b->start_line;
 }
 
 static void site_free(void *item)
@@ -49,6 +53,9 @@ static void site_free(void *item)
         module_unref(site->owner);
     else if (site->kind == SITE_GENERATED)
         jit_map_unref(site->owner);
+    else if (site->kind == SITE_OF_RUNTIME)
+        g_ref_string_release(site->owner);
+    g_clear_pointer(&site->file, g_ref_string_release);
     g_free((void *)site->names.frames);
     g_free(site);
 }
@@ -99,6 +106,10 @@ static void draft_site(PathTable *table, const Site *wanted)
             module_ref(site->owner);
         else if (site->kind == SITE_GENERATED)
             jit_map_ref(site->owner);
+        else if (site->kind == SITE_OF_RUNTIME)
+            g_ref_string_acquire(site->owner);
+        if (site->file)
+            g_ref_string_acquire(site->file);
         if (site->kind == SITE_GENERATED)
             jit_map_refresh(table->symbolizer, site->owner);
         g_hash_table_add(table->sites, site);
@@ -133,14 +144,20 @@ static CallPath *finish_with(PathTable *table, const char *marker)
     return finish_draft(table);
 }
 
-CallPath *call_path_from_walk(PathTable *table, AddressSpace *space, JitMap *jit, const Walk *walk,
-                              char **kernel_frames)
+CallPath *call_path_from_stack(PathTable *table, AddressSpace *space, JitMap *jit,
+                               const MixedStack *stack, char **kernel_frames)
 {
     for (size_t i = 0; kernel_frames && kernel_frames[i] && i < MAX_KERNEL_FRAMES; i++)
         draft_name(table, SITE_IN_KERNEL, kernel_frames[i]);
     const CodeRange *range = NULL;
-    for (size_t i = 0; i < walk->depth; i++) {
-        uint64_t address = walk->addresses[i];
+    for (size_t i = 0; i < stack->depth; i++) {
+        const MixedFrame *frame = &stack->frames[i];
+        if (frame->name) {
+            draft_site(table, &(Site){SITE_OF_RUNTIME, .owner = frame->name, .file = frame->file,
+                                      .line = frame->line, .start_line = frame->start_line});
+            continue;
+        }
+        uint64_t address = frame->address;
         if (!range || address < range->start || address >= range->end)
             range = address_space_find_code(space, address);
         /* It was mapped too briefly to be seen, and would be a new stack in every process. */
@@ -152,7 +169,7 @@ CallPath *call_path_from_walk(PathTable *table, AddressSpace *space, JitMap *jit
         else
             draft_site(table, &(Site){SITE_GENERATED, .owner = jit, .address = address});
     }
-    return walk->end == WALK_WHOLE ? finish_draft(table) : finish_with(table, FRAME_TRUNCATED);
+    return stack->is_whole ? finish_draft(table) : finish_with(table, FRAME_TRUNCATED);
 }
 
 CallPath *call_path_from_marker(PathTable *table, const char *marker)
@@ -182,8 +199,8 @@ SourceFrames call_path_frames(const CallPath *path, size_t index)
     Site *site = path->sites[index];
     if (site->names.count)
         return site->names;
-    SourceFrame own = {site->owner, site->owner, site->kind == SITE_IN_KERNEL ? KERNEL_FILE : "", 0,
-                       0};
+    const char *file = site->kind == SITE_IN_KERNEL ? KERNEL_FILE : site->file ? site->file : "";
+    SourceFrame own = {site->owner, site->owner, file, site->line, site->start_line};
     if (site->kind == SITE_IN_MODULE)
         site->names = symbolize_code(path->table->symbolizer, site->owner, site->address);
     else if (site->kind == SITE_GENERATED)

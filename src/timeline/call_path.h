@@ -3,10 +3,11 @@
 #pragma once
 
 #include "elf/address_space.h"
+#include "runtimes/frames.h"
 #include "symbols/symbols.h"
-#include "unwind/unwind.h"
 
-/* One frame: an address in a module or in generated code, a kernel function, or a marker. */
+/* One frame: an address in a module or in generated code, a line in a runtime's language, a kernel
+ * function, or a marker. */
 typedef struct Site Site;
 typedef struct PathTable PathTable;
 
@@ -22,8 +23,8 @@ PathTable *path_table_new(Symbolizer *symbolizer);
 void path_table_free(PathTable *table);
 
 /* Each returns a new reference. `kernel_frames` is leaf first and NULL-terminated, or NULL. */
-CallPath *call_path_from_walk(PathTable *table, AddressSpace *space, JitMap *jit, const Walk *walk,
-                              char **kernel_frames);
+CallPath *call_path_from_stack(PathTable *table, AddressSpace *space, JitMap *jit,
+                               const MixedStack *stack, char **kernel_frames);
 CallPath *call_path_from_marker(PathTable *table, const char *marker);
 CallPath *call_path_ref(CallPath *path);
 void call_path_unref(CallPath *path);

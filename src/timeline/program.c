@@ -9,11 +9,13 @@ void programs_init(Programs *programs, Symbolizer *symbolizer)
     programs->unwinder = unwinder_new();
     programs->paths = path_table_new(symbolizer);
     programs->main_program = (CodeRange){0};
+    programs->notes = g_ptr_array_new_with_free_func(g_free);
 }
 
 void programs_clear(Programs *programs)
 {
     g_clear_pointer(&programs->main_program.module, module_unref);
+    g_ptr_array_unref(programs->notes);
     path_table_free(programs->paths);
     unwinder_free(programs->unwinder);
     module_store_free(programs->store);
@@ -21,6 +23,8 @@ void programs_clear(Programs *programs)
 
 void program_clear(Program *program)
 {
+    g_clear_pointer(&program->runtime, runtime_free);
+    g_clear_pointer(&program->host.memory, remote_memory_free);
     g_clear_pointer(&program->space, address_space_free);
     g_clear_pointer(&program->jit, jit_map_unref);
     g_clear_pointer(&program->plan, copy_plan_unref);
@@ -34,9 +38,18 @@ void program_set_maps(Programs *programs, Program *program, Image *image, Maps *
         program_clear(program);
         program->jit = jit_map_new(image);
         program->plan = copy_plan_ref(plan);
+        program->host = (RuntimeHost){
+            .pid = image->pid,
+            .plan = plan,
+            .memory = remote_memory_new(image->pid),
+            .symbolizer = programs->symbolizer,
+            .notes = programs->notes,
+        };
     }
     address_space_free(program->space);
-    program->space = space;
+    program->space = program->host.space = space;
+    if (!program->runtime && !programs->no_runtimes)
+        program->runtime = runtime_open(&program->host);
     if (programs->main_program.module)
         return;
     const CodeRange *code = address_space_find_code(space, image->code_start);
@@ -52,14 +65,44 @@ void program_note_exit(Programs *programs, Program *program)
         jit_map_seal(programs->symbolizer, program->jit);
 }
 
+static void unwind(Programs *programs, Program *program, const RuntimeSample *sample)
+{
+    Runtime *runtime = program->runtime;
+    if (runtime && runtime->kind->unwind)
+        runtime->kind->unwind(runtime, sample, programs->unwinder, &programs->walk);
+    else
+        unwind_snapshot(programs->unwinder, program->space, sample->snapshot, &programs->walk);
+    if (programs->walk.end == WALK_OUT_OF_COPY)
+        copy_plan_widen(program->plan);
+}
+
+static void mix_frames(Runtime *runtime, const RuntimeSample *sample, const Walk *walk,
+                       MixedStack *stack)
+{
+    stack->depth = 0;
+    stack->is_whole = walk->end == WALK_WHOLE;
+    if (runtime && runtime->kind->name_frames &&
+        runtime->kind->name_frames(runtime, sample, walk, stack))
+        return;
+    stack->depth = walk->depth;
+    stack->is_whole = walk->end == WALK_WHOLE;
+    for (size_t i = 0; i < walk->depth; i++)
+        stack->frames[i] = (MixedFrame){.address = walk->addresses[i]};
+}
+
 CallPath *program_path(Programs *programs, Program *program, const StackEvent *stack)
 {
+    return program_thread_path(programs, program, 0, 0, stack);
+}
+
+CallPath *program_thread_path(Programs *programs, Program *program, pid_t tid, int64_t monotonic_ns,
+                              const StackEvent *stack)
+{
+    RuntimeSample sample = {tid, monotonic_ns, &stack->snapshot};
     const Walk *walk = &programs->walk;
     switch (stack->form) {
     case STACK_COPIED:
-        unwind_snapshot(programs->unwinder, program->space, &stack->snapshot, &programs->walk);
-        if (walk->end == WALK_OUT_OF_COPY)
-            copy_plan_widen(program->plan);
+        unwind(programs, program, &sample);
         break;
     case STACK_WALKED:
         walk = stack->walk;
@@ -73,5 +116,7 @@ CallPath *program_path(Programs *programs, Program *program, const StackEvent *s
     }
     g_auto(GStrv) kernel =
         *stack->kernel_stack ? proc_parse_kernel_stack(stack->kernel_stack) : NULL;
-    return call_path_from_walk(programs->paths, program->space, program->jit, walk, kernel);
+    mix_frames(program->runtime, &sample, walk, &programs->mixed);
+    return call_path_from_stack(programs->paths, program->space, program->jit, &programs->mixed,
+                                kernel);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/event.h"
+#include "runtimes/runtime.h"
 #include "timeline/call_path.h"
 
 /* What all programs share. */
@@ -11,7 +12,10 @@ typedef struct {
     Unwinder *unwinder;
     PathTable *paths;
     CodeRange main_program; /* of the first process seen; no module until then */
+    bool no_runtimes;
+    GPtrArray *notes; /* sentences on what has limited the recording */
     Walk walk;
+    MixedStack mixed;
 } Programs;
 
 void programs_init(Programs *programs, Symbolizer *symbolizer);
@@ -22,6 +26,8 @@ typedef struct {
     AddressSpace *space;
     JitMap *jit;
     CopyPlan *plan;
+    RuntimeHost host;
+    Runtime *runtime; /* or NULL */
 } Program;
 
 void program_set_maps(Programs *programs, Program *program, Image *image, Maps *maps,
@@ -31,3 +37,5 @@ void program_clear(Program *program);
 
 /* A new reference. */
 CallPath *program_path(Programs *programs, Program *program, const StackEvent *stack);
+CallPath *program_thread_path(Programs *programs, Program *program, pid_t tid, int64_t monotonic_ns,
+                              const StackEvent *stack);

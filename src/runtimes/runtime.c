@@ -1,0 +1,42 @@
+#include "runtimes/runtime.h"
+
+/* The first to recognise a process has it. */
+static const RuntimeKind *const kinds[] = {
+    NULL,
+};
+
+Runtime *runtime_open(const RuntimeHost *host)
+{
+    for (const RuntimeKind *const *kind = kinds; *kind; kind++) {
+        Runtime *runtime = (*kind)->open(host);
+        if (runtime) {
+            runtime->kind = *kind;
+            return runtime;
+        }
+    }
+    return NULL;
+}
+
+void runtime_free(Runtime *runtime)
+{
+    if (runtime)
+        runtime->kind->free(runtime);
+}
+
+const char *runtime_thread_name(Runtime *runtime, pid_t tid)
+{
+    return runtime && runtime->kind->thread_name ? runtime->kind->thread_name(runtime, tid) : NULL;
+}
+
+RuntimeWait runtime_explain_wait(Runtime *runtime, pid_t tid, const Syscall *call, bool in_depth)
+{
+    if (!runtime || !runtime->kind->explain_wait)
+        return (RuntimeWait){0};
+    return runtime->kind->explain_wait(runtime, tid, call, in_depth);
+}
+
+void runtime_forget_thread(Runtime *runtime, pid_t tid)
+{
+    if (runtime && runtime->kind->forget_thread)
+        runtime->kind->forget_thread(runtime, tid);
+}
