@@ -14,10 +14,5 @@ typedef struct {
 Place stack_find_place(const Stack *stack);
 const Line *stack_place(const Stack *stack);
 
-/* For Location.own_line. */
-const Line *location_find_own_line(const Location *location);
-
-/* Whether this is one of the FRAME_ markers. */
-bool function_is_marker(const Function *function);
 /* Whether this stands for an address with no symbol: FILE+0xOFFSET. */
 bool function_is_unnamed(const Function *function);

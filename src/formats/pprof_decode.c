@@ -169,7 +169,7 @@ static void decode_location(Decoder *decoder, const Pprof__Location *message)
 static Labels decode_labels(Decoder *decoder, const Pprof__Sample *sample)
 {
     const char *none = decoder->strings->pdata[0];
-    Labels labels = {decoder->usual_state, 0, 0, none, none, none, none, MODE_UNKNOWN};
+    Labels labels = {decoder->usual_state, 0, 0, none, none, none, none, MODE_UNKNOWN, none, none};
     for (size_t i = 0; i < sample->n_label; i++) {
         const Pprof__Label *label = sample->label[i];
         const char *key = string_at(decoder, label->key), *text = string_at(decoder, label->str);
@@ -189,6 +189,10 @@ static Labels decode_labels(Decoder *decoder, const Pprof__Sample *sample)
             labels.syscall = text;
         else if (!strcmp(key, "wait"))
             labels.wait = text;
+        else if (!strcmp(key, "holder"))
+            labels.holder = text;
+        else if (!strcmp(key, "holder_stack"))
+            labels.holder_stack = text;
     }
     return labels;
 }

@@ -114,6 +114,7 @@ static void emit_sample(Encoder *encoder, const Sample *sample)
         {"thread", of->thread, 0},           {"tid", "", of->tid},
         {"process", of->process, 0},         {"pid", "", of->pid},
         {"syscall", of->syscall, 0},         {"wait", of->wait, 0},
+        {"holder", of->holder, 0},           {"holder_stack", of->holder_stack, 0},
     };
     Pprof__Label labels[G_N_ELEMENTS(values)], *pointers[G_N_ELEMENTS(values)];
     Pprof__Sample message = PPROF__SAMPLE__INIT;

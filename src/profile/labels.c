@@ -78,6 +78,7 @@ unsigned labels_hash(const Labels *labels)
         (uintptr_t)labels->thread,
         (uintptr_t)labels->syscall,
         (uintptr_t)labels->wait,
+        (uintptr_t)labels->holder_stack,
     };
     return hash_words(0, words, G_N_ELEMENTS(words));
 }
@@ -86,22 +87,32 @@ bool labels_identical(const Labels *a, const Labels *b)
 {
     return a->state == b->state && a->mode == b->mode && a->pid == b->pid && a->tid == b->tid &&
            a->process == b->process && a->thread == b->thread && a->syscall == b->syscall &&
-           a->wait == b->wait;
+           a->wait == b->wait && a->holder == b->holder && a->holder_stack == b->holder_stack;
+}
+
+static void acquire(char *text)
+{
+    g_ref_string_acquire(text);
+}
+
+static void for_each_counted(const Labels *labels, void (*count)(char *text))
+{
+    const char *texts[] = {labels->process, labels->thread, labels->wait, labels->holder,
+                           labels->holder_stack};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (texts[i])
+            count((char *)texts[i]);
 }
 
 Labels labels_hold(const Labels *labels)
 {
-    g_ref_string_acquire((char *)labels->process);
-    g_ref_string_acquire((char *)labels->thread);
-    g_ref_string_acquire((char *)labels->wait);
+    for_each_counted(labels, acquire);
     return *labels;
 }
 
 void labels_release(Labels *labels)
 {
-    g_ref_string_release((char *)labels->process);
-    g_ref_string_release((char *)labels->thread);
-    g_ref_string_release((char *)labels->wait);
+    for_each_counted(labels, g_ref_string_release);
 }
 
 GRefString *labels_intern(const char *bytes)

@@ -12,6 +12,9 @@ typedef struct {
     pid_t pid, tid; /* 0 where unknown, or where many that have exited were folded together */
     const char *process, *thread, *syscall, *wait;
     RunMode mode;
+    /* On a wait for a lock with a known owner: the function that was the owner's place at that
+     * tick, and all its functions from the root, with ";" between them. */
+    const char *holder, *holder_stack;
 } Labels;
 
 /* The frames that stand for something other than code. */
@@ -42,7 +45,8 @@ unsigned labels_hash(const Labels *labels);
 bool labels_identical(const Labels *a, const Labels *b);
 
 /* While recording, `process`, `thread` and `wait` are interned GRefStrings, and `syscall` lives as
- * long as the tracker. These count a copy's references. */
+ * long as the tracker. `holder` and `holder_stack` are interned too, or NULL. These count a
+ * copy's references. */
 Labels labels_hold(const Labels *labels);
 void labels_release(Labels *labels);
 /* The printable form of any bytes, as such a GRefString. */

@@ -1,8 +1,8 @@
 #include "profile/profile.h"
 
-#include "analysis/place.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "profile/own_code.h"
 
 /* Sets that find an item by its contents. The Profile's arrays own the items. */
 struct ProfileIndex {
@@ -171,6 +171,15 @@ const Binary *profile_binary(Profile *profile, const Binary *binary)
     return intern(profile->index->binaries, profile->binaries, g_memdup2(&own, sizeof own));
 }
 
+static const Line *find_own_line(const Location *location)
+{
+    const char *path = location->binary ? location->binary->path : "";
+    for (const Line *line = location->lines; line < location->lines + location->line_count; line++)
+        if (frame_is_own(path, line->function->name, line->function->file))
+            return line;
+    return NULL;
+}
+
 const Location *profile_location(Profile *profile, const Binary *binary, uint64_t address,
                                  const Line *lines, size_t line_count)
 {
@@ -180,7 +189,7 @@ const Location *profile_location(Profile *profile, const Binary *binary, uint64_
     location->address = address;
     location->line_count = line_count;
     memcpy(location->lines, lines, line_count * sizeof *lines);
-    location->own_line = location_find_own_line(location);
+    location->own_line = find_own_line(location);
     return intern(profile->index->locations, profile->locations, location);
 }
 
@@ -202,6 +211,8 @@ void profile_add(Profile *profile, const Stack *stack, const Labels *labels, int
     own.labels.thread = profile_string(profile, labels->thread);
     own.labels.syscall = profile_string(profile, labels->syscall);
     own.labels.wait = profile_string(profile, labels->wait);
+    own.labels.holder = profile_string(profile, labels->holder ?: "");
+    own.labels.holder_stack = profile_string(profile, labels->holder_stack ?: "");
     Sample *sample = intern(profile->index->samples, profile->samples, g_memdup2(&own, sizeof own));
     sample->count += count;
     sample->wall_ns += wall_ns;

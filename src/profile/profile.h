@@ -29,7 +29,7 @@ typedef struct {
     uint32_t index;
     const Binary *binary; /* NULL for markers, generated code and the kernel */
     uint64_t address;
-    const Line *own_line; /* the first outside the kernel and the runtime, or NULL; see place.h */
+    const Line *own_line; /* the first that is the program's own, or NULL; see own_code.h */
     uint32_t line_count;  /* at least 1 */
     Line lines[];         /* innermost inline first */
 } Location;

@@ -40,7 +40,7 @@ static void add_tick(Books *books, pid_t pid, pid_t tid, const char *name, int s
     g_autoptr(GRefString) thread = labels_intern(name);
     g_autoptr(GRefString) none = labels_intern("");
     totals_add(books->totals,
-               &(Row){path, {STATE_RUNNING, pid, tid, none, thread, "", none, MODE_USER}, 1, ns});
+               &(Row){path, {STATE_RUNNING, pid, tid, none, thread, "", .wait = none}, 1, ns});
 }
 
 static void add(Books *books, pid_t pid, pid_t tid, const char *name, int stack)
