@@ -1,5 +1,7 @@
 #include "elf/elf_file.h"
 
+#include "elf/symbol_list.h"
+
 #include <libdeflate.h>
 #include <sys/mman.h>
 #include <zstd.h>
@@ -18,6 +20,7 @@ enum {
 #define MAX_INFLATED_SIZE (UINT64_C(4) << 30)
 
 typedef struct {
+    Elf_Scn *handle;
     GElf_Shdr header;
     bool old_packing; /* named .zdebug_*: "ZLIB", a big-endian size, and the data */
     bool unpacked;    /* if it is compressed, that has been tried */
@@ -50,8 +53,8 @@ static void read_sections(ElfFile *file)
 {
     size_t names;
     for (size_t i = 1; i < MAX_SECTIONS && !elf_getshdrstrndx(file->elf, &names); i++) {
-        Section section = {0};
-        const GElf_Shdr *header = gelf_getshdr(elf_getscn(file->elf, i), &section.header);
+        Section section = {.handle = elf_getscn(file->elf, i)};
+        const GElf_Shdr *header = gelf_getshdr(section.handle, &section.header);
         if (!header)
             break;
         const char *name = elf_strptr(file->elf, names, header->sh_name);
@@ -128,6 +131,7 @@ ElfFile *elf_file_new(GBytes *bytes)
     file->build_id = read_build_id(file);
     file->first_bytes = g_bytes_new(file_start(file), MIN(size, FIRST_BYTES));
     read_sections(file);
+    elf_file_locate_symbols(file);
     return g_steal_pointer(&file);
 }
 
@@ -182,6 +186,12 @@ const GElf_Shdr *elf_file_section_header(const ElfFile *file, const char *name)
 {
     const Section *section = g_hash_table_lookup(file->sections, name);
     return section ? &section->header : NULL;
+}
+
+Elf_Scn *elf_file_section_handle(const ElfFile *file, const char *name)
+{
+    const Section *section = g_hash_table_lookup(file->sections, name);
+    return section ? section->handle : NULL;
 }
 
 static GBytes *inflate(uint32_t method, const uint8_t *packed, size_t packed_size, uint64_t size)

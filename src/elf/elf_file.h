@@ -5,6 +5,12 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* .dynsym or .symtab; see symbol_list.h. */
+typedef struct {
+    Elf_Data *symbols, *strings;
+    size_t count;
+} SymbolList;
+
 typedef struct {
     GBytes *bytes;
     Elf *elf;
@@ -12,6 +18,7 @@ typedef struct {
     GArray *segments;     /* of GElf_Phdr, each cut to what the file holds */
     GHashTable *sections; /* by name */
     GBytes *first_bytes;  /* a copy, to notice changes by */
+    SymbolList dynamic_symbols, full_symbols;
 } ElfFile;
 
 /* Takes over `bytes`. Returns NULL if they are NULL, or not ELF of this machine's kind. */
@@ -34,5 +41,7 @@ const uint8_t *elf_file_bytes_at(const ElfFile *file, uint64_t address, size_t *
 
 /* NULL unless the section has contents in this file. */
 const GElf_Shdr *elf_file_section_header(const ElfFile *file, const char *name);
+/* The same section as libelf knows it, or NULL. */
+Elf_Scn *elf_file_section_handle(const ElfFile *file, const char *name);
 /* The contents of a section, decompressed if need be, which last as long as the file; or NULL. */
 const uint8_t *elf_file_section(const ElfFile *file, const char *name, size_t *size);

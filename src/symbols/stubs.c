@@ -1,7 +1,7 @@
 #include "symbols/stubs.h"
 
 #include "arch/stubs.h"
-#include "unwind/links.h"
+#include "elf/symbol_list.h"
 #include "unwind/sections.h"
 
 enum {
@@ -10,7 +10,7 @@ enum {
 
 static const char *slot_symbol(Module *module, const SymbolTable *symbols, uint64_t slot)
 {
-    Link link = module_link(module, slot);
+    SlotTarget link = elf_slot_target(module_file(module), slot);
     uint64_t start;
     return link.address ? symbol_table_find(symbols, link.address, &start) : link.name;
 }

@@ -1,15 +1,9 @@
 #include "symbols/symbol_table.h"
 
-#include "symbols/dwarf_file.h"
+#include "elf/symbol_list.h"
 #include "symbols/names.h"
 #include "symbols/range_index.h"
-#include "unwind/sections.h"
 #include "unwind/unwind.h"
-
-/* .dynsym or .symtab. */
-typedef struct {
-    Reader symbols, strings;
-} SymbolList;
 
 enum {
     DYNAMIC_LIST,
@@ -23,41 +17,6 @@ struct SymbolTable {
     SymbolList lists[LIST_COUNT];
     RangeIndex *index; /* to a symbol's place times LIST_COUNT, plus its list */
 };
-
-static bool read_symbol(const SymbolList *list, size_t place, Elf64_Sym *symbol)
-{
-    if (place >= list->symbols.left / sizeof *symbol)
-        return false;
-    memcpy(symbol, list->symbols.next + place * sizeof *symbol, sizeof *symbol);
-    return true;
-}
-
-static const char *name_in(const SymbolList *list, const Elf64_Sym *symbol)
-{
-    Reader strings = reader_from(list->strings, symbol->st_name);
-    const char *name = reader_string(&strings);
-    return name && *name ? name : NULL;
-}
-
-/* For a file without section headers. Nothing gives the number of symbols, but another of the
- * dynamic loader's tables follows them. */
-static SymbolList list_from_dynamic_segment(Module *module)
-{
-    uint64_t symbols = 0, strings = 0, size = UINT64_MAX;
-    Reader segment = module_segment(module, PT_DYNAMIC);
-    for (int pass = 0; pass < 2; pass++)
-        for (Reader entries = segment; entries.left;) {
-            uint64_t tag = reader_unsigned(&entries, 8), value = reader_unsigned(&entries, 8);
-            symbols = tag == DT_SYMTAB ? value : symbols;
-            strings = tag == DT_STRTAB ? value : strings;
-            bool is_table = tag == DT_STRTAB || tag == DT_HASH || tag == DT_GNU_HASH ||
-                            tag == DT_VERSYM || tag == DT_RELA;
-            if (pass && is_table && value > symbols)
-                size = MIN(size, value - symbols);
-        }
-    Reader rest = module_reader(module, symbols);
-    return (SymbolList){reader_take(&rest, symbols ? size : 0), module_reader(module, strings)};
-}
 
 static bool is_wanted(const SymbolTable *table, const Elf64_Sym *symbol)
 {
@@ -76,22 +35,18 @@ SymbolTable *symbol_table_new(const DebugFiles *files, SymbolKind kind)
     SymbolTable *table = g_new(SymbolTable, 1);
     *table = (SymbolTable){files->module, kind, .index = range_index_new()};
     SymbolList *lists = table->lists;
-    lists[DYNAMIC_LIST] = (SymbolList){elf_section_reader(program, ".dynsym"),
-                                       elf_section_reader(program, ".dynstr")};
-    if (!lists[DYNAMIC_LIST].symbols.left)
-        lists[DYNAMIC_LIST] = list_from_dynamic_segment(files->module);
+    lists[DYNAMIC_LIST] = program->dynamic_symbols;
     if (files->symbols)
-        lists[FULL_LIST] = (SymbolList){elf_section_reader(files->symbols, ".symtab"),
-                                        elf_section_reader(files->symbols, ".strtab")};
+        lists[FULL_LIST] = files->symbols->full_symbols;
 
     /* A program's own .symtab repeats its .dynsym; MiniDebugInfo does not. */
     size_t first = files->symbols == program ? FULL_LIST : DYNAMIC_LIST;
     Elf64_Sym symbol;
     for (size_t list = first; list < LIST_COUNT; list++)
-        for (size_t place = 0; read_symbol(&lists[list], place, &symbol); place++)
+        for (int place = 0; gelf_getsym(lists[list].symbols, place, &symbol); place++)
             if (is_wanted(table, &symbol))
                 range_index_add(table->index, symbol.st_value, symbol.st_value + symbol.st_size,
-                                place * LIST_COUNT + list);
+                                (uint64_t)place * LIST_COUNT + list);
     range_index_sort(table->index);
     return table;
 }
@@ -105,7 +60,7 @@ void symbol_table_free(SymbolTable *table)
 static const char *symbol_of(const SymbolTable *table, const AddressRange *range, Elf64_Sym *symbol)
 {
     const SymbolList *list = &table->lists[range->value % LIST_COUNT];
-    return read_symbol(list, range->value / LIST_COUNT, symbol) ? name_in(list, symbol) : NULL;
+    return symbol_list_get(list, range->value / LIST_COUNT, symbol);
 }
 
 /* Lower is better: `read` before `__read` before `__GI___libc_read`, and `free` before `cfree`. */
