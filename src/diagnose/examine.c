@@ -19,7 +19,7 @@ bool waits_in(const Inquiry *inquiry, const char *pattern)
 
 static void request_sleep(Inquiry *inquiry, Peeks *peeks)
 {
-    uint64_t address = inquiry->call.args[call_shape(inquiry->call.number)->limit_argument];
+    uint64_t address = inquiry->call.args[syscall_info(inquiry->call.number)->limit_argument];
     inquiry->peeks[0] = request_memory(inquiry, peeks, address, sizeof(struct timespec));
 }
 
@@ -159,7 +159,7 @@ Inquiry inquiry_begin(Scene *scene, const TrackedThread *thread, Peeks *peeks)
         g_autofree char *wchan = proc_read(pid, tid, "wchan", NULL);
         inquiry.call.number = call_before_restart(&inquiry.call, wchan ?: "");
     }
-    inquiry.form = call_shape(inquiry.call.number)->form;
+    inquiry.form = syscall_info(inquiry.call.number)->form;
     if (is_in_a_call(&inquiry) && forms[inquiry.form].request)
         forms[inquiry.form].request(&inquiry, peeks);
     return inquiry;

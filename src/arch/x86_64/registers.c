@@ -15,14 +15,6 @@ enum {
     CODE_SEGMENT_64 = 0x33,
 };
 
-const char *arch_syscall_name(int number)
-{
-    static const char *const names[] = {
-#include "syscall_names.inc"
-    };
-    return number >= 0 && (size_t)number < G_N_ELEMENTS(names) ? names[number] : NULL;
-}
-
 Registers arch_blocked_registers(const Syscall *call, uint64_t sp, uint64_t pc)
 {
     static const int argument_registers[] = {RDI, RSI, RDX, R10, R8, R9};

@@ -36,9 +36,10 @@ static uint64_t requested_size(const Memory *memory, const Syscall *call)
     const uint64_t *argument = &call->args[info->size_argument];
     struct msghdr message;
     switch (info->size_form) {
-    case SIZE_IN_BYTES:
+    case SIZE_OF_BUFFER:
+    case SIZE_OF_COPY:
         return *argument;
-    case SIZE_IN_VECTOR:
+    case SIZE_OF_VECTOR:
         return vector_size(memory, argument[-1], *argument);
     case SIZE_IN_MESSAGE:
         if (memory_read(memory, *argument, &message, sizeof message))
@@ -80,7 +81,7 @@ static void restart(const WatchedThread *thread, RawRegisters registers, int how
 
 static bool waits_for_all(const Syscall *call)
 {
-    return syscall_has(call, CALL_CUT_WITH_WAITALL) &&
+    return syscall_has(call, CALL_ON_SOCKET) &&
            call->args[syscall_info(call->number)->size_argument + 1] & MSG_WAITALL;
 }
 
@@ -93,15 +94,14 @@ RepairResult repair_call(const WatchedThread *thread, const RawRegisters *regist
     if (result == -EINTR && !syscall_has(&call, CALL_NEVER_RESTART))
         restart(thread, *registers, RESTART_UNLESS_HANDLER);
 
-    bool may_repeat = syscall_has(&call, CALL_REPEATABLE | CALL_REPEATABLE_ON_DEVICE);
-    bool may_be_cut = syscall_has(&call, CALL_CUT_BY_STOP) || waits_for_all(&call);
+    bool may_repeat = syscall_has(&call, CALL_SURVIVES_ON_PIPE) || call.number == SYS_getrandom;
+    bool may_be_cut = syscall_info(call.number)->form == FORM_WRITE || waits_for_all(&call);
     if (result <= 0 || !(may_repeat || may_be_cut) || (uint64_t)result >= MAX_TRANSFER ||
         (uint64_t)result >= requested_size(&thread->process->memory, &call))
         return CALL_UNHARMED;
     if (may_be_cut)
         return CALL_SHORT;
-    if (syscall_has(&call, CALL_REPEATABLE_ON_DEVICE) &&
-        !reads_endless_device(thread, (int)call.args[0]))
+    if (syscall_has(&call, CALL_ON_DESCRIPTOR) && !reads_endless_device(thread, (int)call.args[0]))
         return CALL_UNHARMED;
     restart(thread, *registers, RESTART_ALWAYS);
     return CALL_RESTARTED;
