@@ -1,7 +1,5 @@
 #include "analysis/place.h"
 
-#include <string.h>
-
 Place stack_find_place(const Stack *stack)
 {
     const Function *callee = NULL;
@@ -17,9 +15,4 @@ Place stack_find_place(const Stack *stack)
 const Line *stack_place(const Stack *stack)
 {
     return stack_find_place(stack).line;
-}
-
-bool function_is_unnamed(const Function *function)
-{
-    return strstr(function->name, "+0x") != NULL;
 }

@@ -13,6 +13,3 @@ typedef struct {
  * there is no such frame. The stack must not be empty. */
 Place stack_find_place(const Stack *stack);
 const Line *stack_place(const Stack *stack);
-
-/* Whether this stands for an address with no symbol: FILE+0xOFFSET. */
-bool function_is_unnamed(const Function *function);

@@ -119,6 +119,14 @@ static int small_number(int64_t number)
     return number > 0 && number <= INT_MAX ? (int)number : 0;
 }
 
+/* The format has no field for this, so the names that wcprof makes up must tell. */
+static bool is_made_up(const char *name)
+{
+    const char *offset = strrchr(name, '+');
+    return !strcmp(name, "[jit]") || (offset && g_str_has_prefix(offset, "+0x") &&
+                                      !offset[3 + strspn(offset + 3, "0123456789abcdef")]);
+}
+
 static void decode_function(Decoder *decoder, const Pprof__Function *message)
 {
     Function function = {
@@ -129,14 +137,18 @@ static void decode_function(Decoder *decoder, const Pprof__Function *message)
     };
     if (!*function.name)
         function.name = *function.system_name ? function.system_name : "[unknown]";
+    function.unnamed = is_made_up(function.name);
     define(decoder, decoder->functions, message->id, profile_function(decoder->profile, &function));
 }
 
 static const Location *named_location(Profile *profile, const Binary *binary, uint64_t address,
                                       const char *name)
 {
-    Line line = {
-        profile_function(profile, &(Function){.name = name, .system_name = name, .file = ""}), 0};
+    Line line = {profile_function(profile, &(Function){.name = name,
+                                                       .system_name = name,
+                                                       .file = "",
+                                                       .unnamed = is_made_up(name)}),
+                 0};
     return profile_location(profile, binary, address, &line, 1);
 }
 

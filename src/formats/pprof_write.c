@@ -58,7 +58,7 @@ static void emit_header(Encoder *encoder, const Profile *profile)
     emit(encoder, &header);
 }
 
-static void emit_binary(Encoder *encoder, const Binary *binary)
+static void emit_binary(Encoder *encoder, const Binary *binary, bool lacks_names)
 {
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = binary->index + 1;
@@ -68,9 +68,21 @@ static void emit_binary(Encoder *encoder, const Binary *binary)
     mapping.filename = string_index(encoder, binary->path);
     mapping.build_id = string_index(encoder, binary->build_id);
     /* Without these, pprof goes looking for the file. */
-    mapping.has_functions = mapping.has_filenames = true;
-    mapping.has_line_numbers = mapping.has_inline_frames = true;
+    mapping.has_functions = mapping.has_filenames = !lacks_names;
+    mapping.has_line_numbers = mapping.has_inline_frames = !lacks_names;
     EMIT_ONE(encoder, mapping, &mapping);
+}
+
+static void emit_binaries(Encoder *encoder, const Profile *profile)
+{
+    g_autofree bool *lacks_names = g_new0(bool, profile->binaries->len + 1);
+    for (guint i = 0; i < profile->locations->len; i++) {
+        const Location *location = profile->locations->pdata[i];
+        if (location->binary && location->lines[0].function->unnamed)
+            lacks_names[location->binary->index] = true;
+    }
+    for (guint i = 0; i < profile->binaries->len; i++)
+        emit_binary(encoder, profile->binaries->pdata[i], lacks_names[i]);
 }
 
 static void emit_function(Encoder *encoder, const Function *function)
@@ -151,8 +163,7 @@ GBytes *pprof_encode(const Profile *profile)
         int64_t index = string_index(&encoder, comments->pdata[i]);
         EMIT_ONE(&encoder, comment, index);
     }
-    for (guint i = 0; i < profile->binaries->len; i++)
-        emit_binary(&encoder, profile->binaries->pdata[i]);
+    emit_binaries(&encoder, profile);
     for (guint i = 0; i < profile->functions->len; i++)
         emit_function(&encoder, profile->functions->pdata[i]);
     for (guint i = 0; i < profile->locations->len; i++)

@@ -158,6 +158,7 @@ const Function *profile_function(Profile *profile, const Function *function)
         .system_name = profile_string(profile, function->system_name),
         .file = profile_string(profile, function->file),
         .start_line = function->start_line,
+        .unnamed = function->unnamed,
     };
     return intern(profile->index->functions, profile->functions, g_memdup2(&own, sizeof own));
 }

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t index;
     const char *name, *system_name, *file;
     int start_line;
+    bool unnamed; /* it stands for code with no symbol */
 } Function;
 
 typedef struct {

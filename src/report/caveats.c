@@ -47,10 +47,10 @@ static const Location *nameless_frame(const Sample *sample)
 {
     Place place = stack_find_place(sample->stack);
     const Location *leaf = sample->stack->locations[0];
-    if (function_is_unnamed(place.line->function))
+    if (place.line->function->unnamed)
         return place.location;
     bool runs = sample->labels.state == STATE_RUNNING;
-    return runs && function_is_unnamed(leaf->lines[0].function) ? leaf : NULL;
+    return runs && leaf->lines[0].function->unnamed ? leaf : NULL;
 }
 
 /* A file matters if it hides a tenth of all time, or of the running time. */

@@ -70,7 +70,8 @@ static const Location *name_site(Naming *naming, const CallPath *path, size_t in
     g_array_set_size(naming->lines, 0);
     for (size_t i = 0; i < names.count; i++) {
         const SourceFrame *frame = &names.frames[i];
-        Function function = {0, frame->name, frame->system_name, frame->file, frame->start_line};
+        Function function = {0,           frame->name,       frame->system_name,
+                             frame->file, frame->start_line, !names.named};
         Line line = {profile_function(naming->profile, &function), frame->line};
         g_array_append_val(naming->lines, line);
     }
