@@ -10,7 +10,7 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 Q := $(if $(V),,@)
 say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-6s %s\n' $(1) $(2))
 
-PACKAGES := glib-2.0 libunwind-ptrace libunwind-generic libelf liblzma libdeflate libzstd \
+PACKAGES := glib-2.0 libunwind-ptrace libunwind-generic libdw libelf liblzma libdeflate libzstd \
             libprotobuf-c zlib jansson ncursesw libevent_core libevent_extra
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
             -Wvla -Wwrite-strings -Wpointer-arith

@@ -1,6 +1,7 @@
 /* What differs between CPUs: registers and system calls. x86-64 is the only CPU so far. */
 #pragma once
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,10 +23,22 @@ enum {
     RED_ZONE_SIZE = 128
 };
 
+enum {
+    ELF_MACHINE = EM_X86_64
+};
+
+/* One bit for each register. */
+typedef uint64_t RegisterMask;
+
+static inline RegisterMask register_bit(int number)
+{
+    return (RegisterMask)1 << number;
+}
+
 /* A value that is not known is never invented. */
 typedef struct {
     uint64_t value[REGISTER_COUNT];
-    uint32_t known; /* one bit for each register */
+    RegisterMask known;
 } Registers;
 
 static inline bool registers_know(const Registers *registers, int number)
@@ -36,7 +49,7 @@ static inline bool registers_know(const Registers *registers, int number)
 static inline void registers_set(Registers *registers, int number, uint64_t value)
 {
     registers->value[number] = value;
-    registers->known |= 1U << number;
+    registers->known |= register_bit(number);
 }
 
 enum {

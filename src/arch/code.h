@@ -7,6 +7,8 @@
 
 /* The call that would return to the address, or an instruction that is no OP_CALL. */
 Instruction arch_call_before(const Code *code, uint64_t address);
+/* The slot through which the stub that holds the address jumps; 0 in the code that binds lazily. */
+uint64_t arch_plt_slot(const Code *plt, uint64_t address);
 bool arch_follows_syscall(const Code *code, uint64_t address);
 
 /* Whether the address is in the code that a signal handler returns to; if so, its rules. */
@@ -20,7 +22,8 @@ bool arch_starts_thread(const Code *code, uint64_t address);
 
 /* The saved registers that the function from `start` to `end` does not load again between the
  * address and its return. They hold its caller's values. 0 unless the return is near. */
-uint32_t arch_restored_registers(const Code *code, uint64_t start, uint64_t end, uint64_t address);
+RegisterMask arch_restored_registers(const Code *code, uint64_t start, uint64_t end,
+                                     uint64_t address);
 
 /* Whether the code refers to an address other than by calling it: takes it, or jumps there. */
 bool arch_refers_to(const Code *code, uint64_t address);

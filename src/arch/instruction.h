@@ -1,4 +1,6 @@
-/* Machine instructions, decoded only as far as they move the stack or the flow of control. */
+/* Machine instructions, decoded only as far as they move the stack or the flow of control.
+ * Tables do not cover all code, so the walk must read some. No library serves: the static build
+ * has no Zydis, and Capstone's archive is larger than all the rest of wcprof. */
 #pragma once
 
 #include "arch/arch.h"

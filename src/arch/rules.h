@@ -11,7 +11,7 @@ typedef struct {
 } Rule;
 
 typedef struct {
-    uint32_t kept; /* the registers that are the same in both, one bit for each */
+    RegisterMask kept; /* the registers that are the same in both, one bit for each */
     uint32_t count;
     Rule rules[REGISTER_COUNT];
 } RuleSet;
@@ -25,11 +25,11 @@ enum {
 static inline void rule_set_add(RuleSet *set, Rule rule)
 {
     set->rules[set->count++] = rule;
-    set->kept &= ~(1U << rule.target);
+    set->kept &= ~register_bit(rule.target);
 }
 
 /* For a frame whose return address lies at `base` plus `offset`. */
-static inline RuleSet rule_set_returning(int base, int32_t offset, uint32_t kept)
+static inline RuleSet rule_set_returning(int base, int32_t offset, RegisterMask kept)
 {
     return (RuleSet){
         kept, 2, {{REGISTER_SP, base, false, offset + 8}, {REGISTER_PC, base, true, offset}}};

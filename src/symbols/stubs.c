@@ -1,6 +1,6 @@
 #include "symbols/stubs.h"
 
-#include "arch/stubs.h"
+#include "arch/code.h"
 #include "elf/symbol_list.h"
 #include "unwind/sections.h"
 
@@ -20,13 +20,10 @@ const char *plt_target(Module *module, const SymbolTable *symbols, uint64_t addr
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         Reader code = module_section(module, sections[i]);
-        uint64_t offset = address - code.address, slot;
-        if (offset >= code.left)
+        if (address - code.address >= code.left)
             continue;
-        if (!arch_plt_slot(code.next, code.left, offset, &slot))
-            return "lazy_binding";
-        const char *name = slot_symbol(module, symbols, code.address + slot);
-        return name || offset >= PLT_STUB_SIZE ? name : "lazy_binding";
+        uint64_t slot = arch_plt_slot(&(Code){code.address, code.left, code.next}, address);
+        return slot ? slot_symbol(module, symbols, slot) : "lazy_binding";
     }
     return NULL;
 }
@@ -37,8 +34,10 @@ const char *vdso_entry_to(Module *module, const SymbolTable *symbols, uint64_t f
     if (!g_str_has_suffix(module_path(module), "[vdso]") || code.left > MAX_VDSO_SIZE)
         return NULL;
     for (; code.left; reader_take(&code, 1)) {
-        uint64_t entry = code.address, distance, start;
-        if (!arch_jump_distance(code.next, code.left, &distance) || entry + distance != function)
+        uint64_t entry = code.address, start;
+        Instruction jump = arch_decode(&(Code){entry, code.left, code.next}, entry);
+        if (jump.operation != OP_JUMP || jump.target != TARGET_DIRECT ||
+            (uint64_t)jump.value != function)
             continue;
         const char *name = symbol_table_find(symbols, entry, &start);
         if (name)

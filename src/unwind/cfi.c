@@ -1,210 +1,185 @@
 #include "unwind/cfi.h"
 
-#include "unwind/screen.h"
+#include <dwarf.h>
 
-#include <libunwind.h>
-
-/* Exported for libunwind-ptrace, but declared in no public header. */
-#define dwarf_search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
-int dwarf_search_unwind_table(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table,
-                              unw_proc_info_t *info, int need_unwind_info, void *context);
-
-/* Where libunwind sees the screened entry. No stack can be there. */
-#define TABLE_ADDRESS (UINT64_C(1) << 62)
-
-/* libunwind's rows are opaque. To learn one, we apply it to a frame whose every register holds its
- * own number, high up, and whose memory holds its own address, marked. */
-#define TAG_SHIFT 48
-#define LOADED_MARK (UINT64_C(1) << 63)
-
-struct Cfi {
-    unw_addr_space_t space;
+enum {
+    MAX_COLUMNS = 160,
+    MAX_REMEMBERED_STATES = 64,
 };
 
-struct CfiProgram {
-    GByteArray *table;
-    uint64_t address;
-    void *row; /* libunwind's */
+/* Each instruction's operands: 1, 2 and 4 are sizes, n is a number, c a column and b a block. */
+static const char *const operands_of[0x100] = {
+    [DW_CFA_nop] = "",
+    [DW_CFA_advance_loc1] = "1",
+    [DW_CFA_advance_loc2] = "2",
+    [DW_CFA_advance_loc4] = "4",
+    [DW_CFA_offset_extended] = "cn",
+    [DW_CFA_restore_extended... DW_CFA_same_value] = "c",
+    [DW_CFA_register] = "cn",
+    [DW_CFA_remember_state... DW_CFA_restore_state] = "",
+    [DW_CFA_def_cfa] = "nn",
+    [DW_CFA_def_cfa_register... DW_CFA_def_cfa_offset] = "n",
+    [DW_CFA_def_cfa_expression] = "b",
+    [DW_CFA_expression] = "cb",
+    [DW_CFA_offset_extended_sf] = "cn",
+    [DW_CFA_def_cfa_sf] = "nn",
+    [DW_CFA_def_cfa_offset_sf] = "n",
+    [DW_CFA_val_offset... DW_CFA_val_offset_sf] = "cn",
+    [DW_CFA_val_expression] = "cb",
+    [DW_CFA_AARCH64_negate_ra_state] = "",
+    [DW_CFA_GNU_args_size] = "n",
+    [DW_CFA_GNU_negative_offset_extended] = "cn",
+    [DW_CFA_advance_loc... DW_CFA_offset - 1] = "",
+    [DW_CFA_offset... DW_CFA_restore - 1] = "n",
+    [DW_CFA_restore... 0xff] = "",
 };
 
-/* What the accessors see. */
+/* libdw allocates up to the highest column, and again for each remembered state. A few hostile
+ * bytes could make that gigabytes. */
+static bool needs_little_memory(Reader code)
+{
+    for (int remembered = 0; code.left;) {
+        uint8_t opcode = reader_unsigned(&code, 1);
+        remembered += (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state);
+        if (!operands_of[opcode] || remembered > MAX_REMEMBERED_STATES)
+            return false;
+        for (const char *kind = operands_of[opcode]; *kind; kind++) {
+            bool is_size = g_ascii_isdigit(*kind);
+            uint64_t number = is_size ? (uint64_t)*kind - '0' : reader_leb128(&code, false);
+            if (*kind == 'c' && number >= MAX_COLUMNS)
+                return false;
+            if (is_size || *kind == 'b')
+                reader_take(&code, number);
+        }
+    }
+    return !code.failed;
+}
+
+/* libdw takes tables only as sections of an ELF file. */
 typedef struct {
-    const CfiProgram *program;
-    const UnwindEntry *entry;
-    const Registers *registers; /* with the stack, NULL for the tagged frame */
-    StackMemory *stack;
-    uint32_t missing;
-} Access;
+    Elf64_Ehdr header;
+    Elf64_Shdr sections[3];
+    char names[16];
+    uint8_t contents[];
+} TableFile;
 
-static uint64_t tag_of(int number)
+static TableFile *table_file_new(Reader section, size_t *size)
 {
-    return (uint64_t)(number + 1) << TAG_SHIFT;
-}
-
-static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
-                          int need_unwind_info, void *context)
-{
-    const Access *access = context;
-    unw_dyn_info_t table = {
-        .format = UNW_INFO_FORMAT_IP_OFFSET,
-        .start_ip = access->entry->start,
-        .end_ip = access->entry->end,
-        .u.rti = {.segbase = TABLE_ADDRESS, .table_data = TABLE_ADDRESS, .table_len = 1},
+    *size = sizeof(TableFile) + section.left;
+    TableFile *file = g_malloc0(*size + ENTRY_PADDING);
+    *file = (TableFile){
+        .header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                   .e_machine = ELF_MACHINE,
+                   .e_shoff = offsetof(TableFile, sections),
+                   .e_shnum = G_N_ELEMENTS(file->sections),
+                   .e_shstrndx = 2},
+        .sections = {[1] = {.sh_name = 1,
+                            .sh_type = SHT_PROGBITS,
+                            .sh_addr = section.address,
+                            .sh_offset = sizeof *file,
+                            .sh_size = section.left},
+                     [2] = {.sh_type = SHT_STRTAB,
+                            .sh_offset = offsetof(TableFile, names),
+                            .sh_size = sizeof file->names}},
+        .names = "\0.eh_frame",
     };
-    return dwarf_search_unwind_table(space, address, &table, info, need_unwind_info, context);
+    memcpy(file->contents, section.next, section.left);
+    return file;
 }
 
-static int no_dynamic_info(G_GNUC_UNUSED unw_addr_space_t space, G_GNUC_UNUSED unw_word_t *list,
-                           G_GNUC_UNUSED void *context)
+static void add_formula(CfiProgram *program, int target, const Dwarf_Op *ops, size_t count)
 {
-    return -UNW_ENOINFO;
+    program->formulas[program->count++] = (Formula){target, count, ops};
 }
 
-static int access_memory(G_GNUC_UNUSED unw_addr_space_t space, unw_word_t address,
-                         unw_word_t *value, G_GNUC_UNUSED int write, void *context)
+/* The formulas point into libdw's memory and into `room`. */
+static CfiResult read_row(Dwarf_Frame *row, Dwarf_Op room[][3], CfiProgram *program)
 {
-    const Access *access = context;
-    const GByteArray *table = access->program->table;
-    if (copy_read(&(MemoryCopy){TABLE_ADDRESS, table->len, table->data}, address, value))
-        return 0;
-    if (access->stack)
-        return stack_read(access->stack, address, value) ? 0 : -UNW_EINVAL;
-    *value = address | LOADED_MARK;
-    return 0;
-}
-
-static int access_register(G_GNUC_UNUSED unw_addr_space_t space, unw_regnum_t number,
-                           unw_word_t *value, G_GNUC_UNUSED int write, void *context)
-{
-    Access *access = context;
-    if (number == REGISTER_PC) {
-        *value = access->program->address;
-    } else if (!access->registers) {
-        *value = tag_of(number);
-    } else if (registers_know(access->registers, number)) {
-        *value = access->registers->value[number];
-    } else {
-        access->missing |= 1U << number;
-        return -UNW_EBADREG;
+    Dwarf_Op *ops;
+    size_t count;
+    int return_column = dwarf_frame_info(row, NULL, NULL, NULL);
+    if (dwarf_frame_register(row, return_column, room[REGISTER_PC], &ops, &count) != 0)
+        return CFI_CORRUPT;
+    if (!count && ops)
+        return CFI_OUTERMOST;
+    if (!count) { /* it is still in the register where the call put it */
+        room[REGISTER_PC][0] = (Dwarf_Op){.atom = DW_OP_regx, .number = return_column};
+        ops = room[REGISTER_PC];
+        count = 1;
     }
-    return 0;
-}
+    add_formula(program, REGISTER_PC, ops, count);
 
-Cfi *cfi_new(void)
-{
-    unw_accessors_t accessors = {
-        .find_proc_info = find_proc_info,
-        .get_dyn_info_list_addr = no_dynamic_info,
-        .access_mem = access_memory,
-        .access_reg = access_register,
-    };
-    Cfi *cfi = g_new(Cfi, 1);
-    cfi->space = unw_create_addr_space(&accessors, 0);
-    return cfi;
-}
-
-void cfi_free(Cfi *cfi)
-{
-    unw_destroy_addr_space(cfi->space);
-    g_free(cfi);
-}
-
-void cfi_program_free(CfiProgram *program)
-{
-    g_byte_array_unref(program->table);
-    g_free(program->row);
-    g_free(program);
-}
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CfiProgram, cfi_program_free)
-
-/* Returns libunwind's result: above 0 for a caller, 0 for none. */
-static int apply_row(Cfi *cfi, Access *access, Registers *caller)
-{
-    unw_cursor_t cursor;
-    int result = unw_init_remote(&cursor, cfi->space, access);
-    if (result < 0 || (result = unw_apply_reg_state(&cursor, access->program->row)) <= 0)
-        return result;
-    caller->known = 0;
-    for (int number = 0; number < REGISTER_COUNT; number++) {
-        unw_word_t value;
-        bool matters =
-            CALLEE_SAVED_REGISTERS >> number & 1 || number == REGISTER_SP || number == REGISTER_PC;
-        if (matters && unw_get_reg(&cursor, number, &value) == 0)
-            registers_set(caller, number, value);
-    }
-    unw_word_t sp;
-    if (unw_get_reg(&cursor, SP_RULE_COLUMN, &sp) == 0)
-        registers_set(caller, REGISTER_SP, sp);
-    return result;
-}
-
-bool cfi_run(Cfi *cfi, const CfiProgram *program, StackMemory *stack, const Registers *callee,
-             Registers *caller, uint32_t *missing)
-{
-    Access access = {.program = program, .registers = callee, .stack = stack};
-    bool stepped = apply_row(cfi, &access, caller) > 0;
-    *missing = access.missing;
-    return stepped;
-}
-
-static bool add_rule_from_tag(RuleSet *rules, const Registers *tagged, int target)
-{
-    uint64_t value = tagged->value[target] & ~LOADED_MARK;
-    uint64_t base = ((value + tag_of(0) / 2) >> TAG_SHIFT) - 1;
-    if (base >= REGISTER_PC)
-        return false;
-    int64_t offset = value - tag_of(base);
-    rule_set_add(rules, (Rule){target, base, tagged->value[target] & LOADED_MARK, offset});
-    return offset == (int32_t)offset;
-}
-
-static bool rules_from_tags(const Registers *tagged, RuleSet *rules)
-{
-    *rules = (RuleSet){0};
-    bool sound = add_rule_from_tag(rules, tagged, REGISTER_SP) &&
-                 add_rule_from_tag(rules, tagged, REGISTER_PC);
-    for (int number = 0; sound && number < REGISTER_PC; number++) {
-        if (number == REGISTER_SP || !registers_know(tagged, number))
+    for (int number = 0; number < REGISTER_PC; number++) {
+        if (number != REGISTER_SP && !(CALLEE_SAVED_REGISTERS & register_bit(number)))
             continue;
-        if (tagged->value[number] == tag_of(number))
-            rules->kept |= 1U << number;
-        else
-            sound = add_rule_from_tag(rules, tagged, number);
+        if (dwarf_frame_register(row, number, room[number], &ops, &count) != 0)
+            return CFI_CORRUPT;
+        static const Dwarf_Op cfa[] = {{.atom = DW_OP_call_frame_cfa}, {.atom = DW_OP_stack_value}};
+        if (count)
+            add_formula(program, number, ops, count);
+        else if (number == REGISTER_SP)
+            add_formula(program, number, cfa, G_N_ELEMENTS(cfa));
+        else if (!ops || number != REGISTER_FP) /* libdw's defaults call rbx undefined */
+            program->kept |= register_bit(number);
     }
-    return sound;
+    if (dwarf_frame_cfa(row, &ops, &count) != 0 || !count)
+        return CFI_CORRUPT;
+    program->cfa = (Formula){.count = count, .ops = ops};
+    return CFI_PROGRAM;
 }
 
-static int keep_row(void *context, void *row, size_t size, unw_word_t start, unw_word_t end)
+/* Knows the forms in which libdw gives the rules that are no expressions. */
+static bool add_rule(RuleSet *rules, const Dwarf_Op *cfa, const Formula *formula)
 {
-    CfiProgram *program = context;
-    if (program->address < start || program->address >= end)
-        return 0;
-    program->row = g_memdup2(row, size);
-    return -UNW_ESTOPUNWIND;
+    const Dwarf_Op *op = formula->ops, *end = op + formula->count;
+    uint64_t base = op->number, offset = 0;
+    bool load = false;
+    if (op->atom == DW_OP_call_frame_cfa) {
+        base = cfa->number;
+        offset = cfa->number2;
+        if (op + 1 < end && op[1].atom == DW_OP_plus_uconst)
+            offset += (++op)->number;
+        load = op + 1 == end || op[1].atom != DW_OP_stack_value;
+        op += !load;
+    } else if (op->atom != DW_OP_regx) {
+        return false;
+    }
+    rule_set_add(rules, (Rule){formula->target, base, load, (int32_t)offset});
+    return op + 1 == end && base < REGISTER_PC && offset == (uint64_t)(int32_t)offset;
 }
 
-CfiResult cfi_decode(Cfi *cfi, const UnwindEntry *entry, uint64_t address, RuleSet *rules,
+static bool rules_of(const CfiProgram *program, RuleSet *rules)
+{
+    RuleSet set = {.kept = program->kept};
+    bool plain = program->cfa.count == 1 && program->cfa.ops->atom == DW_OP_bregx;
+    for (size_t i = 0; plain && i < program->count; i++)
+        plain = add_rule(&set, program->cfa.ops, &program->formulas[i]);
+    if (plain)
+        *rules = set;
+    return plain;
+}
+
+CfiResult cfi_decode(const UnwindEntry *entry, uint64_t address, RuleSet *rules,
                      CfiProgram **program)
 {
-    ScreenedEntry screened = screen_entry(entry);
-    if (!screened.bytes)
+    if (!needs_little_memory(entry->instructions[0]) ||
+        !needs_little_memory(entry->instructions[1]))
         return CFI_CORRUPT;
-    g_autoptr(CfiProgram) decoded = g_new(CfiProgram, 1);
-    *decoded = (CfiProgram){screened.bytes, address, NULL};
-    Access access = {.program = decoded, .entry = entry};
-    unw_cursor_t cursor;
-    if (unw_init_remote(&cursor, cfi->space, &access) == 0)
-        unw_reg_states_iterate(&cursor, keep_row, decoded);
-    if (!decoded->row)
-        return CFI_CORRUPT;
-
-    Registers tagged;
-    int result = apply_row(cfi, &access, &tagged);
-    if (result <= 0)
-        return result == 0 ? CFI_OUTERMOST : CFI_CORRUPT;
-    if (!screened.has_expressions)
-        return rules_from_tags(&tagged, rules) ? CFI_RULES : CFI_CORRUPT;
-    *program = g_steal_pointer(&decoded);
-    return CFI_PROGRAM;
+    size_t size;
+    g_autofree TableFile *file = table_file_new(entry->section, &size);
+    Elf *elf = elf_memory((char *)file, size);
+    Dwarf_CFI *table = dwarf_getcfi_elf(elf);
+    Dwarf_Frame *row = NULL;
+    Dwarf_Op room[REGISTER_COUNT][3];
+    CfiProgram found = {0};
+    CfiResult result =
+        dwarf_cfi_addrframe(table, address, &row) == 0 ? read_row(row, room, &found) : CFI_CORRUPT;
+    if (result == CFI_PROGRAM && rules_of(&found, rules))
+        result = CFI_RULES;
+    else if (result == CFI_PROGRAM && !(*program = cfi_program_copy(&found)))
+        result = CFI_CORRUPT;
+    free(row);
+    dwarf_cfi_end(table);
+    elf_end(elf);
+    return result;
 }

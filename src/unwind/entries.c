@@ -1,12 +1,14 @@
 #include "unwind/entries.h"
 
-#include "arch/arch.h"
 #include "unwind/sections.h"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 
 enum {
-    MAX_AUGMENTATION_LENGTH = 8
+    MAX_AUGMENTATION_LENGTH = 8,
+    MAX_CIE_SIZE = 1 << 10,
+    MAX_FDE_SIZE = 256 << 10,
 };
 
 typedef struct {
@@ -19,6 +21,7 @@ typedef struct {
     Reader linker_index;  /* the sorted pairs of .eh_frame_hdr, if it has them */
     uint64_t linker_base; /* what those count from */
     GArray *own_index;    /* otherwise, of IndexItem */
+    GByteArray *copy;     /* of the last entry read */
 } FrameSection;
 
 struct EntryTable {
@@ -33,78 +36,104 @@ static uint64_t read_pointer(Reader *reader, uint8_t encoding)
     uint64_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? reader->address : 0;
     bool is_signed = encoding & DW_EH_PE_signed;
     size_t size = sizes[encoding & 7];
-    if ((encoding & 0x70) > DW_EH_PE_pcrel || (encoding & 7) > DW_EH_PE_udata8)
+    if ((encoding & 0x70) > DW_EH_PE_pcrel || !size)
         *reader = (Reader){.failed = true};
-    if (!size)
-        return base + reader_leb128(reader, is_signed);
     return base +
            (is_signed ? (uint64_t)reader_signed(reader, size) : reader_unsigned(reader, size));
 }
 
 /* A CIE or an FDE. */
 typedef struct {
-    Reader body;
-    bool is_cie;
-    uint64_t cie_offset;
+    Reader bytes;
+    size_t id_offset, id_size;
+    uint64_t id;
 } Record;
 
-static Record read_record(const FrameSection *section, Reader *reader)
+static Record take_record(Reader *reader)
 {
-    uint64_t length = reader_unsigned(reader, 4);
-    size_t id_size = length == UINT32_MAX ? 8 : 4;
-    Reader body = reader_take(reader, id_size == 8 ? reader_unsigned(reader, 8) : length);
-    uint64_t here = body.address - section->bytes.address;
+    Reader header = *reader;
+    uint64_t length = reader_unsigned(&header, 4);
+    size_t id_offset = length == UINT32_MAX ? 12 : 4, id_size = length == UINT32_MAX ? 8 : 4;
+    Reader body = reader_take(&header, id_size == 8 ? reader_unsigned(&header, 8) : length);
+    Reader bytes = reader_between(*reader, &header);
+    *reader = header;
     uint64_t id = reader_signed(&body, id_size);
-    if (section->is_debug_frame)
-        return (Record){body, id == UINT64_MAX, id};
-    return (Record){body, id == 0, here - id};
+    return (Record){body.failed ? body : bytes, id_offset, id_size, id};
 }
 
-/* Returns how the FDEs encode addresses. */
-static uint8_t read_augmentation(Reader *data, const char *letters)
+static void copy_record(GByteArray *copy, const Record *record, uint64_t id)
 {
-    for (; *letters; letters++) {
-        if (*letters == 'R')
-            return reader_unsigned(data, 1);
-        if (*letters == 'P')
-            read_pointer(data, reader_unsigned(data, 1));
-        else if (*letters == 'L')
-            reader_take(data, 1);
+    size_t start = copy->len;
+    g_byte_array_append(copy, record->bytes.next, record->bytes.left);
+    memcpy(copy->data + start + record->id_offset, &id, record->id_size);
+}
+
+/* Puts the FDE at `offset` right behind its CIE, where it keeps its address. */
+static Reader copy_entry(const FrameSection *section, uint64_t offset)
+{
+    Reader at = reader_from(section->bytes, offset);
+    Record fde = take_record(&at);
+    at = reader_from(section->bytes,
+                     section->is_debug_frame ? fde.id : offset + fde.id_offset - fde.id);
+    Record cie = take_record(&at);
+    uint64_t cie_id = section->is_debug_frame ? UINT64_MAX : 0;
+    if (fde.id == cie_id || cie.id != cie_id || fde.bytes.left - 1 >= MAX_FDE_SIZE ||
+        cie.bytes.left - 1 >= MAX_CIE_SIZE)
+        return (Reader){.failed = true};
+
+    static const uint8_t padding[ENTRY_PADDING];
+    GByteArray *copy = g_byte_array_set_size(section->copy, 0);
+    copy_record(copy, &cie, 0);
+    copy_record(copy, &fde, cie.bytes.left + fde.id_offset);
+    size_t size = copy->len;
+    g_byte_array_append(copy, padding, sizeof padding);
+    const char *augmentation = (char *)copy->data + cie.id_offset + cie.id_size + 1;
+    if (*augmentation && (*augmentation != 'z' || strlen(augmentation) > MAX_AUGMENTATION_LENGTH))
+        return (Reader){.failed = true};
+    return (Reader){copy->data, size, fde.bytes.address - cie.bytes.left, false};
+}
+
+static Reader part_of(Reader section, const uint8_t *start, const uint8_t *end)
+{
+    section = reader_from(section, start - section.next);
+    return reader_take(&section, end - start);
+}
+
+static uint8_t address_encoding(const Dwarf_CIE *cie)
+{
+    Reader data = {cie->augmentation_data, cie->augmentation_data_size, 0, false};
+    uint8_t encoding = DW_EH_PE_absptr;
+    for (const char *letter = cie->augmentation; *letter; letter++) {
+        if (*letter == 'R')
+            encoding = reader_unsigned(&data, 1);
+        else if (*letter == 'P')
+            read_pointer(&data, reader_unsigned(&data, 1));
+        else if (*letter == 'L')
+            reader_take(&data, 1);
     }
-    return DW_EH_PE_absptr;
+    return data.failed ? DW_EH_PE_omit : encoding;
 }
 
 static bool read_entry(const FrameSection *section, uint64_t offset, UnwindEntry *entry)
 {
-    Reader at = reader_from(section->bytes, offset);
-    Record fde = read_record(section, &at);
-    at = reader_from(section->bytes, fde.cie_offset);
-    Record cie = read_record(section, &at);
-    if (fde.is_cie || !cie.is_cie)
+    static const uint8_t ident[EI_NIDENT] = {[EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB};
+    Reader copy = entry->section = copy_entry(section, offset);
+    Elf_Data data = {.d_buf = (void *)copy.next, .d_size = copy.left};
+    Dwarf_CFI_Entry first, second;
+    Dwarf_Off next;
+    if (dwarf_next_cfi(ident, &data, true, 0, &next, &first) != 0 || !dwarf_cfi_cie_p(&first) ||
+        dwarf_next_cfi(ident, &data, true, next, &next, &second) != 0 || dwarf_cfi_cie_p(&second))
         return false;
-
-    uint64_t version = reader_unsigned(&cie.body, 1);
-    char letters[MAX_AUGMENTATION_LENGTH];
-    for (size_t i = 0; (letters[i] = reader_unsigned(&cie.body, 1)); i++)
-        if (i + 1 == sizeof letters || letters[0] != 'z')
-            return false;
-    if (version >= 4)
-        reader_take(&cie.body, 2); /* the sizes of an address and a segment */
-    Reader factors = cie.body;
-    reader_leb128(&cie.body, false);
-    reader_leb128(&cie.body, true);
-    entry->factors = reader_between(factors, &cie.body);
-    if (reader_unsigned(&cie.body, 1) != REGISTER_PC)
-        return false;
-
-    Reader data = reader_take(&cie.body, letters[0] ? reader_leb128(&cie.body, false) : 0);
-    uint8_t encoding = read_augmentation(&data, letters);
-    entry->start = read_pointer(&fde.body, encoding);
-    entry->end = entry->start + read_pointer(&fde.body, encoding & 0x0f);
-    reader_take(&fde.body, letters[0] ? reader_leb128(&fde.body, false) : 0);
-    entry->initial_instructions = cie.body;
-    entry->instructions = fde.body;
-    return !data.failed && !fde.body.failed && entry->start < entry->end;
+    const Dwarf_CIE *cie = &first.cie;
+    uint8_t encoding = address_encoding(cie);
+    Reader fde = part_of(copy, second.fde.start, second.fde.end);
+    entry->start = read_pointer(&fde, encoding);
+    entry->end = entry->start + read_pointer(&fde, encoding & 0x0f);
+    reader_take(&fde, *cie->augmentation ? reader_leb128(&fde, false) : 0);
+    entry->instructions[0] =
+        part_of(copy, cie->initial_instructions, cie->initial_instructions_end);
+    entry->instructions[1] = fde;
+    return !fde.failed && entry->start < entry->end;
 }
 
 static int compare_items(const void *a, const void *b)
@@ -116,7 +145,7 @@ static int compare_items(const void *a, const void *b)
 static void build_index(FrameSection *section)
 {
     section->own_index = g_array_new(false, false, sizeof(IndexItem));
-    for (Reader rest = section->bytes; rest.left; read_record(section, &rest)) {
+    for (Reader rest = section->bytes; rest.left; take_record(&rest)) {
         uint64_t offset = section->bytes.left - rest.left;
         UnwindEntry entry;
         /* Linkers move the entries of discarded functions to address 0. */
@@ -167,6 +196,7 @@ EntryTable *entry_table_new(Module *module)
 {
     EntryTable *table = g_new0(EntryTable, 1);
     table->module = module;
+    table->eh_frame.copy = table->debug_frame.copy = g_byte_array_new();
     if (!use_linker_index(&table->eh_frame, module)) {
         table->eh_frame.bytes = module_section(module, ".eh_frame");
         build_index(&table->eh_frame);
@@ -178,6 +208,7 @@ void entry_table_free(EntryTable *table)
 {
     g_clear_pointer(&table->eh_frame.own_index, g_array_unref);
     g_clear_pointer(&table->debug_frame.own_index, g_array_unref);
+    g_byte_array_unref(table->eh_frame.copy);
     g_free(table);
 }
 

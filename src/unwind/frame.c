@@ -17,8 +17,7 @@ static Spot find_spot(Walker *walker, uint64_t pc, bool behind)
         return (Spot){0};
     walker->last_code = code;
     bool has_file = code->module && module_file(code->module);
-    return (Spot){code,
-                  has_file ? row_at(walker->cfi, code->module, pc - code->bias, behind) : NULL};
+    return (Spot){code, has_file ? row_at(code->module, pc - code->bias, behind) : NULL};
 }
 
 bool find_return_spot(Walker *walker, uint64_t address, Spot *spot)
@@ -69,7 +68,7 @@ static Step enter_caller(Walker *walker, Frame *frame, uint64_t sp, uint64_t pc)
 }
 
 /* `restored` holds the registers that change; of the saved ones, those in `kept` stay known. */
-static Step restore(Walker *walker, Frame *frame, const Registers *restored, uint32_t kept)
+static Step restore(Walker *walker, Frame *frame, const Registers *restored, RegisterMask kept)
 {
     if (!registers_know(restored, REGISTER_SP) || !registers_know(restored, REGISTER_PC))
         return walker->stack.out_of_copy ? STEP_STUCK : STEP_DISPROVED;
@@ -80,32 +79,34 @@ static Step restore(Walker *walker, Frame *frame, const Registers *restored, uin
     /* No compiler counts on a scratch register across a call. Where an entry does, as in OpenSSL's
      * assembly, its author knew that the callee leaves it alone. */
     frame->registers.known &= kept | ~CALLEE_SAVED_REGISTERS;
-    for (uint32_t left = restored->known; left; left &= left - 1)
-        registers_set(&frame->registers, __builtin_ctz(left), restored->value[__builtin_ctz(left)]);
+    for (RegisterMask left = restored->known; left; left &= left - 1)
+        registers_set(&frame->registers, __builtin_ctzll(left),
+                      restored->value[__builtin_ctzll(left)]);
     return step;
 }
 
-static Step step_without(uint32_t missing)
+static Step step_without(RegisterMask missing)
 {
     return missing >> REGISTER_FP & 1 ? STEP_NEEDS_FP : STEP_STUCK;
 }
 
 static Step step_by_rules(Walker *walker, Frame *frame, const Rule *rules, size_t count,
-                          uint32_t kept)
+                          RegisterMask kept)
 {
     Registers restored;
     restored.known = 0;
     for (const Rule *rule = rules; rule < rules + count; rule++) {
         if (!registers_know(&frame->registers, rule->base)) {
             if (rule->target == REGISTER_SP || rule->target == REGISTER_PC)
-                return step_without(1U << rule->base);
+                return step_without(register_bit(rule->base));
             continue;
         }
         uint64_t value = frame->registers.value[rule->base] + rule->offset;
         if (!rule->load || stack_read(&walker->stack, value, &value))
             registers_set(&restored, rule->target, value);
         else if (frame->spot.row) /* a copy may lack the red zone, where popped slots lie */
-            kept |= row_restored(frame->spot.row, frame->spot.code->module) & 1U << rule->target;
+            kept |= row_restored(frame->spot.row, frame->spot.code->module) &
+                    register_bit(rule->target);
     }
     return restore(walker, frame, &restored, kept);
 }
@@ -114,16 +115,15 @@ static Step step_by_program(Walker *walker, Frame *frame)
 {
     const Row *row = frame->spot.row;
     Registers restored = {0};
-    uint32_t missing;
-    if (!cfi_run(walker->cfi, row->program, &walker->stack, &frame->registers, &restored,
-                 &missing) &&
-        missing)
+    RegisterMask missing =
+        cfi_program_run(row->program, &walker->stack, &frame->registers, &restored);
+    if (missing)
         return step_without(missing);
     /* GCC's entry for a realigned stack goes on saying that registers are saved near FP. */
-    uint32_t kept =
+    RegisterMask kept =
         row_restored(frame->spot.row, frame->spot.code->module) & frame->registers.known;
     restored.known &= ~kept;
-    return restore(walker, frame, &restored, kept);
+    return restore(walker, frame, &restored, kept | row->program->kept);
 }
 
 static Step step_by_set(Walker *walker, Frame *frame, RuleSet set)
@@ -176,7 +176,7 @@ static bool leave_frameless_code(Walker *walker, Frame *frame)
         (sp % 16 == 0 && is_promised_fp(walker, frame)))
         return false;
     Frame caller = *frame;
-    RuleSet on_top = rule_set_returning(REGISTER_SP, 0, 1U << REGISTER_FP);
+    RuleSet on_top = rule_set_returning(REGISTER_SP, 0, register_bit(REGISTER_FP));
     if (step_by_set(walker, &caller, on_top) != STEP_DONE)
         return false;
     Frame next = caller;

@@ -4,7 +4,6 @@
 #include "unwind/rows.h"
 
 typedef struct {
-    Cfi *cfi;
     AddressSpace *space;
     const RuntimeStepper *runtime; /* or NULL */
     StackMemory stack;

@@ -18,7 +18,7 @@ typedef struct {
 static void row_free(void *data)
 {
     Row *row = data;
-    g_clear_pointer(&row->program, cfi_program_free);
+    g_free(row->program);
     g_free(row);
 }
 
@@ -58,14 +58,13 @@ static RowKind describe_go(const GoFrame *frame, Row *row, RuleSet *rules)
         *rules = rule_set_by_frame_pointer();
         return size ? ROW_RULES : ROW_BROKEN;
     }
-    *rules = rule_set_returning(REGISTER_SP, size, 1U << REGISTER_FP);
+    *rules = rule_set_returning(REGISTER_SP, size, register_bit(REGISTER_FP));
     if (size)
         rule_set_add(rules, (Rule){REGISTER_FP, REGISTER_SP, true, size - 8});
     return ROW_RULES;
 }
 
-static RowKind describe_entry(Cfi *cfi, const UnwindEntry *entry, uint64_t address, Row *row,
-                              RuleSet *rules)
+static RowKind describe_entry(const UnwindEntry *entry, uint64_t address, Row *row, RuleSet *rules)
 {
     static const RowKind kinds[] = {[CFI_CORRUPT] = ROW_BROKEN,
                                     [CFI_OUTERMOST] = ROW_OUTERMOST,
@@ -73,12 +72,14 @@ static RowKind describe_entry(Cfi *cfi, const UnwindEntry *entry, uint64_t addre
                                     [CFI_PROGRAM] = ROW_PROGRAM};
     row->start = entry->start;
     row->end = entry->end;
-    return kinds[cfi_decode(cfi, entry, address, rules, &row->program)];
+    CfiResult result = cfi_decode(entry, address, rules, &row->program);
+    /* Up to 2.22, glibc waits for a mutex in such a stub. */
+    row->interrupted = row->program && cfi_program_jumps_back(row->program);
+    return kinds[result];
 }
 
 /* Asks each source in turn, the most exact first. */
-static RowKind describe(Cfi *cfi, Module *module, const Code *code, bool behind, Row *row,
-                        RuleSet *rules)
+static RowKind describe(Module *module, const Code *code, bool behind, Row *row, RuleSet *rules)
 {
     Tables *tables = tables_of(module);
     uint64_t pc = row->pc, address = pc - behind;
@@ -95,13 +96,13 @@ static RowKind describe(Cfi *cfi, Module *module, const Code *code, bool behind,
         return describe_go(&frame, row, rules);
     UnwindEntry entry;
     if (entry_table_find(tables->entries, address, &entry))
-        return describe_entry(cfi, &entry, address, row, rules);
+        return describe_entry(&entry, address, row, rules);
     if (arch_starts_program(code, module_entry_point(module), address))
         return ROW_OUTERMOST;
     return arch_trace_rules(code, pc, behind && row->after_call, rules) ? ROW_RULES : ROW_UNKNOWN;
 }
 
-static Row *row_new(Cfi *cfi, Module *module, uint64_t pc, bool behind)
+static Row *row_new(Module *module, uint64_t pc, bool behind)
 {
     Code code = module_code(module, pc - behind);
     Instruction call = arch_call_before(&code, pc);
@@ -114,7 +115,7 @@ static Row *row_new(Cfi *cfi, Module *module, uint64_t pc, bool behind)
         .pc = pc,
     };
     RuleSet rules = {0};
-    row.kind = describe(cfi, module, &code, behind, &row, &rules);
+    row.kind = describe(module, &code, behind, &row, &rules);
     row.rule_count = rules.count;
     row.kept = rules.kept;
     Row *copy = g_malloc(sizeof row + rules.count * sizeof(Rule));
@@ -123,13 +124,13 @@ static Row *row_new(Cfi *cfi, Module *module, uint64_t pc, bool behind)
     return copy;
 }
 
-Row *row_at(Cfi *cfi, Module *module, uint64_t pc, bool behind)
+Row *row_at(Module *module, uint64_t pc, bool behind)
 {
     GHashTable *rows = tables_of(module)->rows;
     void *key = GSIZE_TO_POINTER(pc << 1 | behind);
     Row *row = g_hash_table_lookup(rows, key);
     if (!row) {
-        row = row_new(cfi, module, pc, behind);
+        row = row_new(module, pc, behind);
         g_hash_table_insert(rows, key, row);
     }
     return row;
@@ -152,7 +153,7 @@ FrameSize row_frame_size(Row *row, Module *module)
     return row->frame_size;
 }
 
-uint32_t row_restored(Row *row, Module *module)
+RegisterMask row_restored(Row *row, Module *module)
 {
     if (!row->scanned && !row->after_call) {
         Code code = module_code(module, row->pc);
@@ -212,11 +213,12 @@ bool row_imports(Row *row, Module *module, const Row *callee, Module *callee_mod
     if (row->call_kind == TARGET_DIRECT || row->call_kind == TARGET_COMPUTED || !callee->start)
         return false;
     if (!row->linked) {
-        row->link = module_link(module, row->call_target);
+        row->link = elf_slot_target(module_file(module), row->call_target);
         row->linked = true;
     }
-    return row->link.name ? module_exports(callee_module, row->link.name, callee->start)
-                          : module == callee_module && row->link.address == callee->start;
+    return row->link.name
+               ? elf_exports_at(module_file(callee_module), row->link.name, callee->start)
+               : module == callee_module && row->link.address == callee->start;
 }
 
 bool unwind_function_start(Module *module, uint64_t address, uint64_t *start)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "arch/code.h"
+#include "elf/symbol_list.h"
 #include "unwind/cfi.h"
-#include "unwind/links.h"
 
 typedef enum {
     ROW_UNKNOWN, /* no table covers it, and its code reaches no return */
@@ -24,12 +24,12 @@ typedef struct {
     bool linked : 1;  /* and so has link */
     bool scanned : 1; /* and restored */
     uint8_t rule_count;
-    uint32_t kept, restored;
+    RegisterMask kept, restored;
     TargetKind call_kind;
     uint64_t call_target;
     uint64_t pc, start, end; /* start and end are the function's, or 0 if no table tells */
     FrameSize frame_size;
-    Link link;
+    SlotTarget link;
     /* The last answer of row_calls. */
     uint64_t asked;
     Reach answer;
@@ -39,13 +39,13 @@ typedef struct {
 
 /* The row for a thread that is at `pc`, or with `behind` in the instruction that ends there.
  * It lives until rows_trim. */
-Row *row_at(Cfi *cfi, Module *module, uint64_t pc, bool behind);
+Row *row_at(Module *module, uint64_t pc, bool behind);
 /* Bounds the memory that the module's rows take. */
 void rows_trim(Module *module);
 
 FrameSize row_frame_size(Row *row, Module *module);
 /* The saved registers that an epilogue has already given their caller's values. */
-uint32_t row_restored(Row *row, Module *module);
+RegisterMask row_restored(Row *row, Module *module);
 /* Whether the row's function can be entered in any way but by a direct call. */
 bool row_escapes(const Row *row, Module *module);
 /* Whether the direct call before the row leads to `callee`, a row of the same module; or, if that

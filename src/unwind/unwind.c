@@ -5,27 +5,25 @@
 #include <libunwind-ptrace.h>
 
 struct Unwinder {
-    Cfi *cfi;
+    int unused;
 };
 
 Unwinder *unwinder_new(void)
 {
     Unwinder *unwinder = g_new(Unwinder, 1);
-    unwinder->cfi = cfi_new();
     return unwinder;
 }
 
 void unwinder_free(Unwinder *unwinder)
 {
-    cfi_free(unwinder->cfi);
     g_free(unwinder);
 }
 
-static void walk_stack(Unwinder *unwinder, AddressSpace *space, const Snapshot *snapshot,
-                       void *held, const RuntimeStepper *runtime, Walk *walk)
+static void walk_stack(G_GNUC_UNUSED Unwinder *unwinder, AddressSpace *space,
+                       const Snapshot *snapshot, void *held, const RuntimeStepper *runtime,
+                       Walk *walk)
 {
     Walker walker = {
-        .cfi = unwinder->cfi,
         .space = space,
         .runtime = runtime,
         .stack = {.snapshot = snapshot, .held = held, .maps = address_space_maps(space)},

@@ -6,36 +6,46 @@
 
 #include <unistd.h>
 
-static inline void run_program(Cfi *cfi, const CfiProgram *program, const uint8_t *data,
-                               size_t size)
+/* Each register points into a stack that holds the bytes. */
+static inline Registers run_program(const CfiProgram *program, const uint8_t *data, size_t size)
 {
     Snapshot snapshot = {.parts = {{0x1000, size, data}}};
     for (int number = 0; number < REGISTER_COUNT; number++)
         registers_set(&snapshot.registers, number, 0x1000 + 8 * number);
-    Registers caller;
-    uint32_t missing;
-    cfi_run(cfi, program, &(StackMemory){.snapshot = &snapshot}, &snapshot.registers, &caller,
-            &missing);
+    Registers caller = {0};
+    cfi_program_run(program, &(StackMemory){.snapshot = &snapshot}, &snapshot.registers, &caller);
+    return caller;
 }
 
+typedef struct {
+    CfiResult result;
+    RuleSet rules;
+    Registers caller; /* by a program */
+} Decoded;
+
 /* The bytes as the instructions of one unwind entry. */
-static inline CfiResult exercise_instructions(Cfi *cfi, const uint8_t *data, size_t size,
-                                              RuleSet *rules)
+static inline Decoded exercise_instructions(const uint8_t *data, size_t size)
 {
-    static const uint8_t factors[] = {1, 0x78}; /* 1 and -8 */
-    UnwindEntry entry = {
-        0x100, 0x200, {factors, sizeof factors, 0, false}, .instructions = {data, size, 0, false}};
-    CfiProgram *program = NULL;
-    CfiResult result = cfi_decode(cfi, &entry, 0x180, rules, &program);
-    if (program) {
-        run_program(cfi, program, data, size);
-        cfi_program_free(program);
-    }
-    return result;
+    /* A CIE of version 1 with the factors 1 and -8, and an FDE for the code from 0x100 to 0x200. */
+    static const uint8_t cie[16] = {12, [8] = 1, 0, 1, 0x78, REGISTER_PC};
+    uint32_t fde[] = {20 + size, sizeof cie + 4, 0x100, 0, 0x100, 0};
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    g_byte_array_append(bytes, cie, sizeof cie);
+    g_byte_array_append(bytes, (uint8_t *)fde, sizeof fde);
+    g_byte_array_append(bytes, data, size);
+    UnwindEntry entry = {.section = {bytes->data, bytes->len, 0, false},
+                         .instructions[1] = {data, size, 0, false}};
+    g_autofree CfiProgram *program = NULL;
+    Decoded decoded = {0};
+    elf_version(EV_CURRENT);
+    decoded.result = cfi_decode(&entry, 0x180, &decoded.rules, &program);
+    if (program)
+        decoded.caller = run_program(program, data, size);
+    return decoded;
 }
 
 /* The bytes as an ELF file. Returns how many of the addresses tried have rules. */
-static inline size_t exercise_file(Cfi *cfi, const uint8_t *data, size_t size)
+static inline size_t exercise_file(const uint8_t *data, size_t size)
 {
     enum {
         ADDRESSES = 24,
@@ -47,14 +57,15 @@ static inline size_t exercise_file(Cfi *cfi, const uint8_t *data, size_t size)
     uint64_t text = module_section(module, ".text").address, start;
     size_t described = 0;
     for (uint64_t pc = text + 1; pc - text < ADDRESSES * STRIDE; pc += STRIDE) {
-        Row *row = row_at(cfi, module, pc, pc % 2);
+        Row *row = row_at(module, pc, pc % 2);
         described += row->kind == ROW_RULES;
         row_frame_size(row, module);
+        row_restored(row, module);
         row_calls(row, module, NULL);
         row_escapes(row, module);
         unwind_function_start(module, pc, &start);
         if (row->program)
-            run_program(cfi, row->program, data, size);
+            run_program(row->program, data, size);
     }
     return described;
 }

@@ -127,6 +127,10 @@ def bare(name):
     return re.sub(r"\(.*", "", name)
 
 
+def callers(sample):
+    return [frame for frame in sample.frames if frame.address != sample.frames[0].address]
+
+
 def assert_same_as_gdb(sample, oracle, program, blocked):
     # gdb gets no debug files here, so it knows the inlines and lines of the program alone.
     ours = [
@@ -148,7 +152,7 @@ def assert_same_as_gdb(sample, oracle, program, blocked):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: " ".join([case.how, *case.arguments]))
 def test_stacks_are_whole_and_right(spawn, case):
-    program = case.program()
+    program = case.program().resolve()
     pid = start(spawn, program, *case.arguments)
     threads = [f"{state}-{name}" for name in case.expected for state in "rb"]
     found = stacks_of(pid, threads + [program.name])
@@ -165,7 +169,7 @@ def test_stacks_are_whole_and_right(spawn, case):
                 assert_same_as_gdb(sample, oracle[sample.labels["tid"]], program, blocked)
             if blocked:  # after a stop, it may be caught one instruction before its call restarts
                 first = found[thread][0]
-                assert (sample.names, sample.frames[1:]) == (first.names, first.frames[1:])
+                assert (sample.names, callers(sample)) == (first.names, callers(first))
 
 
 @pytest.mark.parametrize(

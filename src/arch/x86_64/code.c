@@ -56,6 +56,13 @@ static int64_t slot_of_stub(const Code *code, uint64_t address)
     return first.operation == OP_JUMP && first.target == TARGET_LINKED ? first.value : 0;
 }
 
+uint64_t arch_plt_slot(const Code *plt, uint64_t address)
+{
+    /* Stubs that are never bound lazily take 8 bytes, and the others 16. */
+    uint64_t offset = address - plt->address, slot = slot_of_stub(plt, address - offset % 8);
+    return slot ? slot : (uint64_t)slot_of_stub(plt, address - offset % 16);
+}
+
 Instruction arch_call_before(const Code *code, uint64_t address)
 {
     Instruction call = arch_decode(code, address - 5);
@@ -168,9 +175,10 @@ bool arch_starts_thread(const Code *code, uint64_t address)
            matches_within(code, address, range, clear_fp);
 }
 
-uint32_t arch_restored_registers(const Code *code, uint64_t start, uint64_t end, uint64_t address)
+RegisterMask arch_restored_registers(const Code *code, uint64_t start, uint64_t end,
+                                     uint64_t address)
 {
-    uint32_t restored = CALLEE_SAVED_REGISTERS;
+    RegisterMask restored = CALLEE_SAVED_REGISTERS;
     for (int i = 0; i < MAX_EPILOGUE_STEPS; i++) {
         Instruction step = arch_decode(code, address);
         bool stays = step.target == TARGET_DIRECT && step.value - start < end - start;
@@ -179,9 +187,9 @@ uint32_t arch_restored_registers(const Code *code, uint64_t start, uint64_t end,
         if (step.operation == OP_CALL || step.operation == OP_INVALID)
             break;
         if (step.operation == OP_LEAVE)
-            restored &= ~(1U << REGISTER_FP);
+            restored &= ~register_bit(REGISTER_FP);
         else if (step.reg != NO_REGISTER && step.operation != OP_STORE)
-            restored &= ~(1U << step.reg);
+            restored &= ~register_bit(step.reg);
         address = step.operation == OP_JUMP ? (uint64_t)step.value : step.next;
     }
     return 0;

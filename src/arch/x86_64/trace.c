@@ -202,7 +202,7 @@ static RuleSet rules_of(Value return_address_slot, Value fp)
 {
     RuleSet rules = rule_set_returning(return_address_slot.base, return_address_slot.offset, 0);
     if (same_value(fp, entry_fp))
-        rules.kept = 1U << REGISTER_FP;
+        rules.kept = register_bit(REGISTER_FP);
     else if (fp.base != NO_REGISTER && fp.load)
         rule_set_add(&rules, (Rule){REGISTER_FP, fp.base, true, fp.offset});
     return rules;

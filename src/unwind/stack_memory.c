@@ -1,4 +1,4 @@
-#include "unwind/stack.h"
+#include "unwind/stack_memory.h"
 
 #include <libunwind-ptrace.h>
 
