@@ -8,6 +8,8 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.methods import refuse_perf_events  # noqa: E402
+
 
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("root"):
@@ -43,6 +45,16 @@ def spawn():
         except ProcessLookupError:
             pass
         process.wait()
+
+
+@pytest.fixture(params=["perf", "ptrace"])
+def method(request, monkeypatch):
+    """Runs the test twice: the second time, each wcprof that it starts is refused perf events."""
+    if request.param == "perf" and os.geteuid() != 0:
+        pytest.skip("needs root: perf events on every CPU")
+    if request.param == "ptrace":
+        refuse_perf_events(monkeypatch)
+    return request.param
 
 
 @pytest.fixture(scope="session")

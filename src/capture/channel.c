@@ -1,7 +1,9 @@
 #include "capture/channel.h"
 
+#include "base/clock.h"
 #include "capture/ring.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -15,6 +17,8 @@ enum {
 struct Channel {
     Ring *ring;
     int wake_fd;
+    int empty_fd; /* rung by the reader, if that is awaited */
+    _Atomic bool is_awaited;
     size_t unannounced_bytes;
     Event *received;
 };
@@ -30,14 +34,19 @@ static Attachment attach_text(const char **text)
     return (Attachment){(const void **)text, *text ? strlen(*text) + 1 : 0};
 }
 
-static size_t list_attachments(Event *event, Attachment list[static SNAPSHOT_PARTS + 2])
+static bool has_stack(const Event *event)
+{
+    return event->kind == EVENT_STACK || event->kind == EVENT_SAMPLE;
+}
+
+static size_t list_attachments(Event *event, Attachment list[static SNAPSHOT_PARTS + 3])
 {
     size_t count = 0;
     if (event->kind == EVENT_STATE)
         list[count++] = attach_text(&event->state.descriptor);
-    if (event->kind == EVENT_NOTE)
+    if (event->kind == EVENT_NOTE || event->kind == EVENT_METHOD)
         list[count++] = attach_text(&event->note);
-    if (event->kind != EVENT_STACK)
+    if (!has_stack(event))
         return count;
 
     StackEvent *stack = &event->stack;
@@ -52,16 +61,23 @@ static size_t list_attachments(Event *event, Attachment list[static SNAPSHOT_PAR
     MemoryCopy *runtime = &stack->snapshot.runtime;
     if (stack->form == STACK_COPIED)
         list[count++] = (Attachment){(const void **)&runtime->bytes, runtime->size};
+    KernelCalls *calls = &stack->kernel_calls;
+    list[count++] = (Attachment){(const void **)&calls->addresses, calls->count * sizeof(uint64_t)};
     list[count++] = attach_text(&stack->kernel_stack);
     return count;
 }
 
+static size_t in_whole_words(size_t size)
+{
+    return (size + 7) & ~(size_t)7;
+}
+
 static bool try_send(Channel *channel, Event event, size_t limit)
 {
-    Attachment attachments[SNAPSHOT_PARTS + 2];
+    Attachment attachments[SNAPSHOT_PARTS + 3];
     size_t count = list_attachments(&event, attachments), size = sizeof event;
     for (size_t i = 0; i < count; i++)
-        size += attachments[i].size;
+        size += in_whole_words(attachments[i].size);
     Event *record = ring_reserve(channel->ring, size, limit);
     if (!record)
         return false;
@@ -70,7 +86,7 @@ static bool try_send(Channel *channel, Event event, size_t limit)
         const void *source = *attachments[i].pointer;
         *attachments[i].pointer =
             attachments[i].size ? memcpy(tail, source, attachments[i].size) : "";
-        tail += attachments[i].size;
+        tail += in_whole_words(attachments[i].size);
     }
     *record = event;
     ring_commit(channel->ring);
@@ -82,10 +98,11 @@ bool channel_send(Channel *channel, const Event *event)
 {
     Event small = *event;
     bool dropped = false;
-    if (event->kind == EVENT_STACK) {
+    if (has_stack(event)) {
         if (try_send(channel, *event, STACK_LIMIT))
             return true;
-        small.stack = (StackEvent){.form = STACK_LOST};
+        small.stack = (StackEvent){STACK_LOST, .mode = event->stack.mode,
+                                   .stands_for_ns = event->stack.stands_for_ns};
         dropped = true;
     } else if (event->kind == EVENT_MAPS) {
         image_ref(event->code.image);
@@ -97,7 +114,7 @@ bool channel_send(Channel *channel, const Event *event)
         g_usleep(1000);
     /* Files are best opened while their process lives. */
     if (event->kind == EVENT_MAPS || event->kind == EVENT_END)
-        channel->unannounced_bytes = BATCH_SIZE;
+        channel_hurry(channel);
     return !dropped;
 }
 
@@ -111,12 +128,31 @@ bool channel_is_half_full(const Channel *channel)
     return ring_used(channel->ring) > RING_SIZE / 2;
 }
 
+void channel_hurry(Channel *channel)
+{
+    channel->unannounced_bytes = BATCH_SIZE;
+}
+
 void channel_flush(Channel *channel)
 {
     if (channel->unannounced_bytes >= BATCH_SIZE) {
         channel->unannounced_bytes = 0;
         eventfd_write(channel->wake_fd, 1);
     }
+}
+
+void channel_await_reader(Channel *channel, int64_t deadline_ns)
+{
+    channel->is_awaited = true;
+    channel_hurry(channel);
+    channel_flush(channel);
+    for (int64_t left_ns;
+         ring_used(channel->ring) && (left_ns = deadline_ns - clock_now_ns()) > 0;) {
+        struct timespec timeout = timespec_from_ns(left_ns);
+        ppoll(&(struct pollfd){channel->empty_fd, POLLIN, 0}, 1, &timeout, NULL);
+        eventfd_read(channel->empty_fd, &(eventfd_t){0});
+    }
+    channel->is_awaited = false;
 }
 
 int channel_fd(const Channel *channel)
@@ -136,7 +172,10 @@ const Event *channel_receive(Channel *channel)
         ring_consume(channel->ring);
     else
         eventfd_read(channel->wake_fd, &(eventfd_t){0});
-    return channel->received = ring_peek(channel->ring);
+    channel->received = ring_peek(channel->ring);
+    if (!channel->received && channel->is_awaited)
+        eventfd_write(channel->empty_fd, 1);
+    return channel->received;
 }
 
 Channel *channel_new(void)
@@ -144,6 +183,7 @@ Channel *channel_new(void)
     Channel *channel = g_new0(Channel, 1);
     channel->ring = ring_new();
     channel->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    channel->empty_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return channel;
 }
 
@@ -153,5 +193,6 @@ void channel_free(Channel *channel)
         continue;
     ring_free(channel->ring);
     close(channel->wake_fd);
+    close(channel->empty_fd);
     g_free(channel);
 }

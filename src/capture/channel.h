@@ -14,8 +14,13 @@ bool channel_send(Channel *channel, const Event *event);
 /* Whether the reader is so far behind that no more ticks should be taken. */
 bool channel_is_choked(const Channel *channel);
 bool channel_is_half_full(const Channel *channel);
+/* Makes what has been sent urgent. */
+void channel_hurry(Channel *channel);
 /* Wakes the reader if enough, or something urgent, has been sent. */
 void channel_flush(Channel *channel);
+
+/* Wakes it, and waits until it has dealt with every event. */
+void channel_await_reader(Channel *channel, int64_t deadline_ns);
 
 /* Readable after a wake-up. */
 int channel_fd(const Channel *channel);

@@ -27,9 +27,10 @@ void copy_plan_unref(CopyPlan *plan)
     g_atomic_rc_box_release_full(plan, clear);
 }
 
-void copy_plan_widen(CopyPlan *plan)
+void copy_plan_widen(CopyPlan *plan, size_t copied)
 {
-    if (plan->window < MAX_WINDOW) {
+    /* A copy that is far short of the window ended for some other reason. */
+    if (plan->window < MAX_WINDOW && copied > plan->window / 4 * 3) {
         plan->window = 2 * plan->window;
         plan->version++;
     }

@@ -48,7 +48,7 @@ CopyPlan *copy_plan_new(void);
 CopyPlan *copy_plan_ref(CopyPlan *plan);
 void copy_plan_unref(CopyPlan *plan);
 
-/* For when a walk has run out of a copy. */
-void copy_plan_widen(CopyPlan *plan);
+/* For when a walk has run out of a copy of this size. */
+void copy_plan_widen(CopyPlan *plan, size_t copied);
 /* At most once for a plan. */
 void copy_plan_set_copier(CopyPlan *plan, const RuntimeCopier *copier);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
 #include "isolate/file_loader.h"
 
@@ -11,6 +12,7 @@
 static void free_thread(void *data)
 {
     WatchedThread *thread = data;
+    perf_forget_thread(thread);
     thread_files_close(&thread->files);
     g_free(thread);
 }
@@ -21,41 +23,54 @@ void discovery_free_process(void *data)
     g_ptr_array_unref(process->active);
     g_ptr_array_unref(process->idle);
     g_hash_table_unref(process->threads);
-    memory_clear(&process->memory);
-    close(process->task_fd);
+    memory_destroy(&process->memory);
+    g_clear_pointer(&process->quotas, quotas_unref);
+    fd_close(&process->task_fd);
     g_free(process);
 }
 
-static void add_thread(WatchedProcess *process, pid_t tid)
+static WatchedThread *add_thread(WatchedProcess *process, pid_t tid)
 {
     WatchedThread *thread = g_new(WatchedThread, 1);
     *thread = (WatchedThread){
         .process = process,
         .tid = tid,
         .files = thread_files_new(process->task_fd, tid, process->watch->keep_fds_below),
+        .found_ns = process->watch->now_ns,
         .ran = true,
         .blocked = {.running = true, .call.number = NO_SYSCALL},
     };
     watch_read_sched(thread);
-    thread->reported_wait_ns = thread->sched.wait_ns;
+    cpu_time_start(thread);
     g_hash_table_insert(process->threads, GINT_TO_POINTER(tid), thread);
     g_ptr_array_add(process->active, thread);
+    return thread;
 }
 
-void discovery_adopt(Watch *watch, pid_t pid)
+WatchedThread *discovery_find_thread(WatchedProcess *process, pid_t tid)
 {
-    ThreadStat leader;
-    if (g_hash_table_contains(watch->by_pid, GINT_TO_POINTER(pid)) ||
-        !proc_read_stat(pid, pid, &leader) || (leader.dead && leader.thread_count <= 1))
-        return;
-    /* A file loader is wcprof's only child with no exit signal. */
-    if (leader.parent == watch->own_files.tid && !leader.exit_signal)
-        return;
+    WatchedThread *thread = g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid));
+    if (!thread)
+        thread = add_thread(process, tid);
+    if (!thread->announced && (tid == process->pid || !watch_read_stat(thread)))
+        watch_send_name(thread, process->name);
+    return thread;
+}
+
+void discovery_rename(WatchedProcess *process, const char *name)
+{
+    g_strlcpy(process->name, name, sizeof process->name);
+    WatchedThread *leader = g_hash_table_lookup(process->threads, GINT_TO_POINTER(process->pid));
+    if (leader && leader->announced)
+        watch_send_name(leader, process->name);
+}
+
+/* It may be gone already, and is then buried with the next tick. */
+static WatchedProcess *add_process(Watch *watch, pid_t pid, const char *name)
+{
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     int task_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (task_fd < 0)
-        return;
 
     WatchedProcess *process = g_new(WatchedProcess, 1);
     *process = (WatchedProcess){
@@ -73,8 +88,32 @@ void discovery_adopt(Watch *watch, pid_t pid)
     g_hash_table_insert(watch->by_pid, GINT_TO_POINTER(pid), process);
 
     Event event = {.kind = EVENT_PROCESS, .pid = pid};
-    memcpy(event.name, leader.name, sizeof event.name);
+    g_strlcpy(process->name, name, sizeof process->name);
+    g_strlcpy(event.name, name, sizeof event.name);
     channel_send(watch->channel, &event);
+    return process;
+}
+
+void discovery_adopt(Watch *watch, pid_t pid)
+{
+    ThreadStat leader;
+    if (g_hash_table_contains(watch->by_pid, GINT_TO_POINTER(pid)) ||
+        !proc_read_stat(pid, pid, &leader) || (leader.dead && leader.thread_count <= 1))
+        return;
+    /* A file loader is wcprof's only child with no exit signal. */
+    if (leader.parent == watch->own_files.tid && !leader.exit_signal)
+        return;
+    add_process(watch, pid, leader.name);
+}
+
+void discovery_adopt_forked(WatchedProcess *parent, pid_t pid)
+{
+    Watch *watch = parent->watch;
+    if (g_hash_table_contains(watch->by_pid, GINT_TO_POINTER(pid)) || pid == watch->own_files.tid)
+        return;
+    WatchedProcess *child = add_process(watch, pid, parent->name);
+    child->forked_ns = watch->now_ns;
+    process_code_fork(&child->memory.code, &parent->memory.code);
 }
 
 void discovery_adopt_children(Watch *watch, ThreadFiles *files)

@@ -5,6 +5,11 @@
 
 /* Starts to watch a process, unless it is watched already or has exited. */
 void discovery_adopt(Watch *watch, pid_t pid);
+/* The same, for a child that a record tells of, even if it has exited. */
+void discovery_adopt_forked(WatchedProcess *parent, pid_t pid);
+/* The thread that a sample is of, which the reader then knows, even if it has exited. */
+WatchedThread *discovery_find_thread(WatchedProcess *process, pid_t tid);
+void discovery_rename(WatchedProcess *process, const char *name);
 /* Adopts the children of the thread with these files. */
 void discovery_adopt_children(Watch *watch, ThreadFiles *files);
 

@@ -10,16 +10,19 @@
 
 typedef enum {
     EVENT_CLOCK, /* the events that follow hold from this time on */
-    EVENT_END,   /* sampling is over, at this time */
+    EVENT_TICK_END,
+    EVENT_END, /* sampling is over, at this time */
     EVENT_PROCESS,
     EVENT_THREAD, /* it came, or was renamed; a leader renames its process */
     EVENT_THREAD_EXIT,
     EVENT_PROCESS_EXIT, /* after those of its threads */
     EVENT_MAPS,         /* the process's code has changed */
     EVENT_STATE,
-    EVENT_STACK,      /* the stack of the last state, and of those before it that await one */
-    EVENT_UNSEEN_RUN, /* it woke while it was taken to be blocked */
-    EVENT_NOTE,       /* something limits the recording */
+    EVENT_STACK,  /* the stack of the last state, and of those before it that await one */
+    EVENT_SAMPLE, /* a stack on a CPU, taken since the tick before */
+    EVENT_CPU_TIME,
+    EVENT_METHOD, /* how running threads are sampled, and why */
+    EVENT_NOTE,   /* something limits the recording */
 } EventKind;
 
 /* Running totals. */
@@ -37,20 +40,35 @@ typedef struct {
 typedef struct {
     bool keeps_stack; /* else a new one is awaited */
     ThreadState state;
+    bool is_sampled;     /* it runs, and its stacks come as EVENT_SAMPLE */
+    RunMode mode;        /* of a running thread that keeps its stack */
     SyscallStat blocked; /* where it is blocked, if it is and that is known */
     const char *descriptor;
     SchedStat sched;
     int cpu;
-    int64_t cpu_wait_ns; /* since its last state */
 } StateEvent;
 
 typedef enum {
     STACK_COPIED,
     STACK_WALKED,
     STACK_NOT_STOPPED,
-    STACK_EXITING, /* it is past its last instruction */
+    STACK_STARTING, /* it is in an exec, between two programs */
+    STACK_EXITING,  /* it is past its last instruction */
     STACK_LOST,
 } StackForm;
+
+/* Leaf first. */
+typedef struct {
+    const uint64_t *addresses;
+    size_t count;
+} KernelCalls;
+
+/* A sample is provisional if a better one of its thread is on its way. */
+typedef enum {
+    FINAL,
+    FINAL_IF_WHOLE,
+    PROVISIONAL,
+} Finality;
 
 typedef struct {
     StackForm form;
@@ -59,13 +77,19 @@ typedef struct {
         const Walk *walk;
     };
     const char *kernel_stack; /* the text of /proc's file, or "" */
-    RunMode mode;             /* of a thread that was stopped as it ran */
+    RunMode mode;             /* of a thread that ran */
+    /* These are only for EVENT_SAMPLE. */
+    KernelCalls kernel_calls;
+    int64_t stands_for_ns;
+    Finality finality;
 } StackEvent;
 
+/* What the scheduler has counted since the thread's last such event. */
 typedef struct {
-    int64_t queued_ns; /* for a CPU, still with the stack of its wait */
-    int64_t run_ns;    /* after that, with no known stack */
-} UnseenRun;
+    int64_t on_cpu_ns;
+    int64_t woken_ns, preempted_ns; /* in the queue for a CPU, after a wait or in mid-run */
+    int64_t throttled_ns;           /* how much of those two a quota caused */
+} CpuTime;
 
 typedef struct {
     EventKind kind;
@@ -80,7 +104,7 @@ typedef struct {
         } code;
         StateEvent state;
         StackEvent stack;
-        UnseenRun unseen;
+        CpuTime cpu_time;
         const char *note;
     };
 } Event;

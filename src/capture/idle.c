@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/discovery.h"
+#include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
 
 enum {
@@ -36,19 +37,18 @@ static void activate(WatchedProcess *process, size_t index)
     g_ptr_array_add(process->active, thread);
 }
 
-/* Books what the ticks missed of a thread that has run since `before`. */
-static void send_unseen(WatchedThread *thread, const SchedStat *before, int64_t run_ns)
+/* A running thread cannot leave that state without running. */
+static bool stays_runnable(WatchedThread *thread)
 {
-    WatchedProcess *process = thread->process;
-    Watch *watch = process->watch;
-    /* Only its first wait for a CPU was hidden. */
+    return thread->state == STATE_RUNNING && !thread->process->watch->attaching &&
+           (thread->is_sampled ? perf_serves(thread) : thread->parked && !hold_is_held(thread));
+}
+
+static void note_queueing(WatchedThread *thread, const SchedStat *before)
+{
     int64_t waits = MAX((int64_t)(thread->sched.times_run - before->times_run), 1);
-    UnseenRun unseen = {MAX(thread->sched.wait_ns - before->wait_ns, 0) / waits, MAX(run_ns, 0)};
-    if (unseen.queued_ns > LONG_QUEUE_NS)
-        process->contended_until_ns = watch->now_ns + 10 * NS_PER_S;
-    if (unseen.queued_ns || unseen.run_ns)
-        channel_send(watch->channel,
-                     &(Event){EVENT_UNSEEN_RUN, process->pid, thread->tid, .unseen = unseen});
+    if ((thread->sched.wait_ns - before->wait_ns) / waits > LONG_QUEUE_NS)
+        thread->process->contended_until_ns = thread->process->watch->now_ns + 10 * NS_PER_S;
 }
 
 bool idle_passes_over(WatchedThread *thread)
@@ -57,8 +57,8 @@ bool idle_passes_over(WatchedThread *thread)
     bool unseen = may_queue_unseen(thread);
     thread->ran = watch_read_sched(thread);
     if (thread->ran && unseen)
-        send_unseen(thread, &before, 0);
-    return !thread->ran && unseen;
+        note_queueing(thread, &before);
+    return !thread->ran && (unseen || stays_runnable(thread));
 }
 
 static void check_idle_thread(WatchedProcess *process, size_t index)
@@ -71,7 +71,7 @@ static void check_idle_thread(WatchedProcess *process, size_t index)
     if (process->watch->attaching)
         return;
     thread->patience_ns = LONG_PATIENCE_NS;
-    send_unseen(thread, &before, thread->sched.run_ns - before.run_ns);
+    note_queueing(thread, &before);
 }
 
 static void sweep(WatchedProcess *process)
@@ -145,6 +145,7 @@ void idle_retire_threads(WatchedProcess *process)
         }
         if (now_ns >= thread->idle_from_ns && is_blocked(thread)) {
             thread_files_rest(&thread->files);
+            perf_forget_thread(thread);
             g_ptr_array_add(process->idle, g_ptr_array_steal_index_fast(process->active, i));
         }
     }

@@ -9,7 +9,7 @@ void memory_init(Memory *memory, pid_t pid, Channel *channel, ModuleStore *store
 {
     *memory = (Memory){
         .pid = pid,
-        .channel = channel,
+        .code = {pid, channel},
         .store = store,
         .fd = -1,
         .rereads = {.percent = 1, .burst_ns = 5 * NS_PER_MS},
@@ -25,11 +25,15 @@ void memory_clear(Memory *memory)
     fd_close(&memory->fd);
 }
 
+void memory_destroy(Memory *memory)
+{
+    memory_clear(memory);
+    process_code_clear(&memory->code);
+}
+
 static void announce_code(Memory *memory)
 {
     memory->code_version++;
-    Event event = {EVENT_MAPS, memory->pid, .code = {memory->image, memory->maps, memory->plan}};
-    channel_send(memory->channel, &event);
     if (memory->store) {
         AddressSpace *old = memory->space;
         memory->space = address_space_new(memory->store, memory->image, memory->maps);
@@ -50,6 +54,7 @@ static void read_maps(Memory *memory, pid_t tid)
     memory->maybe_stale = false;
     memory->read_this_tick = true;
     budget_spend(&memory->rereads, began_ns, clock_now_ns() - began_ns);
+    process_code_set(&memory->code, memory->image, maps, memory->plan, began_ns);
     if (!old || !maps_have_same_code(old, maps))
         announce_code(memory);
 }

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "base/budget.h"
-#include "capture/channel.h"
+#include "capture/process_code.h"
 
 typedef struct {
     pid_t pid;
-    Channel *channel;
+    ProcessCode code;
     ModuleStore *store; /* only for --stop=all */
 
     Image *image; /* this and what follows are NULL while the memory cannot be read */
@@ -23,7 +23,9 @@ typedef struct {
 } Memory;
 
 void memory_init(Memory *memory, pid_t pid, Channel *channel, ModuleStore *store);
+/* Forgets what /proc has shown. */
 void memory_clear(Memory *memory);
+void memory_destroy(Memory *memory);
 
 /* Catches up with what a thread's stat shows: an exec, or hints of new mappings.
  * Returns whether the memory can be read. */

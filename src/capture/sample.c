@@ -1,6 +1,9 @@
 #include "capture/sample.h"
 
 #include "arch/syscalls.h"
+#include "base/clock.h"
+#include "capture/perf/brief_wait.h"
+#include "capture/perf/method.h"
 #include "capture/ptrace/exemption.h"
 #include "capture/ptrace/hold.h"
 #include "capture/ptrace/stop.h"
@@ -18,6 +21,8 @@ static void send_state_on(WatchedThread *thread, ThreadState state, bool keeps_s
                           int descriptor)
 {
     StateEvent event = {keeps_stack, state, .blocked = NOT_BLOCKED};
+    if (state == STATE_RUNNING && keeps_stack)
+        event.mode = thread->parked ? MODE_QUEUED : MODE_UNKNOWN;
     char link[PATH_MAX];
     if (state != STATE_RUNNING) {
         event.blocked = thread->blocked;
@@ -50,10 +55,23 @@ static void send_polled(WatchedThread *thread, const Snapshot *snapshot)
     }
 }
 
-bool sample_state(WatchedThread *thread)
+/* The kernel's records tell enough of a process that lives only briefly. */
+static const int64_t BRIEF_LIFE_NS = 50 * NS_PER_MS;
+
+static void leave_to_perf_events(WatchedThread *thread)
 {
-    if (!watch_read_stat(thread))
-        return false;
+    WatchedProcess *process = thread->process;
+    if (process->watch->now_ns > process->forked_ns + BRIEF_LIFE_NS || !process->memory.code.maps)
+        memory_sync(&process->memory, thread->tid, &thread->stat);
+    thread->blocked = NOT_BLOCKED;
+    if (!thread->is_sampled)
+        watch_send_state(
+            thread,
+            (StateEvent){.state = STATE_RUNNING, .is_sampled = true, .blocked = NOT_BLOCKED});
+}
+
+static bool choose_state(WatchedThread *thread)
+{
     /* A stop that we asked for is no state of the program's. */
     ThreadState state =
         hold_is_held(thread) && thread->stat.letter == 't' ? thread->state : thread->stat.state;
@@ -62,6 +80,10 @@ bool sample_state(WatchedThread *thread)
     if (plan && plan->version != thread->plan_version) {
         thread->parked = false; /* its stack may be one that was cut */
         thread->plan_version = plan->version;
+    }
+    if (running && !thread->parked && !hold_is_held(thread) && perf_serves(thread)) {
+        leave_to_perf_events(thread);
+        return false;
     }
     if (thread->parked ||
         (running && (hold_is_held(thread) || exemption_is_in_same_write(thread)))) {
@@ -74,6 +96,17 @@ bool sample_state(WatchedThread *thread)
     /* The stack of a thread that we hold cannot change. */
     send_state(thread, state, hold_is_held(thread));
     return true;
+}
+
+bool sample_state(WatchedThread *thread)
+{
+    if (!watch_read_stat(thread))
+        return false;
+    thread->cpu_time.was_blocked |= thread->state != STATE_RUNNING;
+    CpuTime time = cpu_time_send(thread);
+    bool wants_stack = choose_state(thread);
+    perf_follow_up(thread, &time);
+    return wants_stack;
 }
 
 /* Without a count of runs, the best evidence is that the thread is where it was. */
@@ -134,6 +167,8 @@ static bool attempt(WatchedThread *thread, bool running)
     bool readable = memory_sync(&process->memory, thread->tid, &thread->stat);
     /* In the middle of an exec there is no memory to read, but a stop comes after it. */
     bool in_exec = !readable && !thread->stat.code_start && !(thread->stat.flags & THREAD_EXITING);
+    if (running && thread->state != STATE_RUNNING && perf_serves(thread))
+        return false;
     if (running && (readable || in_exec))
         return stop_sample_running(thread);
     if (!readable || !thread->blocked.pc) {
@@ -143,8 +178,24 @@ static bool attempt(WatchedThread *thread, bool running)
     return stop_sample_sleeping(thread) || copy_blocked(thread);
 }
 
+/* It was blocked at this tick, but has run during each attempt at a copy. */
+static void sample_brief_wait(WatchedThread *thread, SyscallStat place)
+{
+    const Snapshot *snapshot = brief_wait_find(thread, &place);
+    if (snapshot) {
+        thread->blocked = place;
+        send_state(thread, thread->state, true);
+        watch_send_stack(thread, (StackEvent){STACK_COPIED, .snapshot = *snapshot});
+    } else if (brief_wait_is_hopeless(thread)) {
+        give_up(thread);
+    } else {
+        leave_to_perf_events(thread);
+    }
+}
+
 void sample_stack(WatchedThread *thread)
 {
+    SyscallStat place = thread->blocked;
     if (attempt(thread, thread->state == STATE_RUNNING || thread->blocked.running))
         return;
     /* The sample keeps the state first read: asking again would favour the longer-lasting state. */
@@ -152,10 +203,16 @@ void sample_stack(WatchedThread *thread)
         watch_read_sched(thread);
         if (!watch_locate(thread))
             break;
+        if (!thread->blocked.running)
+            place = thread->blocked;
         send_state(thread, thread->state, true);
         if (attempt(thread, thread->blocked.running))
             return;
     }
-    if (!thread->gone)
+    if (thread->gone)
+        return;
+    if (thread->state != STATE_RUNNING && perf_serves(thread))
+        sample_brief_wait(thread, place);
+    else
         give_up(thread);
 }

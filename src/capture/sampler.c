@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/discovery.h"
+#include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
 #include "capture/schedule.h"
 #include "capture/tick.h"
@@ -10,6 +11,8 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
+static const int64_t LONGEST_WAIT_FOR_READER_NS = 500 * NS_PER_MS;
 
 struct Sampler {
     Watch watch;
@@ -48,6 +51,7 @@ static void tick(Sampler *sampler)
     }
     send_clock(sampler, EVENT_CLOCK, schedule_take_tick(&sampler->schedule));
     tick_take(watch);
+    channel_send(watch->channel, &(Event){.kind = EVENT_TICK_END});
     budget_spend(&sampler->effort, began_ns, clock_now_ns() - began_ns);
 }
 
@@ -67,17 +71,37 @@ static bool tick_until_halted(Sampler *sampler)
     return true;
 }
 
+/* Gives the reader a moment to see the programs and their first stacks. Returns whether it has
+ * asked for more to be copied since the call before. */
+static bool reader_wants_more(Watch *watch, int64_t deadline_ns, unsigned *known_versions)
+{
+    hold_serve(watch);
+    channel_await_reader(watch->channel, deadline_ns);
+    unsigned versions = 0, known = *known_versions;
+    for (size_t i = 0; i < watch->processes->len; i++) {
+        const CopyPlan *plan = ((WatchedProcess *)watch->processes->pdata[i])->memory.plan;
+        versions += plan ? plan->version : 0;
+    }
+    *known_versions = versions;
+    return versions > known;
+}
+
 /* The first look at a large process is slow, so it is taken before watched time starts. */
 static void attach(Sampler *sampler)
 {
     Watch *watch = &sampler->watch;
     send_clock(sampler, EVENT_CLOCK, (ClockEvent){sampler->schedule.progress, 0, clock_now_ns()});
-    /* A program that has only just been launched has nothing to show yet. */
-    if (sampler->started_before || !watch->settings.launched) {
-        watch->attaching = true;
+    perf_start(watch);
+    /* A program that has only just been launched must not run unwatched for long. */
+    bool is_starting = watch->settings.launched && !sampler->started_before;
+    int64_t deadline_ns = clock_now_ns() + LONGEST_WAIT_FOR_READER_NS;
+    unsigned versions = 0;
+    watch->attaching = true;
+    do
         tick_take(watch);
-        watch->attaching = false;
-    }
+    while (!is_starting && reader_wants_more(watch, deadline_ns, &versions));
+    watch->attaching = false;
+    channel_send(watch->channel, &(Event){.kind = EVENT_TICK_END});
     sampler->started_before = true;
 }
 
@@ -91,6 +115,7 @@ static void *run(void *data)
     schedule_start(&sampler->schedule);
     bool over = tick_until_halted(sampler);
     ClockEvent last = schedule_stop(&sampler->schedule);
+    tick_finish(&sampler->watch);
     hold_release_all(&sampler->watch);
     send_clock(sampler, over ? EVENT_END : EVENT_CLOCK, last);
     channel_flush(sampler->watch.channel);
@@ -98,10 +123,12 @@ static void *run(void *data)
     return NULL;
 }
 
-void sampler_start(Sampler *sampler)
+bool sampler_start(Sampler *sampler)
 {
-    if (sampler->running)
-        return;
+    if (sampler->running && !sampler->halting)
+        return true;
+    if (!sampler_halt(sampler, 0))
+        return false;
     sampler->halting = false;
     sigset_t all, before;
     sigfillset(&all);
@@ -112,7 +139,7 @@ void sampler_start(Sampler *sampler)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
         g_error("cannot start the sampler thread: %s", g_strerror(error));
-    sampler->running = true;
+    return sampler->running = true;
 }
 
 bool sampler_halt(Sampler *sampler, int64_t patience_ns)
@@ -135,6 +162,7 @@ static void watch_init(Watch *watch, const SamplerSettings *settings)
         .buffer = g_malloc(COPY_BUFFER_SIZE),
         .processes = g_ptr_array_new_with_free_func(discovery_free_process),
         .by_pid = g_hash_table_new(NULL, NULL),
+        .quotas = g_hash_table_new(g_str_hash, g_str_equal),
         .notes = g_hash_table_new(NULL, NULL),
     };
     watch->own_files = thread_files_new(open("/proc/self/task", O_PATH | O_CLOEXEC), getpid(),
@@ -148,7 +176,10 @@ static void watch_clear(Watch *watch)
 {
     g_ptr_array_unref(watch->processes);
     g_hash_table_unref(watch->by_pid);
+    g_hash_table_unref(watch->quotas);
+    g_clear_pointer(&watch->mounts, g_array_unref);
     g_hash_table_unref(watch->notes);
+    perf_clear(watch);
     thread_files_close(&watch->own_files);
     close(watch->own_files.task_fd);
     hold_clear(watch);

@@ -12,8 +12,8 @@ Sampler *sampler_new(const SamplerSettings *settings);
 /* It must be halted. */
 void sampler_free(Sampler *sampler);
 
-/* Starts or resumes watched time. */
-void sampler_start(Sampler *sampler);
+/* Starts or resumes watched time. Returns false while it has yet to finish an earlier halt. */
+bool sampler_start(Sampler *sampler);
 /* Asks the thread to release all that it holds and exit, and waits for that at most `patience_ns`.
  * Returns whether it is halted; it may be stuck behind a hung target, or need room for events. */
 bool sampler_halt(Sampler *sampler, int64_t patience_ns);

@@ -8,6 +8,7 @@
 
 /* Which threads may be stopped for a sample. */
 typedef enum {
+    STOP_AUTO, /* none that perf events serve, else as STOP_RUNNING */
     STOP_RUNNING,
     STOP_ALL,
     STOP_NEVER,
@@ -20,6 +21,7 @@ typedef struct {
      * early, and can be named while the other threads are read. */
     pid_t answering_pid;
     bool children, kernel;
+    bool is_brief; /* what counts is each thread's last stack, as in a dump */
     StopMode stop;
     int64_t period_ns;
     int64_t duration_ns; /* of watched time; 0 takes one look, and INT64_MAX has no end */

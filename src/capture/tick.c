@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/discovery.h"
 #include "capture/idle.h"
+#include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
 #include "capture/sample.h"
 
@@ -71,6 +72,11 @@ static bool sample_known_threads(WatchedProcess *process)
     return !passed_over || passed_over < process->active->len;
 }
 
+static bool polls_children(const Watch *watch)
+{
+    return watch->settings.children && !perf_announces_changes(watch);
+}
+
 /* Only a thread that has run can have forked, or have left its children to a sibling. */
 static void find_children(WatchedProcess *process)
 {
@@ -87,7 +93,7 @@ static void find_children(WatchedProcess *process)
 static void follow_arrivals_and_exits(WatchedProcess *process)
 {
     Watch *watch = process->watch;
-    if (watch->settings.children)
+    if (polls_children(watch))
         find_children(process);
     discovery_bury_threads(process);
 
@@ -102,7 +108,7 @@ static void follow_arrivals_and_exits(WatchedProcess *process)
         sample_states_first(process);
     else
         sample_threads(process, known);
-    for (size_t i = known; watch->settings.children && i < process->active->len; i++)
+    for (size_t i = known; polls_children(watch) && i < process->active->len; i++)
         discovery_adopt_children(watch, &((WatchedThread *)process->active->pdata[i])->files);
     discovery_bury_threads(process);
 }
@@ -116,14 +122,48 @@ static void tick_process(WatchedProcess *process)
     idle_retire_threads(process);
 }
 
-void tick_take(Watch *watch)
+static void start_tick(Watch *watch)
 {
+    watch->previous_ns = watch->now_ns;
     watch->now_ns = clock_now_ns();
     hold_start_tick(watch);
-    if (watch->settings.launched && watch->settings.children)
+}
+
+void tick_take(Watch *watch)
+{
+    start_tick(watch);
+    perf_start_tick(watch);
+    if (watch->settings.launched && polls_children(watch))
         discovery_adopt_children(watch, &watch->own_files);
     /* Children that are found on the way join the end of the list. */
     for (size_t i = 0; i < watch->processes->len; i++)
         tick_process(watch->processes->pdata[i]);
     discovery_bury_processes(watch);
+}
+
+static void sample_if_unserved(WatchedThread *thread)
+{
+    if (thread->is_sampled && !perf_serves(thread)) {
+        watch_read_sched(thread);
+        sample_thread(thread);
+    }
+}
+
+static void send_last_count(WatchedThread *thread)
+{
+    if (!thread->announced)
+        return;
+    watch_read_sched(thread);
+    CpuTime time = cpu_time_send(thread);
+    perf_send_losses(thread, &time);
+}
+
+void tick_finish(Watch *watch)
+{
+    start_tick(watch);
+    if (watch->settings.is_brief && perf_hurry(watch))
+        watch_for_each_active(watch, sample_if_unserved);
+    perf_halt(watch);
+    if (watch->settings.duration_ns)
+        watch_for_each_active(watch, send_last_count);
 }

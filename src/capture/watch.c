@@ -1,9 +1,20 @@
 #include "capture/watch.h"
 
+#include "capture/perf/method.h"
+
 #include <string.h>
 #include <sys/syscall.h>
 
-static void send_event(WatchedThread *thread, Event event)
+void watch_for_each_active(Watch *watch, void (*visit)(WatchedThread *thread))
+{
+    for (size_t i = 0; i < watch->processes->len; i++) {
+        const GPtrArray *active = ((WatchedProcess *)watch->processes->pdata[i])->active;
+        for (size_t j = 0; j < active->len; j++)
+            visit(active->pdata[j]);
+    }
+}
+
+void watch_send(WatchedThread *thread, Event event)
 {
     event.pid = thread->process->pid;
     event.tid = thread->tid;
@@ -11,22 +22,39 @@ static void send_event(WatchedThread *thread, Event event)
         thread->parked = false; /* so that the next tick tries again */
 }
 
+void watch_send_name(WatchedThread *thread, const char *name)
+{
+    if (thread->announced && !strcmp(name, thread->stat.name))
+        return;
+    Event event = {.kind = EVENT_THREAD};
+    g_strlcpy(event.name, name, sizeof event.name);
+    g_strlcpy(thread->stat.name, name, sizeof thread->stat.name);
+    thread->announced = true;
+    watch_send(thread, event);
+}
+
 void watch_send_state(WatchedThread *thread, StateEvent state)
 {
     state.sched = thread->sched;
     state.cpu = thread->stat.cpu;
-    if (!thread->process->watch->attaching)
-        state.cpu_wait_ns = MAX(thread->sched.wait_ns - thread->reported_wait_ns, 0);
-    thread->reported_wait_ns = thread->sched.wait_ns;
+    thread->is_sampled = state.is_sampled;
     thread->state = state.state;
-    thread->owes_stack |= !state.keeps_stack;
-    send_event(thread, (Event){EVENT_STATE, .state = state});
+    thread->owes_stack = !state.is_sampled && (thread->owes_stack || !state.keeps_stack);
+    watch_send(thread, (Event){EVENT_STATE, .state = state});
 }
 
 void watch_send_stack(WatchedThread *thread, StackEvent stack)
 {
     thread->owes_stack = false;
-    send_event(thread, (Event){EVENT_STACK, .stack = stack});
+    if (thread->state == STATE_RUNNING)
+        perf_note_stop(thread, stack.form);
+    process_code_announce(&thread->process->memory.code);
+    watch_send(thread, (Event){EVENT_STACK, .stack = stack});
+}
+
+void watch_send_sample(WatchedThread *thread, StackEvent sample)
+{
+    watch_send(thread, (Event){EVENT_SAMPLE, .stack = sample});
 }
 
 void watch_note(Watch *watch, const char *format, ...)
@@ -70,20 +98,15 @@ bool watch_read_stat(WatchedThread *thread)
         return false;
     }
     /* Only an exec gives an id to another thread of the same process, and that is the leader's. */
-    if (thread->announced && stat.start_time != thread->stat.start_time &&
+    if (thread->stat_read_ns && stat.start_time != thread->stat.start_time &&
         thread->tid != thread->process->pid) {
         thread->gone = true;
         return false;
     }
     /* Code that is newly mapped cannot run without a page fault. */
-    if (stat.faults != thread->stat.faults)
+    if (stat.faults != thread->stat.faults && !perf_announces_changes(thread->process->watch))
         thread->process->memory.maybe_stale = true;
-    if (!thread->announced || strcmp(stat.name, thread->stat.name) != 0) {
-        Event event = {.kind = EVENT_THREAD};
-        memcpy(event.name, stat.name, sizeof event.name);
-        send_event(thread, event);
-    }
-    thread->announced = true;
+    watch_send_name(thread, stat.name);
     thread->stat = stat;
     thread->stat_read_ns = thread->process->watch->now_ns;
     thread->process->stated_thread_count = stat.thread_count;

@@ -1,6 +1,8 @@
 /* The sampler thread's state: every process and thread that it watches. Private to sampler/. */
 #pragma once
 
+#include "capture/cpu_time.h"
+#include "capture/perf/state.h"
 #include "capture/ptrace/state.h"
 #include "capture/punctual.h"
 #include "capture/settings.h"
@@ -12,18 +14,20 @@
 typedef struct Watch Watch;
 typedef struct WatchedProcess WatchedProcess;
 
-typedef struct {
+struct WatchedThread {
     WatchedProcess *process;
     pid_t tid;
     ThreadFiles files;
     ThreadStat stat; /* as last read */
     SchedStat sched; /* as last read */
+    int64_t found_ns;
     bool gone;
 
     /* What the main thread has been told. */
     bool announced, owes_stack;
     ThreadState state;
-    int64_t reported_wait_ns;
+    bool is_sampled; /* as in StateEvent */
+    CpuTimeState cpu_time;
 
     /* It was off its CPU when its stack was taken, and has not run since. */
     bool parked;
@@ -41,11 +45,14 @@ typedef struct {
     uint64_t last_call_pc;
 
     ThreadStops stops;
-} WatchedThread;
+    ThreadSamples samples;
+};
 
 struct WatchedProcess {
     Watch *watch;
     pid_t pid;
+    char name[THREAD_NAME_SIZE];
+    int64_t forked_ns; /* if a record has told of that; else 0 */
     int task_fd;
     clockid_t cpu_clock;
     Memory memory;
@@ -62,7 +69,11 @@ struct WatchedProcess {
     size_t audited;
     Budget sweeps;
 
+    Quotas *quotas; /* or NULL */
+    int64_t quotas_found_ns;
+
     ProcessStops stops;
+    ProcessSamples samples;
 };
 
 struct Watch {
@@ -72,18 +83,27 @@ struct Watch {
     Punctuality punctuality;
     uint8_t *buffer; /* for stack_copy */
     Stops stops;
+    Samples samples;
 
     GPtrArray *processes; /* owns them */
     GHashTable *by_pid;
     ThreadFiles own_files; /* of wcprof's main thread, which inherits orphans */
+    GHashTable *quotas;    /* by their cgroups */
+    GArray *mounts;        /* wcprof's own, once they are needed */
     GHashTable *notes;     /* those already sent */
 
-    bool attaching; /* this is the look before watched time starts */
-    int64_t now_ns; /* when this tick began */
+    bool attaching;              /* this is the look before watched time starts */
+    int64_t now_ns, previous_ns; /* when this tick began, and the one before */
 };
 
+void watch_for_each_active(Watch *watch, void (*visit)(WatchedThread *thread));
+
+/* Fills in whose the event is. */
+void watch_send(WatchedThread *thread, Event event);
+void watch_send_name(WatchedThread *thread, const char *name);
 void watch_send_state(WatchedThread *thread, StateEvent state);
 void watch_send_stack(WatchedThread *thread, StackEvent stack);
+void watch_send_sample(WatchedThread *thread, StackEvent sample);
 void watch_send_marker(WatchedThread *thread, StackForm form);
 /* Sends each `format` only once, however many threads it applies to. */
 void watch_note(Watch *watch, const char *format, ...) G_GNUC_PRINTF(2, 3);

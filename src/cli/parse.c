@@ -20,13 +20,15 @@ enum {
 
 static bool parse_stop_mode(const char *text, StopMode *mode, GError **error)
 {
-    static const char *const names[] = {
-        [STOP_RUNNING] = "running", [STOP_ALL] = "all", [STOP_NEVER] = "never"};
+    static const char *const names[] = {[STOP_AUTO] = "auto",
+                                        [STOP_RUNNING] = "running",
+                                        [STOP_ALL] = "all",
+                                        [STOP_NEVER] = "never"};
     g_autofree char *word = g_strstrip(g_strdup(text));
     for (*mode = 0; *mode < G_N_ELEMENTS(names); ++*mode)
         if (!g_ascii_strcasecmp(word, names[*mode]))
             return true;
-    return fail_usage(error, "--stop takes running, all or never, not '%s'", text);
+    return fail_usage(error, "--stop takes auto, running, all or never, not '%s'", text);
 }
 
 static bool apply(Options *options, const OptionInfo *option, const char *text, GError **error)

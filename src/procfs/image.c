@@ -36,6 +36,16 @@ Image *image_open(pid_t pid, pid_t tid, uint64_t code_start)
     return image;
 }
 
+Image *image_inherit(const Image *ancestor, pid_t pid, uint64_t code_start)
+{
+    Image *image = g_atomic_rc_box_new(Image);
+    *image = *ancestor;
+    image->pid = image->inner_pid = pid;
+    image->root_fd = fcntl(ancestor->root_fd, F_DUPFD_CLOEXEC, 0);
+    image->code_start = code_start;
+    return image;
+}
+
 Image *image_ref(Image *image)
 {
     return g_atomic_rc_box_acquire(image);

@@ -18,6 +18,8 @@ typedef struct {
 
 /* Reads through the thread `tid`, since a leader that has exited shows nothing. */
 Image *image_open(pid_t pid, pid_t tid, uint64_t code_start);
+/* For a descendant that may be gone, and is taken to see the same files. */
+Image *image_inherit(const Image *ancestor, pid_t pid, uint64_t code_start);
 Image *image_ref(Image *image);
 void image_unref(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_unref)

@@ -33,6 +33,16 @@ static bool parse_line(char *at, Mapping *mapping)
     return mapping->start < mapping->end;
 }
 
+/* Takes over both. */
+static Maps *maps_new(GArray *mappings, char *text)
+{
+    Maps *maps = g_atomic_rc_box_new(Maps);
+    maps->count = mappings->len;
+    maps->mappings = (Mapping *)g_array_free(mappings, FALSE);
+    maps->text = text;
+    return maps;
+}
+
 Maps *maps_parse(char *text)
 {
     GArray *mappings = g_array_sized_new(FALSE, FALSE, sizeof(Mapping), 64);
@@ -45,11 +55,7 @@ Maps *maps_parse(char *text)
             covered = mapping.end;
         }
     }
-    Maps *maps = g_atomic_rc_box_new(Maps);
-    maps->count = mappings->len;
-    maps->mappings = (Mapping *)g_array_free(mappings, FALSE);
-    maps->text = text;
-    return maps;
+    return maps_new(mappings, text);
 }
 
 Maps *maps_ref(Maps *maps)
@@ -106,4 +112,49 @@ bool maps_have_same_code(const Maps *a, const Maps *b)
             x->device != y->device || x->inode != y->inode || strcmp(x->path, y->path) != 0)
             return false;
     }
+}
+
+/* It takes the place of all that it overlaps. */
+static void insert(GArray *mappings, const Mapping *added)
+{
+    const Maps view = {mappings->len, (Mapping *)(void *)mappings->data, NULL};
+    const Mapping *first = maps_find_from(&view, added->start), *end = view.mappings + view.count;
+    const Mapping *after = first ? first : end;
+    while (after < end && after->start < added->end)
+        after++;
+    Mapping pieces[3];
+    size_t count = 0, index = first ? (size_t)(first - view.mappings) : view.count;
+    size_t overlapped = first ? (size_t)(after - first) : 0;
+    if (overlapped && first->start < added->start) {
+        pieces[count] = *first;
+        pieces[count++].end = added->start;
+    }
+    pieces[count++] = *added;
+    if (overlapped && after[-1].end > added->end) {
+        pieces[count] = after[-1];
+        pieces[count].offset += after[-1].inode ? added->end - after[-1].start : 0;
+        pieces[count++].start = added->end;
+    }
+    g_array_remove_range(mappings, index, overlapped);
+    g_array_insert_vals(mappings, index, pieces, count);
+}
+
+Maps *maps_with(const Maps *maps, const Mapping *added, size_t count)
+{
+    GArray *mappings = g_array_sized_new(FALSE, FALSE, sizeof(Mapping), 16);
+    if (maps)
+        g_array_append_vals(mappings, maps->mappings, maps->count);
+    for (size_t i = 0; i < count; i++)
+        insert(mappings, &added[i]);
+    size_t size = 1;
+    for (size_t i = 0; i < mappings->len; i++)
+        size += strlen(g_array_index(mappings, Mapping, i).path) + 1;
+    char *text = g_malloc(size), *free_text = text;
+    for (size_t i = 0; i < mappings->len; i++) {
+        Mapping *mapping = &g_array_index(mappings, Mapping, i);
+        const char *path = mapping->path;
+        mapping->path = free_text;
+        free_text = stpcpy(free_text, path) + 1;
+    }
+    return maps_new(mappings, text);
 }

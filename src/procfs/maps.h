@@ -32,3 +32,6 @@ const Mapping *maps_find(const Maps *maps, uint64_t address);
 const Mapping *maps_find_from(const Maps *maps, uint64_t address);
 
 bool maps_have_same_code(const Maps *a, const Maps *b);
+
+/* These mappings, and others that were made since, in that order. `maps` may be NULL. */
+Maps *maps_with(const Maps *maps, const Mapping *added, size_t count);

@@ -21,6 +21,7 @@ typedef struct {
 #define FRAME_TRUNCATED "[truncated]"
 #define FRAME_LOST "[lost]"
 #define FRAME_RUNNING "[running]"
+#define FRAME_STARTING "[starting]"
 #define FRAME_EXITING "[exiting]"
 #define FRAME_OVERFLOW "[too many stacks]"
 /* The source file of a frame in the kernel. */

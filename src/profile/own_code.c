@@ -58,8 +58,9 @@ bool binary_is_runtime(const char *path)
 
 bool frame_is_marker(const char *function)
 {
-    static const char *const markers[] = {FRAME_TRUNCATED, FRAME_LOST,     FRAME_RUNNING,
-                                          FRAME_EXITING,   FRAME_OVERFLOW, NULL};
+    static const char *const markers[] = {
+        FRAME_TRUNCATED, FRAME_LOST,     FRAME_RUNNING, FRAME_STARTING,
+        FRAME_EXITING,   FRAME_OVERFLOW, NULL};
     return function[0] == '[' && g_strv_contains(markers, function);
 }
 

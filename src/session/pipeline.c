@@ -57,16 +57,16 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         .launched = targets->launched,
         .children = options->children,
         .kernel = options->kernel,
+        .is_brief = options->command == COMMAND_DUMP,
         .stop = options->stop,
         .period_ns = NS_PER_S / options->rate_hz,
         .duration_ns = pipeline->duration_ns,
         .wants_running = wants_running,
         .context = &options->filter,
     };
-    bool is_brief = options->command == COMMAND_DUMP;
-    pipeline->cpu_share.share = is_brief ? BRIEF_CPU_SHARE : LASTING_CPU_SHARE;
+    pipeline->cpu_share.share = settings.is_brief ? BRIEF_CPU_SHARE : LASTING_CPU_SHARE;
     cpu_share_keep(&pipeline->cpu_share, 0);
-    if (is_brief)
+    if (settings.is_brief)
         settings.answering_pid = if_memory_answers(g_array_index(targets->pids, pid_t, 0));
     pipeline->symbolizer = symbolizer_new(&(SymbolOptions){options->debug_dirs, options->debuginfod,
                                                            options->quiet ? NULL : print_progress});
@@ -94,14 +94,15 @@ static int64_t watched_ns(const Pipeline *pipeline)
 
 void pipeline_start(Pipeline *pipeline)
 {
-    if (pipeline->sampling_since_ns)
-        return;
-    pipeline->sampling_since_ns = clock_now_ns();
-    sampler_start(pipeline->sampler);
+    pipeline->is_wanted = true;
+    if (!pipeline->sampling_since_ns && sampler_start(pipeline->sampler))
+        pipeline->sampling_since_ns = clock_now_ns();
 }
 
 bool pipeline_follow(Pipeline *pipeline)
 {
+    if (pipeline->is_wanted)
+        pipeline_start(pipeline); /* a halt may have been under way at the first try */
     cpu_share_keep(&pipeline->cpu_share, sampler_tid(pipeline->sampler));
     return tracker_follow(pipeline->tracker, pipeline->sampler);
 }
@@ -118,6 +119,7 @@ bool pipeline_halt(Pipeline *pipeline)
 {
     pipeline->watched_ns = watched_ns(pipeline);
     pipeline->sampling_since_ns = 0;
+    pipeline->is_wanted = false;
     /* A first look at thousands of threads takes long, but it is not stuck while events come. */
     int64_t deadline_ns = clock_now_ns() + HALT_PATIENCE_NS;
     for (size_t threads = 0; !sampler_halt(pipeline->sampler, 10 * NS_PER_MS);) {

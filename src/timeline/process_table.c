@@ -86,6 +86,7 @@ const TrackedThread *thread_view(Thread *thread)
 {
     thread->view.labels = thread->timeline.labels;
     thread->view.path = thread->timeline.path;
+    thread->view.runtime = thread->process->program.runtime;
     thread->view.space = thread->process->program.space;
     return &thread->view;
 }

@@ -16,6 +16,7 @@ void programs_clear(Programs *programs)
 {
     g_clear_pointer(&programs->main_program.module, module_unref);
     g_ptr_array_unref(programs->notes);
+    g_clear_pointer(&programs->kernel_names, kernel_names_free);
     path_table_free(programs->paths);
     unwinder_free(programs->unwinder);
     module_store_free(programs->store);
@@ -73,7 +74,7 @@ static void unwind(Programs *programs, Program *program, const RuntimeSample *sa
     else
         unwind_snapshot(programs->unwinder, program->space, sample->snapshot, &programs->walk);
     if (programs->walk.end == WALK_OUT_OF_COPY)
-        copy_plan_widen(program->plan);
+        copy_plan_widen(program->plan, sample->snapshot->parts[0].size);
 }
 
 static void mix_frames(Runtime *runtime, const RuntimeSample *sample, const Walk *walk,
@@ -90,13 +91,18 @@ static void mix_frames(Runtime *runtime, const RuntimeSample *sample, const Walk
         stack->frames[i] = (MixedFrame){.address = walk->addresses[i]};
 }
 
-CallPath *program_path(Programs *programs, Program *program, const StackEvent *stack)
+static char **name_kernel_frames(Programs *programs, const StackEvent *stack)
 {
-    return program_thread_path(programs, program, 0, 0, stack);
+    const KernelCalls *calls = &stack->kernel_calls;
+    if (!calls->count)
+        return *stack->kernel_stack ? proc_parse_kernel_stack(stack->kernel_stack) : NULL;
+    if (!programs->kernel_names)
+        programs->kernel_names = kernel_names_read();
+    return kernel_names_of(programs->kernel_names, calls->addresses, calls->count);
 }
 
-CallPath *program_thread_path(Programs *programs, Program *program, pid_t tid, int64_t monotonic_ns,
-                              const StackEvent *stack)
+CallPath *program_path(Programs *programs, Program *program, pid_t tid, int64_t monotonic_ns,
+                       const StackEvent *stack)
 {
     RuntimeSample sample = {tid, monotonic_ns, &stack->snapshot};
     const Walk *walk = &programs->walk;
@@ -109,13 +115,14 @@ CallPath *program_thread_path(Programs *programs, Program *program, pid_t tid, i
         break;
     case STACK_NOT_STOPPED:
         return call_path_from_marker(programs->paths, FRAME_RUNNING);
+    case STACK_STARTING:
+        return call_path_from_marker(programs->paths, FRAME_STARTING);
     case STACK_EXITING:
         return call_path_from_marker(programs->paths, FRAME_EXITING);
     case STACK_LOST:
         return call_path_from_marker(programs->paths, FRAME_LOST);
     }
-    g_auto(GStrv) kernel =
-        *stack->kernel_stack ? proc_parse_kernel_stack(stack->kernel_stack) : NULL;
+    g_auto(GStrv) kernel = name_kernel_frames(programs, stack);
     mix_frames(program->runtime, &sample, walk, &programs->mixed);
     return call_path_from_stack(programs->paths, program->space, program->jit, &programs->mixed,
                                 kernel);

@@ -3,6 +3,7 @@
 
 #include "capture/event.h"
 #include "runtimes/runtime.h"
+#include "symbols/kernel_names.h"
 #include "timeline/call_path.h"
 
 /* What all programs share. */
@@ -11,7 +12,8 @@ typedef struct {
     ModuleStore *store;
     Unwinder *unwinder;
     PathTable *paths;
-    CodeRange main_program; /* of the first process seen; no module until then */
+    CodeRange main_program;    /* of the first process seen; no module until then */
+    KernelNames *kernel_names; /* once they are needed */
     bool no_runtimes;
     GPtrArray *notes; /* sentences on what has limited the recording */
     Walk walk;
@@ -36,6 +38,5 @@ void program_note_exit(Programs *programs, Program *program);
 void program_clear(Program *program);
 
 /* A new reference. */
-CallPath *program_path(Programs *programs, Program *program, const StackEvent *stack);
-CallPath *program_thread_path(Programs *programs, Program *program, pid_t tid, int64_t monotonic_ns,
-                              const StackEvent *stack);
+CallPath *program_path(Programs *programs, Program *program, pid_t tid, int64_t monotonic_ns,
+                       const StackEvent *stack);

@@ -18,12 +18,11 @@ struct Tally {
 static void on_span(void *context, const Span *span)
 {
     Tally *tally = context;
-    Labels running = *span->labels;
-    running.state = STATE_RUNNING;
-    if (span->cpu_wait_ns && filter_accepts(tally->filter, &running))
-        tally->cpu_wait_ns += span->cpu_wait_ns;
-    if (filter_accepts(tally->filter, span->labels))
-        totals_add(tally->totals, &(Row){span->path, *span->labels, span->ticks, span->wall_ns});
+    if (!filter_accepts(tally->filter, span->labels))
+        return;
+    if (span->labels->mode == MODE_QUEUED || span->labels->mode == MODE_THROTTLED)
+        tally->cpu_wait_ns += span->wall_ns;
+    totals_add(tally->totals, &(Row){span->path, *span->labels, span->ticks, span->wall_ns});
 }
 
 static void on_thread_exit(void *tally, G_GNUC_UNUSED pid_t pid, pid_t tid)
@@ -82,6 +81,7 @@ Profile *tally_profile(Tally *tally)
     tracker_settle(tally->tracker);
     Profile *profile = profile_new();
     profile->facts = facts_so_far(tally);
+    profile->method = profile_string(profile, tracker_method(tally->tracker));
     GPtrArray *notes = tracker_notes(tally->tracker);
     for (size_t i = 0; i < notes->len; i++)
         profile_add_note(profile, notes->pdata[i]);

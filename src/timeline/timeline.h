@@ -1,32 +1,65 @@
-/* One thread's time, cut into spans wherever its labels or its stack change. Time whose stack has
- * yet to arrive is held back until it does. Private to the tracker. */
+/* One thread's time, made into spans. Its samples are gathered for about a second. The scheduler's
+ * counts then say how long it ran, queued and was blocked, and its samples divide each of those
+ * totals. Private to the tracker. */
 #pragma once
 
+#include "timeline/cpu_account.h"
 #include "timeline/tracker.h"
 
 typedef struct {
     int64_t ns, ticks;
 } Moment;
 
+/* What all timelines share. */
 typedef struct {
-    GPtrArray *sinks; /* of SpanSink; borrowed */
-    Labels labels;    /* held, see labels_hold */
-    CallPath *path;   /* NULL while it is awaited */
-    Moment since;     /* all time before it is in spans */
-    int64_t cpu_wait_ns;
-    GArray *held_back;
+    GPtrArray *sinks; /* of SpanSink */
+    int64_t period_ns;
+    CallPath *lost, *unsampled; /* for time whose stack did not arrive, and was not taken */
+    GRefString *empty;
+} TimelineContext;
+
+typedef struct {
+    const TimelineContext *context;
+    /* The thread as the last tick found it. */
+    Labels labels;   /* held, see labels_hold */
+    CallPath *path;  /* NULL while it is awaited */
+    bool is_sampled; /* it runs, and its samples come apart from the ticks */
+
+    Moment since;       /* all time before it is in spans */
+    int64_t weighed_ns; /* all time before it is in sightings */
+    int64_t ran_ns;     /* the last tick that found it to have run */
+    GArray *sightings;
+    int64_t preempted_ns;   /* since `since` */
+    CallPath *running_path; /* the last stack on a CPU, or NULL */
+    RunMode running_mode;
+    CpuAccount account;
 } Timeline;
 
-void timeline_init(Timeline *timeline, GPtrArray *sinks, const Labels *labels, Moment start);
+void timeline_init(Timeline *timeline, const TimelineContext *context, const Labels *labels,
+                   Moment start);
 void timeline_clear(Timeline *timeline);
 
-/* Makes a span of the time until `end`, with the present labels and path. */
-void timeline_advance(Timeline *timeline, Moment end);
-/* The same, for time that was spent otherwise. */
-void timeline_insert(Timeline *timeline, Moment end, const Labels *labels, CallPath *path);
-
+/* The present labels and path have held until `end_ns`. */
+void timeline_advance(Timeline *timeline, int64_t end_ns);
+/* The same, but nobody knows the stack. */
+void timeline_skip(Timeline *timeline, int64_t end_ns);
 void timeline_set_labels(Timeline *timeline, const Labels *labels);
-/* A path also serves for the time that was held back; NULL awaits one. */
-void timeline_set_path(Timeline *timeline, CallPath *path);
-/* Gives up on the time held back, if it began before `before_ns`, and books it under `lost`. */
-void timeline_write_off(Timeline *timeline, int64_t before_ns, CallPath *lost);
+/* The name also holds for the time that is not yet in spans. */
+void timeline_rename(Timeline *timeline, GRefString *name);
+/* Gives up on a stack that is still awaited, and awaits the next. */
+void timeline_await_path(Timeline *timeline);
+/* For a running thread whose stacks come through timeline_add_sample. */
+void timeline_await_samples(Timeline *timeline);
+/* The awaited stack. `mode` is that of a running thread, if known. */
+void timeline_set_path(Timeline *timeline, CallPath *path, RunMode mode);
+/* A stack on a CPU. One that is provisional gives way to the next that is not. */
+void timeline_add_sample(Timeline *timeline, CallPath *path, RunMode mode, int64_t stands_for_ns,
+                         bool provisional);
+void timeline_count(Timeline *timeline, const CpuTime *time, int64_t now_ns);
+
+/* Whether enough has been gathered by now. */
+bool timeline_is_due(const Timeline *timeline, int64_t now_ns);
+/* Hands out the time until `end`, unless a stack for it may yet come. */
+void timeline_settle(Timeline *timeline, Moment end);
+/* Hands it out in any case. */
+void timeline_finish(Timeline *timeline, Moment end, bool exited);

@@ -4,20 +4,16 @@
 #include "capture/sampler.h"
 #include "timeline/process_table.h"
 
-/* Settling waits no longer than this for a stack. */
-static const int64_t LONGEST_AWAIT_NS = 10 * NS_PER_S;
-
 struct Tracker {
     Programs programs;
     ProcessTable table;
-    CallPath *lost;
-    GRefString *empty;
+    TimelineContext context;
     WaitNamer *name_wait;
     void *namer_context;
 
-    GPtrArray *sinks, *notes;
-    int64_t period_ns;
-    ClockEvent clock; /* the last one */
+    char *method;
+    ClockEvent clock;  /* the last one */
+    Progress complete; /* at the last tick of which all events have come */
     bool ended;
 };
 
@@ -27,34 +23,36 @@ Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_
     Tracker *tracker = g_new0(Tracker, 1);
     programs_init(&tracker->programs, symbolizer);
     process_table_init(&tracker->table);
-    tracker->lost = call_path_from_marker(tracker->programs.paths, FRAME_LOST);
-    tracker->empty = labels_intern("");
+    tracker->context = (TimelineContext){
+        .sinks = g_ptr_array_new(),
+        .period_ns = period_ns,
+        .lost = tracker_marker(tracker, FRAME_LOST),
+        .unsampled = tracker_marker(tracker, FRAME_RUNNING),
+        .empty = labels_intern(""),
+    };
     tracker->name_wait = name_wait;
     tracker->namer_context = namer_context;
-    tracker->sinks = g_ptr_array_new();
-    tracker->notes = g_ptr_array_new_with_free_func(g_free);
-    tracker->period_ns = period_ns;
     return tracker;
 }
 
 void tracker_free(Tracker *tracker)
 {
     process_table_clear(&tracker->table);
-    g_ptr_array_unref(tracker->sinks);
-    g_ptr_array_unref(tracker->notes);
-    g_ref_string_release(tracker->empty);
+    g_ptr_array_unref(tracker->context.sinks);
+    g_free(tracker->method);
+    g_ref_string_release(tracker->context.empty);
     programs_clear(&tracker->programs);
     g_free(tracker);
 }
 
 void tracker_add_sink(Tracker *tracker, const SpanSink *sink)
 {
-    g_ptr_array_add(tracker->sinks, (void *)sink);
+    g_ptr_array_add(tracker->context.sinks, (void *)sink);
 }
 
 void tracker_remove_sink(Tracker *tracker, const SpanSink *sink)
 {
-    g_ptr_array_remove(tracker->sinks, (void *)sink);
+    g_ptr_array_remove(tracker->context.sinks, (void *)sink);
 }
 
 static Moment now(const Tracker *tracker)
@@ -77,39 +75,32 @@ static void name_wait(Tracker *tracker, Thread *thread)
     }
 }
 
-static void advance(Tracker *tracker, Thread *thread, Moment end)
+static void advance(Tracker *tracker, Thread *thread, int64_t end_ns)
 {
-    if (end.ticks > thread->timeline.since.ticks || end.ns > thread->timeline.since.ns)
+    if (end_ns > thread->timeline.weighed_ns)
         name_wait(tracker, thread);
-    timeline_advance(&thread->timeline, end);
+    timeline_advance(&thread->timeline, end_ns);
 }
 
 static Labels with_state(const Tracker *tracker, Labels labels, ThreadState state, int call)
 {
     const char *name = arch_syscall_name(call);
     labels.state = state;
-    labels.syscall = name ? name : tracker->empty;
-    labels.wait = tracker->empty;
+    labels.syscall = name ? name : tracker->context.empty;
+    labels.wait = tracker->context.empty;
+    labels.mode = MODE_UNKNOWN;
     return labels;
 }
 
-static void on_clock(Tracker *tracker, const ClockEvent *clock)
+/* No tick has seen what the thread did in the gap before this one. */
+static void skip_gap(Tracker *tracker, Thread *thread)
 {
-    tracker->clock = *clock;
-    if (!clock->unwatched_ns)
-        return;
-    Moment gap_start = {now(tracker).ns - clock->unwatched_ns, now(tracker).ticks};
-    g_autoptr(GPtrArray) threads = process_table_threads(&tracker->table);
-    for (size_t i = 0; i < threads->len; i++) {
-        Thread *thread = threads->pdata[i];
-        advance(tracker, thread, gap_start);
-        timeline_insert(&thread->timeline, now(tracker), &thread->timeline.labels, tracker->lost);
-    }
+    advance(tracker, thread, now(tracker).ns - tracker->clock.unwatched_ns);
+    timeline_skip(&thread->timeline, now(tracker).ns);
 }
 
-static void relabel(Tracker *tracker, Thread *thread, const char *name)
+static void relabel(Thread *thread, const char *name)
 {
-    advance(tracker, thread, now(tracker));
     Labels labels = thread->timeline.labels;
     labels.process = thread->process->name;
     labels.thread = name;
@@ -124,26 +115,31 @@ static void on_thread(Tracker *tracker, Process *process, Thread *thread, const 
         process->name = g_ref_string_acquire(name);
         GHashTableIter each;
         g_hash_table_iter_init(&each, process->threads);
-        for (Thread *sibling; g_hash_table_iter_next(&each, NULL, (void **)&sibling);)
-            relabel(tracker, sibling, sibling->timeline.labels.thread);
+        for (Thread *sibling; g_hash_table_iter_next(&each, NULL, (void **)&sibling);) {
+            advance(tracker, sibling, now(tracker).ns);
+            relabel(sibling, sibling->timeline.labels.thread);
+        }
     }
     if (thread) {
-        relabel(tracker, thread, name);
+        advance(tracker, thread, now(tracker).ns);
+        if (!thread->has_runtime_name)
+            relabel(thread, name);
         return;
     }
     thread = process_table_add_thread(&tracker->table, process, event->tid);
     Labels labels = {
         .pid = event->pid, .tid = event->tid, .process = process->name, .thread = name};
     labels = with_state(tracker, labels, STATE_RUNNING, NO_SYSCALL);
-    timeline_init(&thread->timeline, tracker->sinks, &labels, now(tracker));
+    timeline_init(&thread->timeline, &tracker->context, &labels, now(tracker));
 }
 
 static void on_thread_exit(Tracker *tracker, Thread *thread, const Event *event)
 {
-    advance(tracker, thread, now(tracker));
-    timeline_write_off(&thread->timeline, INT64_MAX, tracker->lost);
-    for (size_t i = 0; i < tracker->sinks->len; i++) {
-        const SpanSink *sink = tracker->sinks->pdata[i];
+    advance(tracker, thread, now(tracker).ns);
+    timeline_finish(&thread->timeline, now(tracker), true);
+    runtime_forget_thread(thread->process->program.runtime, event->tid);
+    for (size_t i = 0; i < tracker->context.sinks->len; i++) {
+        const SpanSink *sink = tracker->context.sinks->pdata[i];
         if (sink->on_thread_exit)
             sink->on_thread_exit(sink->context, event->pid, event->tid);
     }
@@ -153,14 +149,14 @@ static void on_thread_exit(Tracker *tracker, Thread *thread, const Event *event)
 static void on_state(Tracker *tracker, Thread *thread, const StateEvent *event)
 {
     Timeline *timeline = &thread->timeline;
-    timeline->cpu_wait_ns += event->cpu_wait_ns;
-    advance(tracker, thread, now(tracker));
-    if (!event->keeps_stack) {
-        timeline_write_off(timeline, INT64_MAX, tracker->lost);
-        timeline_set_path(timeline, NULL);
-    }
+    advance(tracker, thread, now(tracker).ns);
+    if (event->is_sampled)
+        timeline_await_samples(timeline);
+    else if (!event->keeps_stack)
+        timeline_await_path(timeline);
     const SyscallStat *blocked = &event->blocked;
     Labels labels = with_state(tracker, timeline->labels, event->state, blocked->call.number);
+    labels.mode = event->mode;
     timeline_set_labels(timeline, &labels);
     g_free((char *)thread->view.descriptor);
     thread->view = (TrackedThread){
@@ -174,22 +170,50 @@ static void on_state(Tracker *tracker, Thread *thread, const StateEvent *event)
     thread->wait_is_named = event->state == STATE_RUNNING;
 }
 
-static void on_stack(Tracker *tracker, Thread *thread, const StackEvent *event)
+static CallPath *read_stack(Tracker *tracker, Thread *thread, const Event *event)
 {
-    g_autoptr(CallPath) path = program_path(&tracker->programs, &thread->process->program, event);
-    timeline_set_path(&thread->timeline, path);
+    Program *program = &thread->process->program;
+    CallPath *path = program_path(&tracker->programs, program, event->tid,
+                                  tracker->clock.monotonic_ns, &event->stack);
+    const char *name = runtime_thread_name(program->runtime, event->tid);
+    thread->has_runtime_name = name;
+    if (name && strcmp(name, thread->timeline.labels.thread) != 0) {
+        g_autoptr(GRefString) interned = labels_intern(name);
+        timeline_rename(&thread->timeline, interned);
+    }
+    return path;
+}
+
+static void on_stack(Tracker *tracker, Thread *thread, const Event *event)
+{
+    g_autoptr(CallPath) path = read_stack(tracker, thread, event);
+    timeline_set_path(&thread->timeline, path, event->stack.mode);
     name_wait(tracker, thread);
 }
 
-/* The time comes out of the wait that the thread was taken to be in all along. */
-static void on_unseen_run(Tracker *tracker, Thread *thread, const UnseenRun *unseen)
+static void on_sample(Tracker *tracker, Thread *thread, const Event *event)
+{
+    const StackEvent *sample = &event->stack;
+    if (!tracker->clock.unwatched_ns)
+        advance(tracker, thread, now(tracker).ns);
+    g_autoptr(CallPath) path = read_stack(tracker, thread, event);
+    bool provisional =
+        sample->finality == PROVISIONAL ||
+        (sample->finality == FINAL_IF_WHOLE && tracker->programs.walk.end != WALK_WHOLE);
+    timeline_add_sample(&thread->timeline, path, sample->mode, sample->stands_for_ns, provisional);
+}
+
+static void on_cpu_time(Tracker *tracker, Thread *thread, const CpuTime *time)
 {
     Timeline *timeline = &thread->timeline;
-    Moment ran = {now(tracker).ns - unseen->run_ns, now(tracker).ticks};
-    advance(tracker, thread, (Moment){ran.ns - unseen->queued_ns, ran.ticks});
-    Labels labels = with_state(tracker, timeline->labels, STATE_RUNNING, NO_SYSCALL);
-    timeline_insert(timeline, ran, &labels, timeline->path);
-    timeline_insert(timeline, now(tracker), &labels, tracker->lost);
+    /* One that has hardly got to run in a gap is much where it was. */
+    if (tracker->clock.unwatched_ns && (timeline->labels.state != STATE_RUNNING ||
+                                        time->on_cpu_ns > tracker->clock.unwatched_ns / 20))
+        skip_gap(tracker, thread);
+    advance(tracker, thread, now(tracker).ns);
+    timeline_count(timeline, time, now(tracker).ns);
+    if (timeline_is_due(timeline, now(tracker).ns))
+        timeline_settle(timeline, now(tracker));
 }
 
 static void on_event(Tracker *tracker, const Event *event)
@@ -199,8 +223,13 @@ static void on_event(Tracker *tracker, const Event *event)
     switch (event->kind) {
     case EVENT_CLOCK:
     case EVENT_END:
-        on_clock(tracker, &event->clock);
+        tracker->clock = event->clock;
         tracker->ended = event->kind == EVENT_END;
+        if (!event->clock.monotonic_ns)
+            tracker->complete = event->clock.progress;
+        break;
+    case EVENT_TICK_END:
+        tracker->complete = tracker->clock.progress;
         break;
     case EVENT_PROCESS:
         process_table_add_process(&tracker->table, event->pid, event->name);
@@ -223,13 +252,19 @@ static void on_event(Tracker *tracker, const Event *event)
         on_state(tracker, thread, &event->state);
         break;
     case EVENT_STACK:
-        on_stack(tracker, thread, &event->stack);
+        on_stack(tracker, thread, event);
         break;
-    case EVENT_UNSEEN_RUN:
-        on_unseen_run(tracker, thread, &event->unseen);
+    case EVENT_SAMPLE:
+        on_sample(tracker, thread, event);
+        break;
+    case EVENT_CPU_TIME:
+        on_cpu_time(tracker, thread, &event->cpu_time);
+        break;
+    case EVENT_METHOD:
+        tracker->method = g_strdup(event->note);
         break;
     case EVENT_NOTE:
-        g_ptr_array_add(tracker->notes, g_strdup(event->note));
+        g_ptr_array_add(tracker->programs.notes, g_strdup(event->note));
         break;
     }
 }
@@ -246,37 +281,51 @@ bool tracker_follow(Tracker *tracker, Sampler *sampler)
     return !tracker->ended;
 }
 
-static void settle(Tracker *tracker, int64_t write_off_before_ns)
+static Moment complete(const Tracker *tracker)
 {
-    g_autoptr(GPtrArray) threads = process_table_threads(&tracker->table);
-    for (size_t i = 0; i < threads->len; i++) {
-        Thread *thread = threads->pdata[i];
-        advance(tracker, thread, now(tracker));
-        timeline_write_off(&thread->timeline, write_off_before_ns, tracker->lost);
-    }
+    return (Moment){tracker->complete.watched_ns, tracker->complete.ticks_taken};
 }
 
 void tracker_settle(Tracker *tracker)
 {
-    settle(tracker, now(tracker).ns - LONGEST_AWAIT_NS);
+    g_autoptr(GPtrArray) threads = process_table_threads(&tracker->table);
+    for (size_t i = 0; i < threads->len; i++) {
+        Thread *thread = threads->pdata[i];
+        advance(tracker, thread, complete(tracker).ns);
+        timeline_settle(&thread->timeline, complete(tracker));
+    }
+}
+
+/* A sampler that is stuck has sent no closing time. */
+static void make_up_closing_time(Tracker *tracker, int64_t watched_ns)
+{
+    ClockEvent *clock = &tracker->clock;
+    clock->unwatched_ns = MAX(watched_ns - now(tracker).ns, 0);
+    clock->progress.watched_ns += clock->unwatched_ns;
+    clock->progress.ticks_due += clock->unwatched_ns / tracker->context.period_ns;
+    clock->progress.ticks_late += clock->unwatched_ns / tracker->context.period_ns;
+    tracker->complete = clock->progress;
+    g_ptr_array_add(tracker->programs.notes,
+                    g_strdup("Reading the target blocked, as it does when the lock on its "
+                             "memory is stuck. From then on, each thread keeps its last state "
+                             "and its stack is [lost]."));
 }
 
 void tracker_finish(Tracker *tracker, int64_t watched_ns)
 {
-    /* A sampler that is stuck has sent no closing time. */
-    if (tracker->clock.monotonic_ns) {
-        ClockEvent clock = {tracker->clock.progress, 0, 0};
-        clock.unwatched_ns = MAX(watched_ns - now(tracker).ns, 0);
-        clock.progress.watched_ns += clock.unwatched_ns;
-        clock.progress.ticks_due += clock.unwatched_ns / tracker->period_ns;
-        clock.progress.ticks_late += clock.unwatched_ns / tracker->period_ns;
-        on_clock(tracker, &clock);
-        g_ptr_array_add(tracker->notes,
-                        g_strdup("Reading the target blocked, as it does when the lock on its "
-                                 "memory is stuck. From then on, each thread keeps its last state "
-                                 "and its stack is [lost]."));
+    bool is_stuck = tracker->clock.monotonic_ns;
+    if (is_stuck)
+        make_up_closing_time(tracker, watched_ns);
+    g_autoptr(GPtrArray) threads = process_table_threads(&tracker->table);
+    for (size_t i = 0; i < threads->len; i++) {
+        Thread *thread = threads->pdata[i];
+        if (is_stuck && thread->timeline.is_sampled)
+            timeline_await_path(&thread->timeline);
+        if (is_stuck)
+            skip_gap(tracker, thread);
+        advance(tracker, thread, now(tracker).ns);
+        timeline_finish(&thread->timeline, now(tracker), false);
     }
-    settle(tracker, INT64_MAX);
 }
 
 GPtrArray *tracker_threads(const Tracker *tracker)
@@ -291,10 +340,10 @@ size_t tracker_thread_count(const Tracker *tracker)
 
 RecordingFacts tracker_facts(const Tracker *tracker)
 {
-    const Progress *progress = &tracker->clock.progress;
+    const Progress *progress = &tracker->complete;
     return (RecordingFacts){
         .duration_ns = progress->watched_ns,
-        .period_ns = tracker->period_ns,
+        .period_ns = tracker->context.period_ns,
         .ticks_due = progress->ticks_due,
         .ticks_taken = progress->ticks_taken,
         .ticks_late = progress->ticks_late,
@@ -302,9 +351,14 @@ RecordingFacts tracker_facts(const Tracker *tracker)
     };
 }
 
+const char *tracker_method(const Tracker *tracker)
+{
+    return tracker->method ? tracker->method : "";
+}
+
 GPtrArray *tracker_notes(const Tracker *tracker)
 {
-    return tracker->notes;
+    return tracker->programs.notes;
 }
 
 const CodeRange *tracker_main_program(const Tracker *tracker)

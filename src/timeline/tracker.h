@@ -5,6 +5,7 @@
 #include "procfs/proc.h"
 #include "profile/labels.h"
 #include "profile/profile.h"
+#include "runtimes/runtime.h"
 #include "timeline/call_path.h"
 
 /* A live thread, as it was last sampled. */
@@ -12,6 +13,7 @@ typedef struct {
     Labels labels;
     CallPath *path;         /* NULL while the stack has yet to arrive */
     AddressSpace *space;    /* NULL until the process's mappings have been read */
+    Runtime *runtime;       /* or NULL */
     Syscall call;           /* what it is blocked in; NO_SYSCALL if it runs, or in a page fault */
     uint64_t sp, pc;        /* 0 if unknown */
     const char *descriptor; /* the /proc link of the descriptor that the call works on, read
@@ -20,13 +22,13 @@ typedef struct {
     int cpu;                /* where it had last run */
 } TrackedThread;
 
-/* A stretch of one thread's time. A thread's spans come in order; neighbours may be equal. */
+/* A stretch of one thread's time. A thread's spans come in order, in batches; neighbours may be
+ * equal. */
 typedef struct {
     const Labels *labels; /* valid during the call only */
     CallPath *path;
     int64_t start_ns; /* since the recording began, pauses left out */
     int64_t wall_ns, ticks;
-    int64_t cpu_wait_ns; /* how long the thread has waited for a CPU since its span before */
 } Span;
 
 typedef struct {
@@ -63,6 +65,8 @@ GPtrArray *tracker_threads(const Tracker *tracker);
 size_t tracker_thread_count(const Tracker *tracker);
 /* Totals since the start. */
 RecordingFacts tracker_facts(const Tracker *tracker);
+/* How running threads are sampled, and why; "" until that is known. */
+const char *tracker_method(const Tracker *tracker);
 /* Sentences on what has limited the recording; the tracker keeps the array. */
 GPtrArray *tracker_notes(const Tracker *tracker);
 /* The code of the first program seen, or NULL. */

@@ -160,7 +160,7 @@ def test_memory_that_is_locked_behind_such_a_mount(spawn):
 
 
 @pytest.mark.parametrize("tracer", ["strace", "gdb"])
-def test_a_target_under_another_tracer(spawn, tracer):
+def test_a_target_under_another_tracer(spawn, tracer, method):
     command = {
         "strace": ["strace", "-f", "-o", "/dev/null"],
         "gdb": ["gdb", "-nx", "-batch-silent", "-ex", "run", "--args"],
@@ -173,8 +173,8 @@ def test_a_target_under_another_tracer(spawn, tracer):
         wait_until(lambda: [state_of(pid, tid) for tid in threads_of(pid)] == list("SSSRS"))
         profile, _ = both_endings(spawn, pid)
         assert profile.seconds("wait_for_ever") == pytest.approx(0.8)
-        assert profile.seconds("[running]") == pytest.approx(0.4)
-        assert "debugger" in profile.run.stderr
+        assert profile.seconds("spin" if method == "perf" else "[running]") == pytest.approx(0.4)
+        assert ("debugger" in profile.run.stderr) == (method == "ptrace")
         assert status_of(pid)["TracerPid"] != "0"
     finally:
         os.kill(pid, signal.SIGKILL)

@@ -44,7 +44,7 @@ def test_streams_lose_and_repeat_no_byte(rate):
 
 
 def test_cut_transfers_are_counted():
-    run = record("-f", 5000, "--", build("safety/streams.c")).run
+    run = record("-f", 5000, "--stop=running", "--", build("safety/streams.c")).run
     assert "short" in run.stderr
 
 
@@ -106,7 +106,7 @@ def test_real_programs_write_megabytes_to_a_slow_pipe(spawn, writer):
 
 
 def test_unbuffered_python_is_spared_only_while_its_output_is_a_stream():
-    command = ["--", "/usr/bin/python3", "-u", "-c", "sum(range(10**7))"]
+    command = ["--stop=running", "--", "/usr/bin/python3", "-u", "-c", "sum(range(10**7))"]
     piped = record(*command)
     assert piped.share("[running]") > 0.5 and "unbuffered Python" in piped.run.stderr
     with open("log", "w") as log:

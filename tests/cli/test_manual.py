@@ -84,7 +84,7 @@ def test_the_manual_has_exactly_the_commands_and_options_of_help():
 def test_the_manual_and_the_changelog_are_of_this_version():
     name, version = wcprof("--version").stdout.split()
     assert f".Os {name} {version}\n" in MANUAL
-    assert re.search("^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.M)[1] == version
+    assert re.search(r"^## (\d.*)", (ROOT / "CHANGELOG.md").read_text(), re.M)[1] == version
 
 
 def test_completions_offer_each_commands_options(complete):

@@ -59,7 +59,7 @@ def test_pprof_reads_it_without_the_program(recorded):
 
     tags = pprof(path, "-tags")
     assert set(re.findall(r"(\w+): Total", tags)) == set(
-        "state thread tid process pid syscall wait".split()
+        "state mode thread tid process pid syscall wait".split()
     )
     sleeping = float(re.search(r"([\d.]+)ms \(.*\): sleeping", tags)[1]) / 1e3
     assert sleeping == near(profile.seconds(state="sleeping"))

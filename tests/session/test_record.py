@@ -21,6 +21,7 @@ def crowd(spawn):
 
 def test_default_file_and_summary(spawn):
     target = spawn(build("record/crowd.c"), 1, 500, ready=True)
+    wait_until(lambda: [state_of(target.pid, t) for t in threads_of(target.pid)].count("R") == 1)
     run = wcprof("-p", target.pid, "-d", "300 MS")
     name = f"wcprof-crowd-{target.pid}.prof"
     assert os.listdir() == [name]
@@ -83,7 +84,7 @@ def test_filters(crowd):
 
 
 @pytest.mark.parametrize("option", ["--stop=never", "--state=sleeping", "--thread=idle*"])
-def test_no_thread_is_stopped_for_nothing(crowd, option):
+def test_no_thread_is_stopped_for_nothing(crowd, option, method):
     def times_blocked():
         path = f"/proc/{crowd.pid}/task/{threads_of(crowd.pid)[4]}/status"
         return Path(path).read_text().split("voluntary_ctxt_switches:")[1].split()[0]
@@ -94,7 +95,8 @@ def test_no_thread_is_stopped_for_nothing(crowd, option):
     assert times_blocked() == before
     assert profile.seconds("wait_for_ever") > 0
     if option == "--stop=never":
-        assert [s.names for s in profile.select(thread="busy-3")] == [["[running]"]]
+        frame = "spin" if method == "perf" else "[running]"
+        assert all({frame, "[running]"} & set(s.names) for s in profile.select(thread="busy-3"))
 
 
 @pytest.mark.root("kernel stacks need CAP_SYS_ADMIN")

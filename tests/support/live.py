@@ -1,5 +1,6 @@
 """Recording in the background, and looking at targets while it goes on."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -48,7 +49,16 @@ def sampler_wakeups(pid):
     return 0
 
 
+def has_begun_to_tick(pid):
+    """The first look at the targets is over once the sampler has set its timer."""
+    with contextlib.suppress(FileNotFoundError):
+        return any(
+            "settime flags: 01" in x.read_text() for x in Path(f"/proc/{pid}/fdinfo").iterdir()
+        )
+
+
 def await_ticks(pid, count):
+    wait_until(lambda: has_begun_to_tick(pid))
     goal = sampler_wakeups(pid) + count
     wait_until(lambda: sampler_wakeups(pid) >= goal)
 
@@ -70,7 +80,9 @@ class Recording:
         self.output = output
         self.process = spawn(WCPROF, "-o", output, *arguments, stderr=subprocess.PIPE, **options)
         self.pid = self.process.pid
-        wait_until(lambda: sampler_wakeups(self.pid) >= ticks)
+        wait_until(lambda: sampler_wakeups(self.pid))
+        if ticks > 1:  # the first look counts as one, and may never end
+            await_ticks(self.pid, ticks - 1)
 
     def await_ticks(self, count):
         await_ticks(self.pid, count)

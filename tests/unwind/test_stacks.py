@@ -165,9 +165,11 @@ def test_stacks_are_whole_and_right(spawn, case):
         for sample in found[thread] + held[thread]:
             assert sample.whole, sample.names
             assert re.search(case.expected[thread[2:]], " ".join(sample.names)), sample.names
+            if blocked and sample.labels["state"] == "running":
+                continue  # a stop has woken it, and its call is about to restart
             if oracle:
                 assert_same_as_gdb(sample, oracle[sample.labels["tid"]], program, blocked)
-            if blocked:  # after a stop, it may be caught one instruction before its call restarts
+            if blocked:
                 first = found[thread][0]
                 assert (sample.names, callers(sample)) == (first.names, callers(first))
 

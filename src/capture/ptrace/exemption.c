@@ -162,7 +162,6 @@ bool exemption_applies(WatchedThread *thread)
     if (settings->stop == STOP_NEVER || thread->stat.flags & THREAD_IO_WORKER ||
         !settings->wants_running(settings->context, thread->tid, thread->stat.name))
         return true;
-    return settings->stop == STOP_RUNNING &&
-           (would_lose_privileges(thread) || would_lose_output(thread) ||
-            would_wake_sibling(thread));
+    return settings->stop != STOP_ALL && (would_lose_privileges(thread) ||
+                                          would_lose_output(thread) || would_wake_sibling(thread));
 }

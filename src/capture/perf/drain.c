@@ -1,0 +1,148 @@
+#include "capture/perf/drain.h"
+
+#include "base/clock.h"
+#include "capture/discovery.h"
+#include "capture/perf/brief_wait.h"
+#include "capture/perf/probe.h"
+
+/* Stops go on for this long after the last sample that needed one. */
+static const int64_t DEEP_STACK_LASTS_NS = 10 * NS_PER_S, RUNTIME_LASTS_NS = 60 * NS_PER_S;
+
+static bool may_stop(const WatchedThread *thread)
+{
+    const Watch *watch = thread->process->watch;
+    return watch->settings.stop == STOP_AUTO && watch->now_ns >= thread->samples.spare_until_ns;
+}
+
+bool drain_leaves_to_stops(const WatchedThread *thread)
+{
+    int64_t until_ns = MAX(thread->samples.stop_until_ns, thread->process->samples.stop_until_ns);
+    return may_stop(thread) && thread->process->watch->now_ns < until_ns;
+}
+
+/* Trims the copy to the stack, and sees to it that later ones are whole. */
+static Finality check_copy(WatchedThread *thread, PerfSample *sample)
+{
+    WatchedProcess *process = thread->process;
+    Watch *watch = process->watch;
+    Memory *memory = &process->memory;
+    MemoryCopy *copy = &sample->snapshot.parts[0];
+    bool is_read = memory->maps;
+    uint64_t size = is_read ? stack_copy_top(memory, copy->address, thread->hints.thread_pointer) -
+                                  copy->address
+                            : 0;
+    if (size)
+        copy->size = MIN(copy->size, size);
+    if (is_read)
+        stack_copy_code(memory, &sample->snapshot);
+    /* The kernel's copy ends at a page that was never touched, as inside a large array. A read
+     * through /proc maps it. */
+    if (size > copy->size && !sample->is_full) {
+        memory_read(memory, copy->address, watch->buffer, MIN(size, MAX_PERF_RECORD_SIZE));
+        return FINAL_IF_WHOLE;
+    }
+    /* The top of a stack is only a guess, so a walk must also have run out of its copy. */
+    bool may_be_deep = sample->is_full && (!is_read || size > MAX_PERF_RECORD_SIZE);
+    bool is_on_two_stacks = arch_find_interrupted_sp(copy->address, copy->bytes, copy->size);
+    if (is_on_two_stacks || (may_be_deep && memory->code.plan->window > MAX_PERF_RECORD_SIZE))
+        thread->samples.stop_until_ns = watch->now_ns + DEEP_STACK_LASTS_NS;
+    return (may_be_deep || is_on_two_stacks) && may_stop(thread) ? FINAL_IF_WHOLE : FINAL;
+}
+
+static bool runtime_needs_stop(WatchedThread *thread, const Snapshot *snapshot)
+{
+    WatchedProcess *process = thread->process;
+    const RuntimeCopier *copier = process->memory.code.plan->copier;
+    if (!copier || !copier->needs_stop || !copier->needs_stop(copier->layout, snapshot))
+        return false;
+    process->samples.stop_until_ns = process->watch->now_ns + RUNTIME_LASTS_NS;
+    return may_stop(thread);
+}
+
+static StackForm form_of(ProcessCode *code, const PerfSample *sample)
+{
+    if (sample->user != PERF_USER_NATIVE)
+        return sample->user == PERF_USER_NONE ? STACK_EXITING : STACK_NOT_STOPPED;
+    if (!code->maps)
+        return STACK_LOST;
+    /* Until an exec is done, the registers are still those of the old program. */
+    const Snapshot *snapshot = &sample->snapshot;
+    bool is_mapped = process_code_announce(code) &&
+                     maps_find(code->maps, snapshot->registers.value[REGISTER_PC]);
+    if (snapshot->in_syscall && (!is_mapped || !snapshot->parts[0].size))
+        return STACK_STARTING;
+    return code->announced ? STACK_COPIED : STACK_LOST;
+}
+
+static void on_sample(WatchedThread *thread, PerfSample *sample)
+{
+    Watch *watch = thread->process->watch;
+    bool was_left_to_stops = drain_leaves_to_stops(thread);
+    StackEvent stack = {
+        form_of(&thread->process->memory.code, sample),
+        .kernel_calls = sample->kernel_calls,
+        .mode = sample->in_kernel ? MODE_KERNEL : MODE_USER,
+        .stands_for_ns = sample->period_ns & 1 ? 0 : (int64_t)sample->period_ns,
+    };
+    if (stack.form == STACK_COPIED) {
+        stack.finality = check_copy(thread, sample);
+        if (runtime_needs_stop(thread, &sample->snapshot))
+            stack.finality = PROVISIONAL;
+        stack.snapshot = sample->snapshot;
+        if (stack.finality == FINAL)
+            brief_wait_note_sample(thread, &stack.snapshot);
+    }
+    probe_disarm(thread);
+    if (was_left_to_stops)
+        return;
+    if (stack.finality == FINAL_IF_WHOLE && !thread->samples.has_stack)
+        channel_hurry(watch->channel);
+    thread->samples.has_stack |=
+        stack.finality == FINAL || watch->now_ns > thread->found_ns + NS_PER_S;
+    thread->samples.sampled_ns += stack.stands_for_ns;
+    watch_send_sample(thread, stack);
+}
+
+static void on_exec(WatchedProcess *process)
+{
+    memory_clear(&process->memory);
+    process_code_exec(&process->memory.code);
+    process->samples.stop_until_ns = 0;
+}
+
+static void on_record(void *context, PerfReader *reader, const PerfEntry *entry)
+{
+    Watch *watch = context;
+    WatchedProcess *process =
+        g_hash_table_lookup(watch->by_pid, GINT_TO_POINTER(entry->origin.pid));
+    if (!process)
+        return;
+    ProcessCode *code = &process->memory.code;
+    int64_t time_ns = (int64_t)entry->origin.time_ns;
+    PerfRecord record;
+    perf_reader_decode(reader, entry, &record);
+    if (record.kind == PERF_SAMPLE && time_ns > code->changed_ns && !watch->attaching) {
+        on_sample(discovery_find_thread(process, (pid_t)entry->origin.tid), &record.sample);
+    } else if (record.kind == PERF_FORK && watch->settings.children) {
+        discovery_adopt_forked(process, record.id);
+    } else if (record.kind == PERF_MAPPING && time_ns > code->read_ns) {
+        process_code_add(code, &record.mapping);
+    } else if (record.kind == PERF_EXEC || record.kind == PERF_RENAME) {
+        if (record.kind == PERF_EXEC && time_ns > code->read_ns)
+            on_exec(process);
+        if (record.id == process->pid)
+            discovery_rename(process, record.name);
+    }
+}
+
+void drain_records(Watch *watch)
+{
+    watch->samples.overflowed = !perf_events_drain(watch->samples.events, on_record, watch);
+    if (!watch->samples.overflowed || watch->attaching || watch->settings.is_brief)
+        return;
+    watch_note(watch,
+               "The kernel's buffer for samples ran full, because wcprof got too little of a "
+               "CPU. Some stacks are [lost], but no time is. A lower -f avoids it.");
+    for (size_t i = 0; i < watch->processes->len; i++)
+        ((WatchedProcess *)watch->processes->pdata[i])->memory.maybe_stale = true;
+}

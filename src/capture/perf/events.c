@@ -1,0 +1,181 @@
+#include "capture/perf/events.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/fd.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+
+enum {
+    /* Every sample takes its full 64 KiB of a ring, however little of the stack was copied. */
+    LEAST_RING_SIZE = 256 << 10,
+    MOST_RING_SIZE = 4 << 20,
+    ALL_RINGS_SIZE = 64 << 20,
+    TICKS_FOR_A_PERIOD = 512,
+};
+
+struct PerfEvents {
+    GArray *rings, *fds; /* of each CPU that is online */
+    int *fd_of_cpu;      /* -1 for the others */
+    int cpu_count;
+    PerfReader *reader;
+    struct perf_event_attr attributes;
+    int64_t tick_period_ns;
+    unsigned ticks;
+    int own_event_fd;
+};
+
+static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
+{
+    return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static void control_all(const PerfEvents *events, unsigned long request, const void *argument)
+{
+    for (size_t i = 0; i < events->fds->len; i++)
+        ioctl(g_array_index(events->fds, int, i), request, argument);
+}
+
+/* Longer and shorter by turns, so that the rate holds on average. */
+static int64_t next_period_ns(const PerfEvents *events)
+{
+    double offset = g_random_double_range(0.08, 0.15);
+    bool longer = events->ticks / TICKS_FOR_A_PERIOD % 2;
+    return (int64_t)((double)events->tick_period_ns / (longer ? 1 - offset : 1 + offset));
+}
+
+void perf_events_set_period(PerfEvents *events, int64_t period_ns)
+{
+    period_ns &= ~1;
+    control_all(events, PERF_EVENT_IOC_PERIOD, &period_ns);
+}
+
+void perf_events_vary_period(PerfEvents *events)
+{
+    if (++events->ticks % TICKS_FOR_A_PERIOD == 0)
+        perf_events_set_period(events, next_period_ns(events));
+}
+
+/* Room for all of a short watch, else for as long a delay as the memory allows. */
+static size_t choose_ring_size(const SamplerSettings *settings)
+{
+    int64_t samples = settings->duration_ns / settings->period_ns;
+    size_t size = LEAST_RING_SIZE;
+    while (size < MOST_RING_SIZE && 2 * size * get_nprocs() <= ALL_RINGS_SIZE &&
+           (int64_t)(size / MAX_PERF_RECORD_SIZE) - 4 < samples)
+        size *= 2;
+    return size;
+}
+
+/* Without CAP_IPC_LOCK, the limit on locked memory may allow only a smaller one. */
+static bool map_ring(int fd, size_t size, PerfRing *ring)
+{
+    for (size_t page = getpagesize(); size >= LEAST_RING_SIZE; size /= 2) {
+        uint8_t *start = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        if (start != MAP_FAILED) {
+            /* It holds other processes' stacks, which no child or core dump is to get. */
+            madvise(start, page + size, MADV_DONTFORK);
+            *ring = (PerfRing){(void *)start, start + page, size};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool fail_to_open(GError **error)
+{
+    if (errno == EACCES)
+        return fail(error, "perf events need root or CAP_PERFMON");
+    if (errno == EPERM || errno == ENOSYS)
+        return fail(error, "perf events are refused here, as in most containers");
+    return fail_errno(error, "perf events failed");
+}
+
+static bool open_on_cpus(PerfEvents *events, size_t ring_size, GError **error)
+{
+    struct perf_event_attr attributes = events->attributes;
+    attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+    attributes.sample_period = next_period_ns(events) & ~1;
+    attributes.exclude_idle = true;
+    attributes.mmap = attributes.mmap2 = attributes.comm = attributes.task = true;
+    for (int cpu = 0; cpu < events->cpu_count; cpu++) {
+        int fd = events->fd_of_cpu[cpu] = open_event(&attributes, -1, cpu);
+        if (fd < 0 && (errno == ENODEV || errno == EINVAL) && cpu)
+            continue; /* it is offline */
+        if (fd < 0)
+            return fail_to_open(error);
+        g_array_append_val(events->fds, fd);
+        PerfRing ring;
+        if (!map_ring(fd, ring_size, &ring))
+            return fail(error, "perf events need more locked memory (ulimit -l)");
+        g_array_append_val(events->rings, ring);
+    }
+    return true;
+}
+
+PerfEvents *perf_events_open(const SamplerSettings *settings, GError **error)
+{
+    PerfEvents *events = g_new(PerfEvents, 1);
+    *events = (PerfEvents){
+        .rings = g_array_new(FALSE, FALSE, sizeof(PerfRing)),
+        .fds = g_array_new(FALSE, FALSE, sizeof(int)),
+        .cpu_count = get_nprocs_conf(),
+        .reader = perf_reader_new(),
+        .attributes = perf_record_attributes(settings->kernel),
+        .tick_period_ns = settings->period_ns,
+        .own_event_fd = -1,
+    };
+    events->fd_of_cpu = g_new(int, events->cpu_count);
+    if (!open_on_cpus(events, choose_ring_size(settings), error))
+        g_clear_pointer(&events, perf_events_close);
+    return events;
+}
+
+void perf_events_close(PerfEvents *events)
+{
+    for (size_t i = 0; i < events->rings->len; i++) {
+        const PerfRing *ring = &g_array_index(events->rings, PerfRing, i);
+        munmap(ring->control, getpagesize() + ring->size);
+    }
+    for (size_t i = 0; i < events->fds->len; i++)
+        close(g_array_index(events->fds, int, i));
+    fd_close(&events->own_event_fd);
+    g_array_unref(events->rings);
+    g_array_unref(events->fds);
+    g_free(events->fd_of_cpu);
+    perf_reader_free(events->reader);
+    g_free(events);
+}
+
+void perf_events_enable(PerfEvents *events, bool enabled)
+{
+    control_all(events, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, NULL);
+}
+
+bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context)
+{
+    return perf_reader_drain(events->reader, (PerfRing *)(void *)events->rings->data,
+                             events->rings->len, clock_now_ns(), visit, context);
+}
+
+int perf_events_probe(PerfEvents *events, pid_t tid, int cpu, int64_t after_ns)
+{
+    if (cpu < 0 || cpu >= events->cpu_count)
+        return -1;
+    struct perf_event_attr attributes = events->attributes;
+    attributes.config = PERF_COUNT_SW_TASK_CLOCK;
+    attributes.sample_period = after_ns | 1;
+    /* The machine's first event on a thread takes some 20 ms to open. This one, which stays
+     * disabled on the main thread, keeps that from happening again. */
+    if (events->own_event_fd < 0)
+        events->own_event_fd = open_event(&attributes, getpid(), cpu);
+    int fd = open_event(&attributes, tid, cpu);
+    if (fd >= 0 && (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, events->fd_of_cpu[cpu]) ||
+                    ioctl(fd, PERF_EVENT_IOC_REFRESH, 1)))
+        fd_close(&fd);
+    return fd;
+}

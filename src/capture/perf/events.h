@@ -1,0 +1,25 @@
+/* One cpu-clock event on each CPU. The kernel samples whatever runs there, on time, and stops
+ * nothing. Events on each thread would tax all its context switches. */
+#pragma once
+
+#include "capture/perf/rings.h"
+#include "capture/settings.h"
+
+typedef struct PerfEvents PerfEvents;
+
+/* They start out disabled. The error says in a clause why they are refused. */
+PerfEvents *perf_events_open(const SamplerSettings *settings, GError **error);
+void perf_events_close(PerfEvents *events);
+void perf_events_enable(PerfEvents *events, bool enabled);
+
+/* Call it at each tick. The period is kept off the ticks' own, and moved now and then, so that no
+ * target stays in step with it. */
+void perf_events_vary_period(PerfEvents *events);
+void perf_events_set_period(PerfEvents *events, int64_t period_ns);
+
+/* As perf_reader_drain, up to now. */
+bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context);
+
+/* Asks for a single sample of one thread, once it has run this long on that CPU. The sample's
+ * period is odd, which no other is. Returns a descriptor that the caller closes, or -1. */
+int perf_events_probe(PerfEvents *events, pid_t tid, int cpu, int64_t after_ns);

@@ -1,0 +1,146 @@
+#include "capture/perf/method.h"
+
+#include "base/clock.h"
+#include "capture/perf/brief_wait.h"
+#include "capture/perf/drain.h"
+#include "capture/perf/probe.h"
+
+static const int64_t HURRIED_PERIOD_NS = 100 * NS_PER_US, LONGEST_HURRY_NS = 5 * NS_PER_MS;
+
+static char *describe_method(StopMode stop, const GError *refusal)
+{
+    if (stop == STOP_RUNNING || stop == STOP_ALL)
+        return g_strdup_printf("ptrace stops, as --stop=%s asks",
+                               stop == STOP_ALL ? "all" : "running");
+    if (!refusal)
+        return g_strdup("perf events, which need no stop");
+    return g_strconcat(stop == STOP_NEVER ? "nothing, as --stop=never asks: "
+                                          : "ptrace stops, because ",
+                       refusal->message, NULL);
+}
+
+static void decide(Watch *watch)
+{
+    Samples *samples = &watch->samples;
+    if (samples->is_decided)
+        return;
+    samples->is_decided = true;
+    StopMode stop = watch->settings.stop;
+    g_autoptr(GError) refusal = NULL;
+    if (stop == STOP_AUTO || stop == STOP_NEVER)
+        samples->events = perf_events_open(&watch->settings, &refusal);
+    if (samples->events)
+        perf_events_enable(samples->events, true);
+    g_autofree char *method = describe_method(stop, refusal);
+    channel_send(watch->channel, &(Event){EVENT_METHOD, .note = method});
+}
+
+void perf_start(Watch *watch)
+{
+    /* A single look may find no thread running. */
+    if (watch->samples.events)
+        perf_events_enable(watch->samples.events, true);
+    else if (watch->settings.duration_ns)
+        decide(watch);
+}
+
+void perf_halt(Watch *watch)
+{
+    if (!watch->samples.events)
+        return;
+    perf_events_enable(watch->samples.events, false);
+    watch_for_each_active(watch, probe_disarm);
+    drain_records(watch);
+}
+
+void perf_clear(Watch *watch)
+{
+    g_clear_pointer(&watch->samples.events, perf_events_close);
+}
+
+void perf_forget_thread(WatchedThread *thread)
+{
+    probe_disarm(thread);
+    brief_wait_forget(thread);
+}
+
+void perf_start_tick(Watch *watch)
+{
+    if (!watch->samples.events)
+        return;
+    drain_records(watch);
+    perf_events_vary_period(watch->samples.events);
+}
+
+bool perf_announces_changes(const Watch *watch)
+{
+    return watch->samples.events && !watch->samples.overflowed && !watch->attaching;
+}
+
+bool perf_serves(WatchedThread *thread)
+{
+    Watch *watch = thread->process->watch;
+    decide(watch);
+    return watch->samples.events && !drain_leaves_to_stops(thread);
+}
+
+void perf_note_stop(WatchedThread *thread, StackForm form)
+{
+    if (form == STACK_NOT_STOPPED)
+        thread->samples.spare_until_ns = thread->process->watch->now_ns + NS_PER_S;
+    else
+        thread->samples.has_stack = true;
+}
+
+void perf_send_losses(WatchedThread *thread, const CpuTime *time)
+{
+    int64_t unsampled_ns = time->on_cpu_ns - thread->samples.sampled_ns;
+    thread->samples.sampled_ns = 0;
+    if (thread->process->watch->samples.overflowed && unsampled_ns > 0 && perf_serves(thread))
+        watch_send_sample(thread, (StackEvent){STACK_LOST, .stands_for_ns = unsampled_ns});
+}
+
+void perf_follow_up(WatchedThread *thread, const CpuTime *time)
+{
+    Watch *watch = thread->process->watch;
+    perf_send_losses(thread, time);
+    if (watch->samples.events && !watch->attaching && perf_serves(thread) &&
+        (time->on_cpu_ns || thread->state == STATE_RUNNING))
+        probe_arm_if_needed(thread);
+}
+
+static bool lacks_stack(const WatchedThread *thread)
+{
+    return thread->is_sampled && !thread->samples.has_stack;
+}
+
+/* Also leaves them to stops, if `gives_up`. */
+static bool any_lacks_stack(Watch *watch, bool gives_up)
+{
+    bool any = false;
+    for (size_t i = 0; i < watch->processes->len; i++) {
+        const GPtrArray *active = ((WatchedProcess *)watch->processes->pdata[i])->active;
+        for (size_t j = 0; j < active->len; j++) {
+            WatchedThread *thread = active->pdata[j];
+            if (lacks_stack(thread) && gives_up)
+                thread->samples.stop_until_ns = INT64_MAX;
+            any |= lacks_stack(thread) && (gives_up || !drain_leaves_to_stops(thread));
+        }
+    }
+    return any;
+}
+
+bool perf_hurry(Watch *watch)
+{
+    if (!watch->samples.events)
+        return false;
+    drain_records(watch);
+    if (any_lacks_stack(watch, false))
+        perf_events_set_period(watch->samples.events, HURRIED_PERIOD_NS);
+    for (int64_t waited_ns = 0; waited_ns < LONGEST_HURRY_NS && any_lacks_stack(watch, false);
+         waited_ns += 2 * HURRIED_PERIOD_NS) {
+        g_usleep(2 * HURRIED_PERIOD_NS / NS_PER_US);
+        drain_records(watch);
+    }
+    return any_lacks_stack(watch, true);
+}

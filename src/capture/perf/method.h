@@ -1,0 +1,28 @@
+/* Running threads' stacks from perf events, and which threads those cannot serve. */
+#pragma once
+
+#include "capture/watch.h"
+
+/* Watched time runs between these two. The first time, the reader is told which method runs. */
+void perf_start(Watch *watch);
+void perf_halt(Watch *watch);
+void perf_clear(Watch *watch);
+void perf_forget_thread(WatchedThread *thread);
+
+/* Sends the samples since the last tick, and follows forks, execs and mappings. */
+void perf_start_tick(Watch *watch);
+/* Whether that has found every new child, and all new code. */
+bool perf_announces_changes(const Watch *watch);
+
+/* Whether this thread's running stacks come with no stop. */
+bool perf_serves(WatchedThread *thread);
+/* For each stack or marker that a stop of a running thread gave. */
+void perf_note_stop(WatchedThread *thread, StackForm form);
+/* If samples may have been dropped, sends the time that they would have stood for as lost. */
+void perf_send_losses(WatchedThread *thread, const CpuTime *time);
+/* That, and sees to it that the thread gets a first sample. For after its state and time. */
+void perf_follow_up(WatchedThread *thread, const CpuTime *time);
+
+/* Waits a moment for a sample of each running thread that has had none. Those that get none are
+ * served no longer. Returns whether there are any. */
+bool perf_hurry(Watch *watch);

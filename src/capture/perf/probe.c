@@ -1,0 +1,56 @@
+#include "capture/perf/probe.h"
+
+#include "base/clock.h"
+
+#include <unistd.h>
+
+enum {
+    MOST_PROBES = 4096,
+    MOST_ATTEMPTS = 8, /* a probe misses a thread that moves to another CPU */
+};
+
+/* The kernel's timer allows no less. */
+static const int64_t SOONEST_NS = 10 * NS_PER_US;
+
+void probe_disarm(WatchedThread *thread)
+{
+    Probe *probe = &thread->samples.probe;
+    if (!probe->is_armed)
+        return;
+    close(probe->fd);
+    probe->is_armed = false;
+    thread->process->watch->samples.probe_count--;
+}
+
+/* Anywhere in a run of the thread's usual length. */
+static int64_t choose_delay_ns(const WatchedThread *thread)
+{
+    const SchedStat *sched = &thread->sched;
+    int64_t usual_ns = sched->run_ns / (int64_t)MAX(sched->times_run, 1);
+    int64_t most_ns = MIN(usual_ns, thread->process->watch->settings.period_ns);
+    return MAX((int64_t)(g_random_double() * (double)most_ns), SOONEST_NS);
+}
+
+void probe_arm_if_needed(WatchedThread *thread)
+{
+    Watch *watch = thread->process->watch;
+    Probe *probe = &thread->samples.probe;
+    /* A busy thread is sampled within two periods, and a brief one is gone by then. */
+    if (thread->samples.has_stack || watch->settings.is_brief ||
+        watch->now_ns < thread->found_ns + 2 * watch->settings.period_ns ||
+        (probe->is_armed &&
+         (probe->cpu == thread->stat.cpu || thread->sched.run_ns < probe->fires_at_ns)))
+        return;
+    probe_disarm(thread);
+    if (probe->attempts == MOST_ATTEMPTS || watch->samples.probe_count == MOST_PROBES)
+        return;
+    int64_t delay_ns = choose_delay_ns(thread);
+    probe->attempts++;
+    probe->cpu = thread->stat.cpu;
+    probe->fires_at_ns = thread->sched.run_ns + delay_ns;
+    probe->fd = perf_events_probe(watch->samples.events, thread->tid, probe->cpu, delay_ns);
+    probe->is_armed = probe->fd >= 0;
+    watch->samples.probe_count += probe->is_armed;
+    if (probe->fd >= watch->keep_fds_below)
+        probe_disarm(thread);
+}

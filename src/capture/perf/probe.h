@@ -1,0 +1,8 @@
+/* The first sample of a thread that is rarely on a CPU. The events on the CPUs may miss it for
+ * minutes, so it gets an event of its own, which fires once. */
+#pragma once
+
+#include "capture/watch.h"
+
+void probe_arm_if_needed(WatchedThread *thread);
+void probe_disarm(WatchedThread *thread);

@@ -1,0 +1,39 @@
+/* What the perf method keeps with each thread, each process and the sampler. Each starts as zeros.
+ * Only this folder reads them. */
+#pragma once
+
+#include "capture/perf/events.h"
+
+typedef struct {
+    int fd, cpu;
+    bool is_armed;
+    int attempts;
+    int64_t fires_at_ns; /* of the thread's time on a CPU */
+} Probe;
+
+/* For a thread whose waits are over before its stack can be copied. */
+typedef struct {
+    SyscallStat place; /* where it was last found blocked */
+    Snapshot snapshot; /* a sample in that very call, whose bytes it owns; or zeros */
+    int misses;
+} BriefWait;
+
+typedef struct {
+    bool has_stack;         /* it has been sampled as it ran */
+    int64_t sampled_ns;     /* what its samples in the last drain stand for */
+    int64_t stop_until_ns;  /* its stacks need a stop until then */
+    int64_t spare_until_ns; /* it could not be stopped, so samples must do until then */
+    Probe probe;
+    BriefWait *brief_wait;
+} ThreadSamples;
+
+typedef struct {
+    int64_t stop_until_ns; /* its runtime's frames need a stop until then */
+} ProcessSamples;
+
+typedef struct {
+    PerfEvents *events; /* NULL if they are refused or not wanted */
+    bool is_decided;
+    bool overflowed; /* at the last drain */
+    int probe_count;
+} Samples;

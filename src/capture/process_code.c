@@ -1,0 +1,103 @@
+#include "capture/process_code.h"
+
+#include "base/clock.h"
+
+enum {
+    MOST_ADDED = 1024
+};
+
+static void free_path(void *mapping)
+{
+    g_free((char *)((Mapping *)mapping)->path);
+}
+
+void process_code_clear(ProcessCode *code)
+{
+    g_clear_pointer(&code->image, image_unref);
+    g_clear_pointer(&code->maps, maps_unref);
+    g_clear_pointer(&code->plan, copy_plan_unref);
+    g_clear_pointer(&code->added, g_array_unref);
+}
+
+/* Takes over the references. */
+static void replace(ProcessCode *code, Image *image, Maps *maps, CopyPlan *plan)
+{
+    process_code_clear(code);
+    code->image = image;
+    code->maps = maps;
+    code->plan = plan;
+    code->is_new = false;
+}
+
+static void apply_added(ProcessCode *code)
+{
+    if (!code->added)
+        return;
+    const Mapping *added = (const Mapping *)(void *)code->added->data;
+    Maps *maps = maps_with(code->maps, added, code->added->len);
+    /* An exec maps the program first. */
+    Image *image = code->is_new ? image_inherit(code->image, code->pid, added[0].start)
+                                : image_ref(code->image);
+    code->announced &= maps_have_same_code(code->maps, maps);
+    replace(code, image, maps, copy_plan_ref(code->plan));
+}
+
+bool process_code_announce(ProcessCode *code)
+{
+    apply_added(code);
+    if (!code->maps || code->is_new)
+        return false;
+    if (!code->announced)
+        channel_send(code->channel, &(Event){EVENT_MAPS, code->pid,
+                                             .code = {code->image, code->maps, code->plan}});
+    return code->announced = true;
+}
+
+void process_code_set(ProcessCode *code, Image *image, Maps *maps, CopyPlan *plan, int64_t read_ns)
+{
+    apply_added(code);
+    bool same = code->maps && maps_have_same_code(code->maps, maps);
+    if (code->maps && !same)
+        code->changed_ns = clock_now_ns();
+    code->announced &= same && plan == code->plan;
+    code->read_ns = read_ns;
+    replace(code, image_ref(image), maps_ref(maps), copy_plan_ref(plan));
+    process_code_announce(code);
+}
+
+void process_code_fork(ProcessCode *child, ProcessCode *parent)
+{
+    apply_added(parent);
+    if (parent->maps)
+        replace(child, image_inherit(parent->image, child->pid, parent->image->code_start),
+                maps_ref(parent->maps), copy_plan_new());
+}
+
+void process_code_exec(ProcessCode *code)
+{
+    if (!code->image)
+        return;
+    replace(code, image_ref(code->image), maps_with(NULL, NULL, 0), copy_plan_new());
+    code->is_new = true;
+    code->announced = false;
+}
+
+void process_code_add(ProcessCode *code, const Mapping *mapping)
+{
+    if (!code->maps)
+        return;
+    /* A JIT turns its pages writable and back again all the time. */
+    const Mapping *known = code->added ? NULL : maps_find(code->maps, mapping->start);
+    if (known && known->executable && !known->inode && !mapping->inode &&
+        mapping->end <= known->end)
+        return;
+    if (!code->added) {
+        code->added = g_array_new(FALSE, FALSE, sizeof(Mapping));
+        g_array_set_clear_func(code->added, free_path);
+    }
+    Mapping own = *mapping;
+    own.path = g_strdup(mapping->path);
+    g_array_append_val(code->added, own);
+    if (code->added->len == MOST_ADDED)
+        apply_added(code);
+}

@@ -1,0 +1,31 @@
+/* The code of one process, as the reader of events is to know it. It comes from /proc and, where
+ * perf events serve, from the kernel's records, which also tell of a process that is long gone. */
+#pragma once
+
+#include "capture/channel.h"
+
+typedef struct {
+    pid_t pid;
+    Channel *channel;
+    Image *image; /* these three are NULL until something is known */
+    Maps *maps;
+    CopyPlan *plan;
+    GArray *added;   /* of Mapping: those that `maps` lacks so far */
+    bool is_new;     /* an exec has left the image to be made */
+    bool announced;  /* the reader knows `maps` */
+    int64_t read_ns; /* /proc was last read then, so earlier records are no news */
+    /* /proc then showed a change that no record had, so earlier samples may be of other code. */
+    int64_t changed_ns;
+} ProcessCode;
+
+void process_code_clear(ProcessCode *code);
+
+/* Takes what /proc showed at `read_ns`, and announces any change. */
+void process_code_set(ProcessCode *code, Image *image, Maps *maps, CopyPlan *plan, int64_t read_ns);
+
+void process_code_fork(ProcessCode *child, ProcessCode *parent);
+void process_code_exec(ProcessCode *code);
+void process_code_add(ProcessCode *code, const Mapping *mapping);
+
+/* Brings the reader up to date. Returns false if there is nothing to tell. */
+bool process_code_announce(ProcessCode *code);
