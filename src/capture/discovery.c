@@ -13,6 +13,7 @@ static void free_thread(void *data)
 {
     WatchedThread *thread = data;
     perf_forget_thread(thread);
+    g_clear_pointer(&thread->brief_wait, brief_wait_free);
     thread_files_close(&thread->files);
     g_free(thread);
 }

@@ -40,7 +40,7 @@ static void activate(WatchedProcess *process, size_t index)
 /* A running thread cannot leave that state without running. */
 static bool stays_runnable(WatchedThread *thread)
 {
-    return thread->state == STATE_RUNNING && !thread->process->watch->attaching &&
+    return thread->still_runnable && !thread->process->watch->attaching &&
            (thread->is_sampled ? perf_serves(thread) : thread->parked && !hold_is_held(thread));
 }
 

@@ -2,7 +2,6 @@
 
 #include "arch/syscalls.h"
 #include "base/clock.h"
-#include "capture/perf/brief_wait.h"
 #include "capture/perf/method.h"
 #include "capture/ptrace/exemption.h"
 #include "capture/ptrace/hold.h"
@@ -10,6 +9,9 @@
 
 #include <limits.h>
 #include <poll.h>
+
+/* The kernel's records tell enough of a process that lives only briefly. */
+static const int64_t BRIEF_LIFE_NS = 50 * NS_PER_MS;
 
 enum {
     /* A thread that blocks and wakes every few microseconds can slip away several times. */
@@ -55,14 +57,8 @@ static void send_polled(WatchedThread *thread, const Snapshot *snapshot)
     }
 }
 
-/* The kernel's records tell enough of a process that lives only briefly. */
-static const int64_t BRIEF_LIFE_NS = 50 * NS_PER_MS;
-
-static void leave_to_perf_events(WatchedThread *thread)
+static void send_sampled_state(WatchedThread *thread)
 {
-    WatchedProcess *process = thread->process;
-    if (process->watch->now_ns > process->forked_ns + BRIEF_LIFE_NS || !process->memory.code.maps)
-        memory_sync(&process->memory, thread->tid, &thread->stat);
     thread->blocked = NOT_BLOCKED;
     if (!thread->is_sampled)
         watch_send_state(
@@ -70,12 +66,20 @@ static void leave_to_perf_events(WatchedThread *thread)
             (StateEvent){.state = STATE_RUNNING, .is_sampled = true, .blocked = NOT_BLOCKED});
 }
 
+static void leave_to_perf_events(WatchedThread *thread)
+{
+    WatchedProcess *process = thread->process;
+    if (process->watch->now_ns > process->forked_ns + BRIEF_LIFE_NS || !process->memory.code.maps)
+        memory_sync(&process->memory, thread->tid, &thread->stat);
+    send_sampled_state(thread);
+}
+
 static bool choose_state(WatchedThread *thread)
 {
     /* A stop that we asked for is no state of the program's. */
     ThreadState state =
         hold_is_held(thread) && thread->stat.letter == 't' ? thread->state : thread->stat.state;
-    bool running = state == STATE_RUNNING;
+    bool running = thread->still_runnable = state == STATE_RUNNING;
     const CopyPlan *plan = thread->process->memory.plan;
     if (plan && plan->version != thread->plan_version) {
         thread->parked = false; /* its stack may be one that was cut */
@@ -167,7 +171,7 @@ static bool attempt(WatchedThread *thread, bool running)
     bool readable = memory_sync(&process->memory, thread->tid, &thread->stat);
     /* In the middle of an exec there is no memory to read, but a stop comes after it. */
     bool in_exec = !readable && !thread->stat.code_start && !(thread->stat.flags & THREAD_EXITING);
-    if (running && thread->state != STATE_RUNNING && perf_serves(thread))
+    if (running && thread->state != STATE_RUNNING)
         return false;
     if (running && (readable || in_exec))
         return stop_sample_running(thread);
@@ -181,15 +185,17 @@ static bool attempt(WatchedThread *thread, bool running)
 /* It was blocked at this tick, but has run during each attempt at a copy. */
 static void sample_brief_wait(WatchedThread *thread, SyscallStat place)
 {
-    const Snapshot *snapshot = brief_wait_find(thread, &place);
+    if (!thread->brief_wait)
+        thread->brief_wait = brief_wait_new();
+    const Snapshot *snapshot = brief_wait_find(thread->brief_wait, &place);
     if (snapshot) {
         thread->blocked = place;
         send_state(thread, thread->state, true);
         watch_send_stack(thread, (StackEvent){STACK_COPIED, .snapshot = *snapshot});
-    } else if (brief_wait_is_hopeless(thread)) {
+    } else if (brief_wait_is_hopeless(thread->brief_wait)) {
         give_up(thread);
     } else {
-        leave_to_perf_events(thread);
+        send_sampled_state(thread); /* its other sightings divide the time */
     }
 }
 
@@ -211,7 +217,7 @@ void sample_stack(WatchedThread *thread)
     }
     if (thread->gone)
         return;
-    if (thread->state != STATE_RUNNING && perf_serves(thread))
+    if (thread->state != STATE_RUNNING && thread->process->memory.maps && !hold_is_held(thread))
         sample_brief_wait(thread, place);
     else
         give_up(thread);

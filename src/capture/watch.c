@@ -46,14 +46,17 @@ void watch_send_state(WatchedThread *thread, StateEvent state)
 void watch_send_stack(WatchedThread *thread, StackEvent stack)
 {
     thread->owes_stack = false;
-    if (thread->state == STATE_RUNNING)
+    if (thread->state == STATE_RUNNING) {
         perf_note_stop(thread, stack.form);
+        brief_wait_note(thread->brief_wait, &stack);
+    }
     process_code_announce(&thread->process->memory.code);
     watch_send(thread, (Event){EVENT_STACK, .stack = stack});
 }
 
 void watch_send_sample(WatchedThread *thread, StackEvent sample)
 {
+    brief_wait_note(thread->brief_wait, &sample);
     watch_send(thread, (Event){EVENT_SAMPLE, .stack = sample});
 }
 
@@ -86,7 +89,7 @@ bool watch_read_sched(WatchedThread *thread)
     if (readable && thread->sched.times_run && thread->sched.times_run == before.times_run &&
         thread->sched.run_ns == before.run_ns)
         return false;
-    thread->parked = false;
+    thread->parked = thread->still_runnable = false;
     return true;
 }
 

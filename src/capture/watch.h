@@ -1,6 +1,7 @@
 /* The sampler thread's state: every process and thread that it watches. Private to sampler/. */
 #pragma once
 
+#include "capture/brief_wait.h"
 #include "capture/cpu_time.h"
 #include "capture/perf/state.h"
 #include "capture/ptrace/state.h"
@@ -33,6 +34,7 @@ struct WatchedThread {
     bool parked;
     unsigned plan_version; /* of that copy */
     CopyHints hints;
+    bool still_runnable;  /* it was running at its last state, and has not run since */
     bool ran;             /* since the tick before */
     int64_t idle_from_ns; /* when it may count as idle, unless it runs before */
     int64_t patience_ns;
@@ -40,6 +42,7 @@ struct WatchedThread {
 
     SyscallStat blocked; /* at its last sample; `running` if it was not */
     bool waits_on_pipe;
+    BriefWait *brief_wait; /* once a wait of its has slipped away */
     /* The last call that it was seen in, which restart_syscall hides. */
     int last_call;
     uint64_t last_call_pc;

@@ -162,14 +162,16 @@ static void note_running_path(Timeline *timeline, CallPath *path, RunMode mode)
     timeline->running_mode = mode == MODE_QUEUED ? MODE_UNKNOWN : mode;
 }
 
-static void replace_provisional(Timeline *timeline, CallPath *path)
+static void replace_provisional(Timeline *timeline, CallPath *path, RunMode mode)
 {
     for (size_t i = timeline->sightings->len; i-- > 0;) {
         Sighting *sighting = sighting_at(timeline, i);
-        if (sighting->provisional)
+        if (sighting->provisional) {
             replace_path(&sighting->path, path);
-        else if (sighting->labels.state == STATE_RUNNING && sighting->path)
+            sighting->labels.mode = mode;
+        } else if (sighting->labels.state == STATE_RUNNING && sighting->path) {
             break;
+        }
         sighting->provisional = false;
     }
 }
@@ -180,7 +182,7 @@ void timeline_set_path(Timeline *timeline, CallPath *path, RunMode mode)
     bool running = timeline->labels.state == STATE_RUNNING;
     bool is_stack = path != context->lost && path != context->unsampled;
     if (running && is_stack)
-        replace_provisional(timeline, path);
+        replace_provisional(timeline, path, mode);
     supply_path(timeline, path, mode);
     replace_path(&timeline->path, path);
     if (!running)
@@ -195,7 +197,7 @@ void timeline_add_sample(Timeline *timeline, CallPath *path, RunMode mode, int64
 {
     cpu_account_note_sample(&timeline->account, stands_for_ns);
     if (!provisional && path != timeline->context->lost)
-        replace_provisional(timeline, path);
+        replace_provisional(timeline, path, mode);
     if (stands_for_ns)
         add_sighting(timeline, (Sighting){as_running(timeline, timeline->labels, mode), path,
                                           stands_for_ns, .provisional = provisional});

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "capture/discovery.h"
-#include "capture/perf/brief_wait.h"
 #include "capture/perf/probe.h"
 
 /* Stops go on for this long after the last sample that needed one. */
@@ -89,8 +88,6 @@ static void on_sample(WatchedThread *thread, PerfSample *sample)
         if (runtime_needs_stop(thread, &sample->snapshot))
             stack.finality = PROVISIONAL;
         stack.snapshot = sample->snapshot;
-        if (stack.finality == FINAL)
-            brief_wait_note_sample(thread, &stack.snapshot);
     }
     probe_disarm(thread);
     if (was_left_to_stops)

@@ -1,7 +1,6 @@
 #include "capture/perf/method.h"
 
 #include "base/clock.h"
-#include "capture/perf/brief_wait.h"
 #include "capture/perf/drain.h"
 #include "capture/perf/probe.h"
 
@@ -61,7 +60,6 @@ void perf_clear(Watch *watch)
 void perf_forget_thread(WatchedThread *thread)
 {
     probe_disarm(thread);
-    brief_wait_forget(thread);
 }
 
 void perf_start_tick(Watch *watch)
@@ -106,7 +104,7 @@ void perf_follow_up(WatchedThread *thread, const CpuTime *time)
     perf_send_losses(thread, time);
     if (watch->samples.events && !watch->attaching && perf_serves(thread) &&
         (time->on_cpu_ns || thread->state == STATE_RUNNING))
-        probe_arm_if_needed(thread);
+        probe_arm_if_needed(thread, time->on_cpu_ns);
 }
 
 static bool lacks_stack(const WatchedThread *thread)

@@ -22,16 +22,16 @@ void probe_disarm(WatchedThread *thread)
     thread->process->watch->samples.probe_count--;
 }
 
-/* Anywhere in a run of the thread's usual length. */
-static int64_t choose_delay_ns(const WatchedThread *thread)
+/* Anywhere in its next two runs, if they are like those before. */
+static int64_t choose_delay_ns(const WatchedThread *thread, int64_t last_run_ns)
 {
     const SchedStat *sched = &thread->sched;
-    int64_t usual_ns = sched->run_ns / (int64_t)MAX(sched->times_run, 1);
-    int64_t most_ns = MIN(usual_ns, thread->process->watch->settings.period_ns);
+    int64_t run_ns = MAX(sched->run_ns / (int64_t)MAX(sched->times_run, 1), last_run_ns);
+    int64_t most_ns = MIN(2 * run_ns, thread->process->watch->settings.period_ns);
     return MAX((int64_t)(g_random_double() * (double)most_ns), SOONEST_NS);
 }
 
-void probe_arm_if_needed(WatchedThread *thread)
+void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns)
 {
     Watch *watch = thread->process->watch;
     Probe *probe = &thread->samples.probe;
@@ -44,7 +44,7 @@ void probe_arm_if_needed(WatchedThread *thread)
     probe_disarm(thread);
     if (probe->attempts == MOST_ATTEMPTS || watch->samples.probe_count == MOST_PROBES)
         return;
-    int64_t delay_ns = choose_delay_ns(thread);
+    int64_t delay_ns = choose_delay_ns(thread, last_run_ns);
     probe->attempts++;
     probe->cpu = thread->stat.cpu;
     probe->fires_at_ns = thread->sched.run_ns + delay_ns;

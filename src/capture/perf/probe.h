@@ -4,5 +4,5 @@
 
 #include "capture/watch.h"
 
-void probe_arm_if_needed(WatchedThread *thread);
+void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns);
 void probe_disarm(WatchedThread *thread);

@@ -11,20 +11,12 @@ typedef struct {
     int64_t fires_at_ns; /* of the thread's time on a CPU */
 } Probe;
 
-/* For a thread whose waits are over before its stack can be copied. */
-typedef struct {
-    SyscallStat place; /* where it was last found blocked */
-    Snapshot snapshot; /* a sample in that very call, whose bytes it owns; or zeros */
-    int misses;
-} BriefWait;
-
 typedef struct {
     bool has_stack;         /* it has been sampled as it ran */
     int64_t sampled_ns;     /* what its samples in the last drain stand for */
     int64_t stop_until_ns;  /* its stacks need a stop until then */
     int64_t spare_until_ns; /* it could not be stopped, so samples must do until then */
     Probe probe;
-    BriefWait *brief_wait;
 } ThreadSamples;
 
 typedef struct {
