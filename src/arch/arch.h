@@ -13,6 +13,8 @@
 
 /* Registers have their DWARF numbers. */
 enum {
+    REGISTER_SECOND_ARGUMENT = 4,
+    REGISTER_FIRST_ARGUMENT = 5,
     REGISTER_FP = 6,
     REGISTER_SP = 7,
     REGISTER_PC = 16,

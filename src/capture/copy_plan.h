@@ -13,13 +13,19 @@ enum {
     MAX_RUNTIME_COPY_SIZE = 1 << 20,
 };
 
+/* The copier's own notes on a thread, kept between its samples. All zeros at first. */
+typedef struct {
+    uint64_t words[8];
+} RuntimeHint;
+
 /* A thread that is blocked or stopped, with its stack already copied. */
 typedef struct {
     int memory_fd; /* the process's /proc/PID/mem */
     pid_t tid;
     uint64_t thread_pointer; /* 0 if unknown */
-    uint64_t *hint;          /* kept between one thread's samples; 0 at first */
+    RuntimeHint *hint;
     const Snapshot *snapshot;
+    bool is_isolated; /* the copy is made by a process that may wait unkillably */
 } CopySource;
 
 /* Copies what a runtime keeps outside the stack. It is plain data, so another process can run it.

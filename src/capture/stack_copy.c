@@ -74,7 +74,8 @@ bool stack_copy(Memory *memory, uint8_t *buffer, pid_t tid, CopyHints *hints, Sn
     stack_copy_code(memory, snapshot);
     const RuntimeCopier *copier = memory->plan->copier;
     if (copier) {
-        CopySource source = {memory->fd, tid, hints->thread_pointer, &hints->for_runtime, snapshot};
+        CopySource source = {memory->fd, tid, hints->thread_pointer, &hints->for_runtime,
+                             .snapshot = snapshot};
         snapshot->runtime =
             (MemoryCopy){0, copier->copy(copier->layout, &source, buffer + used), buffer + used};
     }

@@ -9,7 +9,8 @@ enum {
 
 /* What is kept between the copies of one thread. Each is 0 if unknown. */
 typedef struct {
-    uint64_t thread_pointer, for_runtime;
+    uint64_t thread_pointer;
+    RuntimeHint for_runtime;
 } CopyHints;
 
 /* Where a copy of the stack at `sp` should end. */
