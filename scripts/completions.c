@@ -14,14 +14,6 @@ typedef enum {
 static char *value_completion(Shell shell, const OptionInfo *option)
 {
     static const struct {
-        const char *option, *words;
-    } choices[] = {
-        {"state", "running sleeping uninterruptible stopped"},
-        {"stop", "running all never"},
-        {"format", "pprof gperftools text folded html trace"},
-        {"by", "thread state wait"},
-    };
-    static const struct {
         const char *argument, *by_shell[SHELL_COUNT];
     } kinds[] = {
         {"PID", {"_wcprof_pids", "_pids", "-x -a '(__fish_complete_pids)'"}},
@@ -33,10 +25,12 @@ static char *value_completion(Shell shell, const OptionInfo *option)
     static const char *const around_words[SHELL_COUNT][2] = {
         {"_wcprof_words '", "'"}, {"(", ")"}, {"-x -a '", "'"}};
 
-    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
-        if (!strcmp(option->name, choices[i].option))
-            return g_strconcat(around_words[shell][0], choices[i].words, around_words[shell][1],
-                               NULL);
+    if (option->choices) {
+        GString *text = g_string_new(around_words[shell][0]);
+        for (size_t i = 0; option->choices(i); i++)
+            g_string_append_printf(text, "%s%s", i ? " " : "", option->choices(i));
+        return g_string_free(g_string_append(text, around_words[shell][1]), FALSE);
+    }
     size_t kind = 0;
     while (!g_str_has_prefix(option->argument, kinds[kind].argument))
         kind++;

@@ -26,7 +26,7 @@ uninstall_one = rm -f "$(DESTDIR)$3";
 
 all: $(COMPLETIONS)
 
-$(BUILD)/scripts/completions: $(BUILD)/scripts/completions.o $(BUILD)/src/cli/option_table.o
+$(BUILD)/scripts/completions: $(BUILD)/scripts/completions.o $(BUILD)/libwcprof.a
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/completions/wcprof.%: $(BUILD)/scripts/completions

@@ -111,12 +111,31 @@ bool value_parse_pids(const char *option, const char *text, GArray *pids, GError
             continue;
         if (!g_ascii_string_to_unsigned(*word, 10, 1, MAX_PID, &number, NULL))
             return fail_usage(error,
-                              "%s takes process ids from 1 to %d, not '%s'. pgrep -d, NAME "
-                              "finds them by name",
+                              "%s takes process ids from 1 to %d, not '%s'. --name, or "
+                              "pgrep, finds them by name",
                               option, MAX_PID, *word);
         pid_t pid = (pid_t)number;
         g_array_append_val(pids, pid);
     }
     return pids->len > before ||
            fail_usage(error, "%s was given no process id. Is the process running?", option);
+}
+
+bool value_parse_choice(const char *option, const char *text, Choices *choices, size_t *index,
+                        GError **error)
+{
+    g_autofree char *word = g_strstrip(g_strdup(text));
+    for (*index = 0; choices(*index); ++*index)
+        if (!g_ascii_strcasecmp(word, choices(*index)))
+            return true;
+    g_autofree char *list = value_list_choices(choices);
+    return fail_usage(error, "%s takes %s, not '%s'", option, list, text);
+}
+
+char *value_list_choices(Choices *choices)
+{
+    GString *list = g_string_new(choices(0));
+    for (size_t i = 1; choices(i); i++)
+        g_string_append_printf(list, "%s%s", choices(i + 1) ? ", " : " or ", choices(i));
+    return g_string_free(list, FALSE);
 }

@@ -13,3 +13,12 @@ bool value_parse_duration(const char *option, const char *text, int64_t least_ns
                           GError **error);
 /* Process ids between commas or white space, as pgrep and pidof print them. */
 bool value_parse_pids(const char *option, const char *text, GArray *pids, GError **error);
+
+/* The words that an option takes, by index; NULL past the last. Parsing, messages, --help and the
+ * completions all draw on one such function. */
+typedef const char *Choices(size_t index);
+
+bool value_parse_choice(const char *option, const char *text, Choices *choices, size_t *index,
+                        GError **error);
+/* "a, b or c". The caller frees it. */
+char *value_list_choices(Choices *choices);

@@ -1,13 +1,10 @@
 #include "capture/discovery.h"
 
 #include "base/clock.h"
-#include "base/fd.h"
 #include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
 #include "isolate/file_loader.h"
-
-#include <fcntl.h>
-#include <stdio.h>
+#include "procfs/listing.h"
 
 static void free_thread(void *data)
 {
@@ -26,7 +23,6 @@ void discovery_free_process(void *data)
     g_hash_table_unref(process->threads);
     memory_destroy(&process->memory);
     g_clear_pointer(&process->quotas, quotas_unref);
-    fd_close(&process->task_fd);
     g_free(process);
 }
 
@@ -36,7 +32,7 @@ static WatchedThread *add_thread(WatchedProcess *process, pid_t tid)
     *thread = (WatchedThread){
         .process = process,
         .tid = tid,
-        .files = thread_files_new(process->task_fd, tid, process->watch->keep_fds_below),
+        .files = thread_files_new(process->pid, tid, process->watch->keep_fds_below),
         .found_ns = process->watch->now_ns,
         .ran = true,
         .blocked = {.running = true, .call.number = NO_SYSCALL},
@@ -67,24 +63,20 @@ void discovery_rename(WatchedProcess *process, const char *name)
 }
 
 /* It may be gone already, and is then buried with the next tick. */
-static WatchedProcess *add_process(Watch *watch, pid_t pid, const char *name)
+static WatchedProcess *add_process(Watch *watch, pid_t pid, const char *name, uint64_t start_time)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    int task_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
     WatchedProcess *process = g_new(WatchedProcess, 1);
     *process = (WatchedProcess){
         .watch = watch,
         .pid = pid,
-        .task_fd = task_fd,
+        .start_time = start_time,
         .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
         .active = g_ptr_array_new(),
         .idle = g_ptr_array_new(),
         .sweeps = {.percent = 20, .burst_ns = 100 * NS_PER_MS},
     };
     clock_getcpuclockid(pid, &process->cpu_clock);
-    memory_init(&process->memory, pid, watch->channel, watch->stops.store);
+    memory_init(&process->memory, pid, watch->channel, watch->stops.store, watch->keep_fds_below);
     g_ptr_array_add(watch->processes, process);
     g_hash_table_insert(watch->by_pid, GINT_TO_POINTER(pid), process);
 
@@ -98,13 +90,15 @@ static WatchedProcess *add_process(Watch *watch, pid_t pid, const char *name)
 void discovery_adopt(Watch *watch, pid_t pid)
 {
     ThreadStat leader;
-    if (g_hash_table_contains(watch->by_pid, GINT_TO_POINTER(pid)) ||
-        !proc_read_stat(pid, pid, &leader) || (leader.dead && leader.thread_count <= 1))
+    if (g_hash_table_contains(watch->by_pid, GINT_TO_POINTER(pid)))
         return;
-    /* A file loader is wcprof's only child with no exit signal. */
-    if (leader.parent == watch->own_files.tid && !leader.exit_signal)
+    if (!proc_read_stat(pid, pid, &leader)) {
+        watch_note_absence(watch, pid, pid);
         return;
-    add_process(watch, pid, leader.name);
+    }
+    /* Only wcprof's helpers are its children and have no exit signal. */
+    if (!proc_has_exited(&leader) && (leader.parent != watch->own_files.pid || leader.exit_signal))
+        add_process(watch, pid, leader.name, leader.start_time);
 }
 
 void discovery_adopt_forked(WatchedProcess *parent, pid_t pid)
@@ -112,22 +106,25 @@ void discovery_adopt_forked(WatchedProcess *parent, pid_t pid)
     Watch *watch = parent->watch;
     if (g_hash_table_contains(watch->by_pid, GINT_TO_POINTER(pid)) || pid == watch->own_files.tid)
         return;
-    WatchedProcess *child = add_process(watch, pid, parent->name);
+    ThreadStat leader = {0};
+    proc_read_stat(pid, pid, &leader);
+    WatchedProcess *child = add_process(watch, pid, parent->name, leader.start_time);
     child->forked_ns = watch->now_ns;
     process_code_fork(&child->memory.code, &parent->memory.code);
+}
+
+void discovery_adopt_child(Watch *watch, pid_t child, bool of_wcprof)
+{
+    /* wcprof descends from a shell that it was asked to profile. */
+    if (child != watch->own_files.pid && !(of_wcprof && file_loader_is_worker(child)))
+        discovery_adopt(watch, child);
 }
 
 void discovery_adopt_children(Watch *watch, ThreadFiles *files)
 {
     g_autoptr(GArray) children = thread_read_children(files);
-    for (size_t i = 0; i < children->len; i++) {
-        pid_t child = g_array_index(children, pid_t, i);
-        /* wcprof descends from a shell that it was asked to profile. */
-        bool is_own = child == watch->own_files.tid ||
-                      (files == &watch->own_files && file_loader_is_worker(child));
-        if (!is_own)
-            discovery_adopt(watch, child);
-    }
+    for (size_t i = 0; i < children->len; i++)
+        discovery_adopt_child(watch, g_array_index(children, pid_t, i), files == &watch->own_files);
 }
 
 static void bury_thread(WatchedThread *thread)
@@ -160,7 +157,7 @@ static int known_count(const WatchedProcess *process)
 
 static void add_listed_threads(WatchedProcess *process, int skipped)
 {
-    g_autoptr(GArray) ids = proc_list_threads(process->task_fd, skipped);
+    g_autoptr(GArray) ids = proc_list_later_threads(process->pid, skipped);
     for (size_t i = 0; i < ids->len; i++) {
         pid_t tid = g_array_index(ids, pid_t, i);
         if (!g_hash_table_contains(process->threads, GINT_TO_POINTER(tid)) &&
@@ -172,9 +169,8 @@ static void add_listed_threads(WatchedProcess *process, int skipped)
 /* A thread that execs takes the place of a leader that had exited. */
 static bool leader_is_back(const WatchedProcess *process)
 {
-    ThreadFiles files = thread_files_new(process->task_fd, process->pid, 0);
     ThreadStat stat;
-    return thread_read_stat(&files, &stat) && !stat.dead;
+    return proc_read_stat(process->pid, process->pid, &stat) && !stat.dead;
 }
 
 void discovery_find_threads(WatchedProcess *process)
@@ -182,10 +178,9 @@ void discovery_find_threads(WatchedProcess *process)
     if (process->leader_exited && leader_is_back(process))
         process->leader_exited = false;
     int known = known_count(process);
-    int count = process->stated_thread_count == known && known
-                    ? known
-                    : proc_count_threads(process->task_fd);
-    if (count == known)
+    int count =
+        process->stated_thread_count == known && known ? known : proc_count_threads(process->pid);
+    if (count == known || !proc_lives(process->pid, process->start_time))
         return;
     /* New threads are last in the list, unless known ones have left it unnoticed. */
     const int margin = 32;
@@ -200,8 +195,7 @@ void discovery_bury_processes(Watch *watch)
 {
     for (size_t i = watch->processes->len; i-- > 0;) {
         WatchedProcess *process = watch->processes->pdata[i];
-        if (g_hash_table_size(process->threads) || proc_count_threads(process->task_fd) > 1 ||
-            leader_is_back(process))
+        if (g_hash_table_size(process->threads) || proc_lives(process->pid, process->start_time))
             continue;
         channel_send(watch->channel, &(Event){.kind = EVENT_PROCESS_EXIT, .pid = process->pid});
         g_hash_table_remove(watch->by_pid, GINT_TO_POINTER(process->pid));

@@ -10,6 +10,7 @@ void discovery_adopt_forked(WatchedProcess *parent, pid_t pid);
 /* The thread that a sample is of, which the reader then knows, even if it has exited. */
 WatchedThread *discovery_find_thread(WatchedProcess *process, pid_t tid);
 void discovery_rename(WatchedProcess *process, const char *name);
+void discovery_adopt_child(Watch *watch, pid_t child, bool of_wcprof);
 /* Adopts the children of the thread with these files. */
 void discovery_adopt_children(Watch *watch, ThreadFiles *files);
 

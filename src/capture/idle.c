@@ -15,7 +15,7 @@ static const int64_t FIRST_PATIENCE_NS = 30 * NS_PER_MS, LONG_PATIENCE_NS = 60 *
 /* No active thread's state is older than this, and none is old at all after a long queue. */
 static const int64_t OLDEST_STATE_NS = 250 * NS_PER_MS, LONG_QUEUE_NS = 20 * NS_PER_MS;
 
-static bool is_blocked(const WatchedThread *thread)
+bool idle_is_blocked(const WatchedThread *thread)
 {
     return thread->parked && !hold_is_held(thread) && thread->state != STATE_RUNNING;
 }
@@ -24,7 +24,7 @@ static bool may_queue_unseen(const WatchedThread *thread)
 {
     const WatchedProcess *process = thread->process;
     const Watch *watch = process->watch;
-    return is_blocked(thread) && !watch->attaching &&
+    return idle_is_blocked(thread) && !watch->attaching &&
            watch->now_ns < thread->stat_read_ns + OLDEST_STATE_NS &&
            watch->now_ns >= process->contended_until_ns &&
            MAX(g_hash_table_size(process->threads), watch->processes->len) > FEW_THREADS;
@@ -143,7 +143,7 @@ void idle_retire_threads(WatchedProcess *process)
             thread->idle_from_ns = now_ns + thread->patience_ns;
             thread->patience_ns = MAX(thread->patience_ns, FIRST_PATIENCE_NS);
         }
-        if (now_ns >= thread->idle_from_ns && is_blocked(thread)) {
+        if (now_ns >= thread->idle_from_ns && idle_is_blocked(thread)) {
             thread_files_rest(&thread->files);
             perf_forget_thread(thread);
             g_ptr_array_add(process->idle, g_ptr_array_steal_index_fast(process->active, i));

@@ -15,3 +15,5 @@ bool idle_passes_over(WatchedThread *thread);
 void idle_find_activity(WatchedProcess *process, int64_t cpu_ns);
 /* Sets aside the threads that have been blocked for long. */
 void idle_retire_threads(WatchedProcess *process);
+/* Whether its last sample found it blocked, and still holds. */
+bool idle_is_blocked(const WatchedThread *thread);

@@ -5,13 +5,14 @@
 
 #include <fcntl.h>
 
-void memory_init(Memory *memory, pid_t pid, Channel *channel, ModuleStore *store)
+void memory_init(Memory *memory, pid_t pid, Channel *channel, ModuleStore *store, int keep_below)
 {
     *memory = (Memory){
         .pid = pid,
         .code = {pid, channel},
         .store = store,
         .fd = -1,
+        .keep_below = keep_below,
         .rereads = {.percent = 1, .burst_ns = 5 * NS_PER_MS},
     };
 }
@@ -59,16 +60,34 @@ static void read_maps(Memory *memory, pid_t tid)
         announce_code(memory);
 }
 
+/* Unlike process_vm_readv, this file waits killably, and stays with the program it was opened for.
+ */
+static Fd open_memory(const Memory *memory)
+{
+    return proc_open(memory->pid, memory->tid, "mem", O_RDONLY);
+}
+
+void memory_open(Memory *memory)
+{
+    if (memory->fd < 0)
+        memory->fd = open_memory(memory);
+}
+
+void memory_rest(Memory *memory)
+{
+    if (memory->fd >= memory->keep_below)
+        fd_close(&memory->fd);
+}
+
 static void open_image(Memory *memory, pid_t tid, const ThreadStat *stat)
 {
     memory_clear(memory);
     memory->code_start = stat->code_start;
     memory->stack_start = stat->stack_start;
-    /* Unlike process_vm_readv, this file waits killably, and stays with the program it was
-     * opened for. */
-    memory->fd = proc_open(memory->pid, tid, "mem", O_RDONLY);
+    memory_open(memory);
     if (memory->fd < 0)
         return;
+    memory_rest(memory);
     memory->image = image_open(memory->pid, tid, stat->code_start);
     memory->plan = copy_plan_new();
     read_maps(memory, tid);
@@ -84,6 +103,7 @@ bool memory_sync(Memory *memory, pid_t tid, const ThreadStat *stat)
     if (stat->mapped_bytes != memory->mapped_bytes)
         memory->maybe_stale = true;
     memory->mapped_bytes = stat->mapped_bytes;
+    memory->tid = tid;
     if (!memory->maps || stat->code_start != memory->code_start ||
         stat->stack_start != memory->stack_start)
         open_image(memory, tid, stat);
@@ -119,5 +139,6 @@ void memory_learn(Memory *memory, pid_t tid, const Registers *registers)
 
 bool memory_read(const Memory *memory, uint64_t address, void *buffer, size_t size)
 {
-    return pread(memory->fd, buffer, size, (off_t)address) == (ssize_t)size;
+    g_auto(Fd) brief = memory->fd < 0 ? open_memory(memory) : -1;
+    return pread(MAX(memory->fd, brief), buffer, size, (off_t)address) == (ssize_t)size;
 }

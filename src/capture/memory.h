@@ -14,7 +14,9 @@ typedef struct {
     Maps *maps;
     CopyPlan *plan;
     AddressSpace *space; /* only with a store */
-    int fd;
+    int fd;              /* closed between reads if it is not below keep_below */
+    int keep_below;
+    pid_t tid; /* a live thread, through which to open it again */
 
     uint64_t code_start, stack_start, mapped_bytes; /* from stat */
     unsigned code_version;                          /* counts the changes of its code */
@@ -22,7 +24,7 @@ typedef struct {
     Budget rereads;
 } Memory;
 
-void memory_init(Memory *memory, pid_t pid, Channel *channel, ModuleStore *store);
+void memory_init(Memory *memory, pid_t pid, Channel *channel, ModuleStore *store, int keep_below);
 /* Forgets what /proc has shown. */
 void memory_clear(Memory *memory);
 void memory_destroy(Memory *memory);
@@ -34,6 +36,9 @@ bool memory_knows(const Memory *memory, const Registers *registers);
 /* Reads the mappings again, at most once a tick, if these registers point outside them. */
 void memory_learn(Memory *memory, pid_t tid, const Registers *registers);
 
+/* Around any direct use of `fd`. */
+void memory_open(Memory *memory);
+void memory_rest(Memory *memory);
 bool memory_read(const Memory *memory, uint64_t address, void *buffer, size_t size);
 
 /* The mapping of the stack at this address, or NULL. */

@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "capture/discovery.h"
+#include "capture/newcomers.h"
 #include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
 #include "capture/schedule.h"
 #include "capture/tick.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -58,7 +58,7 @@ static void tick(Sampler *sampler)
 /* Returns whether sampling is over for good. */
 static bool tick_until_halted(Sampler *sampler)
 {
-    while (sampler->watch.processes->len) {
+    while (sampler->watch.processes->len || selection_is_set(&sampler->watch.settings.selection)) {
         punctual_set_urgent(&sampler->watch.punctuality, true);
         bool due = !sampler->halting && await_tick(sampler);
         if (sampler->halting)
@@ -165,8 +165,8 @@ static void watch_init(Watch *watch, const SamplerSettings *settings)
         .quotas = g_hash_table_new(g_str_hash, g_str_equal),
         .notes = g_hash_table_new(NULL, NULL),
     };
-    watch->own_files = thread_files_new(open("/proc/self/task", O_PATH | O_CLOEXEC), getpid(),
-                                        watch->keep_fds_below);
+    watch->own_files = thread_files_new(getpid(), getpid(), watch->keep_fds_below);
+    watch->newcomers = newcomers_new(settings);
     hold_init(watch);
     for (size_t i = 0; i < settings->pids->len; i++)
         discovery_adopt(watch, g_array_index(settings->pids, pid_t, i));
@@ -181,7 +181,7 @@ static void watch_clear(Watch *watch)
     g_hash_table_unref(watch->notes);
     perf_clear(watch);
     thread_files_close(&watch->own_files);
-    close(watch->own_files.task_fd);
+    g_clear_pointer(&watch->newcomers, newcomers_free);
     hold_clear(watch);
     g_free(watch->buffer);
     channel_free(watch->channel);

@@ -1,6 +1,8 @@
 /* What to sample, and how. */
 #pragma once
 
+#include "procfs/selection.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,8 +17,9 @@ typedef enum {
 } StopMode;
 
 typedef struct {
-    GArray *pids;  /* of pid_t */
-    bool launched; /* the one process is wcprof's child, and its orphans come to wcprof */
+    GArray *pids;        /* of pid_t */
+    Selection selection; /* if set, newcomers that match are watched too; borrowed */
+    bool launched;       /* the one process is wcprof's child, and its orphans come to wcprof */
     /* If not 0, this process's memory has just been seen to answer. Its first stacks then come
      * early, and can be named while the other threads are read. */
     pid_t answering_pid;

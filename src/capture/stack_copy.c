@@ -50,6 +50,7 @@ bool stack_copy(Memory *memory, uint8_t *buffer, pid_t tid, CopyHints *hints, Sn
 {
     uint64_t sp = snapshot->registers.value[REGISTER_SP];
     size_t used = 0;
+    memory_open(memory);
     for (size_t i = 0; i < SNAPSHOT_PARTS && sp > RED_ZONE_SIZE; i++) {
         const Mapping *stack = memory_find_stack(memory, sp);
         uint64_t top = stack_copy_top(memory, sp, hints->thread_pointer);
@@ -79,5 +80,6 @@ bool stack_copy(Memory *memory, uint8_t *buffer, pid_t tid, CopyHints *hints, Sn
         snapshot->runtime =
             (MemoryCopy){0, copier->copy(copier->layout, &source, buffer + used), buffer + used};
     }
+    memory_rest(memory);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/discovery.h"
 #include "capture/idle.h"
+#include "capture/newcomers.h"
 #include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
 #include "capture/sample.h"
@@ -116,10 +117,13 @@ static void follow_arrivals_and_exits(WatchedProcess *process)
 static void tick_process(WatchedProcess *process)
 {
     process->memory.read_this_tick = false;
+    if (rest_passes_over(process))
+        return;
     process->stated_thread_count = 0;
     if (sample_known_threads(process))
         follow_arrivals_and_exits(process);
     idle_retire_threads(process);
+    rest_consider(process);
 }
 
 static void start_tick(Watch *watch)
@@ -135,6 +139,8 @@ void tick_take(Watch *watch)
     perf_start_tick(watch);
     if (watch->settings.launched && polls_children(watch))
         discovery_adopt_children(watch, &watch->own_files);
+    if (watch->newcomers)
+        newcomers_adopt(watch->newcomers, watch);
     /* Children that are found on the way join the end of the list. */
     for (size_t i = 0; i < watch->processes->len; i++)
         tick_process(watch->processes->pdata[i]);

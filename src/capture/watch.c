@@ -2,6 +2,7 @@
 
 #include "capture/perf/method.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -71,6 +72,21 @@ void watch_note(Watch *watch, const char *format, ...)
     channel_send(watch->channel, &(Event){EVENT_NOTE, .note = note});
 }
 
+bool watch_note_absence(Watch *watch, pid_t pid, pid_t tid)
+{
+    Absence absence = proc_absence(pid, tid);
+    if (absence == ABSENCE_HIDDEN)
+        watch_note(watch,
+                   "Process %d, and any like it, is missing: /proc is mounted with hidepid, which "
+                   "hides what wcprof may not trace. Run wcprof with sudo.",
+                   pid);
+    if (absence == ABSENCE_UNKNOWN)
+        watch_note(watch,
+                   "Some threads are missing or were seen late, since reading /proc failed: %s.",
+                   g_strerror(errno));
+    return absence != ABSENCE_UNKNOWN;
+}
+
 void watch_name_call(WatchedThread *thread, Syscall *call, uint64_t pc)
 {
     if (call->number != SYS_restart_syscall) {
@@ -96,13 +112,13 @@ bool watch_read_sched(WatchedThread *thread)
 bool watch_read_stat(WatchedThread *thread)
 {
     ThreadStat stat;
-    if (!thread_read_stat(&thread->files, &stat) || stat.dead) {
-        thread->gone = true;
+    if (!thread_read_stat(&thread->files, &stat)) {
+        thread->gone =
+            watch_note_absence(thread->process->watch, thread->process->pid, thread->tid);
         return false;
     }
-    /* Only an exec gives an id to another thread of the same process, and that is the leader's. */
-    if (thread->stat_read_ns && stat.start_time != thread->stat.start_time &&
-        thread->tid != thread->process->pid) {
+    /* A thread that execs takes over its leader's start time along with the id. */
+    if (stat.dead || (thread->stat_read_ns && stat.start_time != thread->stat.start_time)) {
         thread->gone = true;
         return false;
     }

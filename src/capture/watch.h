@@ -6,12 +6,14 @@
 #include "capture/perf/state.h"
 #include "capture/ptrace/state.h"
 #include "capture/punctual.h"
+#include "capture/rest.h"
 #include "capture/settings.h"
 #include "capture/stack_copy.h"
 #include "procfs/thread_files.h"
 
 #define NOT_BLOCKED ((SyscallStat){.running = true, .call.number = NO_SYSCALL})
 
+typedef struct Newcomers Newcomers;
 typedef struct Watch Watch;
 typedef struct WatchedProcess WatchedProcess;
 
@@ -55,8 +57,8 @@ struct WatchedProcess {
     Watch *watch;
     pid_t pid;
     char name[THREAD_NAME_SIZE];
-    int64_t forked_ns; /* if a record has told of that; else 0 */
-    int task_fd;
+    int64_t forked_ns;   /* if a record has told of that; else 0 */
+    uint64_t start_time; /* tells it from a later process with its id */
     clockid_t cpu_clock;
     Memory memory;
 
@@ -71,6 +73,7 @@ struct WatchedProcess {
     int64_t contended_until_ns; /* its threads have lately waited long for a CPU */
     size_t audited;
     Budget sweeps;
+    Rest rest;
 
     Quotas *quotas; /* or NULL */
     int64_t quotas_found_ns;
@@ -93,6 +96,7 @@ struct Watch {
     ThreadFiles own_files; /* of wcprof's main thread, which inherits orphans */
     GHashTable *quotas;    /* by their cgroups */
     GArray *mounts;        /* wcprof's own, once they are needed */
+    Newcomers *newcomers;  /* or NULL */
     GHashTable *notes;     /* those already sent */
 
     bool attaching;              /* this is the look before watched time starts */
@@ -110,6 +114,9 @@ void watch_send_sample(WatchedThread *thread, StackEvent sample);
 void watch_send_marker(WatchedThread *thread, StackForm form);
 /* Sends each `format` only once, however many threads it applies to. */
 void watch_note(Watch *watch, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* After a failed read of a thread's stat: notes any cause but its exit. Returns false if a later
+ * read may succeed. */
+bool watch_note_absence(Watch *watch, pid_t pid, pid_t tid);
 
 /* Remembers the call that the thread is in, or puts it in the place of restart_syscall. */
 void watch_name_call(WatchedThread *thread, Syscall *call, uint64_t pc);

@@ -4,15 +4,15 @@
 #include "base/text.h"
 #include "cli/option_table.h"
 
-void command_print_error(const GError *error)
+void command_say(const char *message)
 {
-    g_autofree char *message = text_printable(error->message);
-    fprintf(stderr, "wcprof: %s\n", message);
+    g_autofree char *printable = text_printable(message);
+    fprintf(stderr, "wcprof: %s\n", printable);
 }
 
 int command_fail(const Options *options, const GError *error)
 {
-    command_print_error(error);
+    command_say(error->message);
     if (g_error_matches(error, WCPROF_ERROR, ERROR_USAGE)) {
         fprintf(stderr, "See: wcprof %s --help\n", command_info(options->command)->name);
         return EXIT_USAGE;

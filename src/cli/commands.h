@@ -15,6 +15,6 @@ typedef int Command(const Options *options, GError **error);
 
 Command command_record, command_dump, command_top, command_report, command_serve;
 
-void command_print_error(const GError *error);
+void command_say(const char *message);
 /* Prints an error that ends the command, and returns the exit status that goes with it. */
 int command_fail(const Options *options, const GError *error);

@@ -1,5 +1,12 @@
 #include "cli/option_table.h"
 
+#include <string.h>
+
+enum {
+    FORM_WIDTH = 25,
+    LINE_WIDTH = 80,
+};
+
 static void print_section(FILE *out, const char *title, const char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -13,7 +20,16 @@ static void print_option(FILE *out, const OptionInfo *option)
     char letter[] = {'-', option->letter, ',', '\0'};
     g_autofree char *form = g_strdup_printf("%3s --%s %s", option->letter ? letter : "",
                                             option->name, option->argument ? option->argument : "");
-    fprintf(out, "  %-25s %s\n", form, option->help);
+    g_autofree char *choices = option->choices ? value_list_choices(option->choices) : NULL;
+    g_autofree char *text = g_strconcat(option->help, choices ? ": " : NULL, choices, NULL);
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    int column = fprintf(out, "  %-*s", FORM_WIDTH, form);
+    for (char **word = words; *word; word++) {
+        if (column + strlen(*word) >= LINE_WIDTH)
+            column = fprintf(out, "\n  %*s", FORM_WIDTH, "") - 1;
+        column += fprintf(out, " %s", *word);
+    }
+    fputc('\n', out);
 }
 
 void options_print_help(CommandKind command, FILE *out)

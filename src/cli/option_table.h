@@ -1,6 +1,7 @@
 /* Every command and option: what the parser and --help share. */
 #pragma once
 
+#include "base/values.h"
 #include "cli/parse.h"
 
 typedef struct {
@@ -34,6 +35,7 @@ typedef struct {
     OptionAction action;
     size_t field; /* its offset in Options */
     const char *help;
+    Choices *choices; /* the words that it takes, or NULL */
 } OptionInfo;
 
 const OptionInfo *option_table(size_t *count);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/values.h"
+#include "cli/commands.h"
 #include "cli/option_table.h"
 
 #include <getopt.h>
@@ -18,17 +19,14 @@ enum {
     FIRST_LONG_CODE = 256,
 };
 
-static bool parse_stop_mode(const char *text, StopMode *mode, GError **error)
+static bool parse_stop_mode(const OptionInfo *option, const char *text, StopMode *mode,
+                            GError **error)
 {
-    static const char *const names[] = {[STOP_AUTO] = "auto",
-                                        [STOP_RUNNING] = "running",
-                                        [STOP_ALL] = "all",
-                                        [STOP_NEVER] = "never"};
-    g_autofree char *word = g_strstrip(g_strdup(text));
-    for (*mode = 0; *mode < G_N_ELEMENTS(names); ++*mode)
-        if (!g_ascii_strcasecmp(word, names[*mode]))
-            return true;
-    return fail_usage(error, "--stop takes auto, running, all or never, not '%s'", text);
+    size_t index;
+    if (!value_parse_choice("--stop", text, option->choices, &index, error))
+        return false;
+    *mode = index;
+    return true;
 }
 
 static bool apply(Options *options, const OptionInfo *option, const char *text, GError **error)
@@ -59,7 +57,7 @@ static bool apply(Options *options, const OptionInfo *option, const char *text, 
     case TAKES_COUNT:
         return value_parse_number(name, text, "", 1, MAX_COUNT, field, error);
     case TAKES_STOP_MODE:
-        return parse_stop_mode(text, field, error);
+        return parse_stop_mode(option, text, field, error);
     case ADDS_PIDS:
         return value_parse_pids(name, text, options->pids, error);
     case ADDS_STATES:
@@ -86,13 +84,14 @@ static bool take_plain_word(Options *options, const char *word, GError **error)
     if (is_number)
         return fail_usage(error, "'%s' needs an option before it; for a process, write -p %s", word,
                           word);
-    return fail_usage(error, "'%s' is no command or option; to launch it, write: wcprof -- %s",
-                      word, word);
+    return fail_usage(error,
+                      "'%s' is no command or option; to launch it, write: wcprof -- %s; if it is "
+                      "running: --name %s",
+                      word, word, word);
 }
 
 /* Leaves optind at the first word after "--". */
-static bool parse_words(Options *options, int argc, char **argv, bool *chose_children,
-                        GError **error)
+static bool parse_words(Options *options, int argc, char **argv, bool *chose_stop, GError **error)
 {
     size_t count;
     const OptionInfo *table = option_table(&count);
@@ -121,12 +120,32 @@ static bool parse_words(Options *options, int argc, char **argv, bool *chose_chi
         for (size_t i = 0; i < count; i++) {
             if (code != code_of(table, i))
                 continue;
-            *chose_children |= table[i].field == offsetof(Options, children);
+            options->chose_children |= table[i].field == offsetof(Options, children);
+            *chose_stop |= table[i].action == TAKES_STOP_MODE;
             if (!apply(options, &table[i], after_equals ? optarg + 1 : optarg, error))
                 return false;
         }
     }
     return true;
+}
+
+static int count_kinds_of_target(const Options *options)
+{
+    const Selection *selection = &options->selection;
+    return (options->pids->len > 0) + (options->program != NULL) + selection->all +
+           (selection->names || selection->cgroups);
+}
+
+static void choose_defaults(Options *options, bool chose_stop)
+{
+    if (!count_kinds_of_target(options))
+        options->selection.all =
+            options->command == COMMAND_DUMP || options->command == COMMAND_TOP;
+    if (!options->chose_children)
+        options->children = options->program;
+    /* Nobody can vouch for every process of a machine. */
+    if (options->selection.all && !chose_stop)
+        options->stop = STOP_NEVER;
 }
 
 static bool check_targets(const Options *options, GError **error)
@@ -138,10 +157,13 @@ static bool check_targets(const Options *options, GError **error)
         return fail_usage(error,
                           "'wcprof %s' launches no program; start it, then give its id with -p",
                           command_info(options->command)->name);
-    if (options->program && options->pids->len)
-        return fail_usage(error, "give either -p or a program to launch, not both");
-    if (!options->program && !options->pids->len)
-        return fail_usage(error, "name a process with -p PID%s",
+    if (count_kinds_of_target(options) > 1)
+        return fail_usage(error,
+                          "give one kind of target, not both: -p, --name and --cgroup, --all, "
+                          "or a program to launch");
+    if (!count_kinds_of_target(options))
+        return fail_usage(error,
+                          "name a process with -p PID, --name GLOB, --cgroup PATH or --all%s",
                           launches ? ", or a program after --" : "");
     return true;
 }
@@ -165,6 +187,7 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
         .pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
         .rate_hz = DEFAULT_RATE_HZ,
         .duration_ns = NO_DURATION,
+        .say = command_say,
     };
     options->help = argc > 1 && !g_ascii_strcasecmp(argv[1], "help");
     options->version = argc > 1 && !g_ascii_strcasecmp(argv[1], "version");
@@ -177,14 +200,13 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
             break;
         }
     }
-    bool chose_children = false;
-    if (!parse_words(options, argc, argv, &chose_children, error))
+    bool chose_stop = false;
+    if (!parse_words(options, argc, argv, &chose_stop, error))
         return false;
     for (int i = optind; i < argc; i++)
         text_list_append(options->command == COMMAND_REPORT ? &options->files : &options->program,
                          argv[i]);
-    if (!chose_children)
-        options->children = options->program;
+    choose_defaults(options, chose_stop);
     return options->help || options->version ||
            (check_targets(options, error) && check_combination(options, error));
 }
@@ -196,5 +218,6 @@ void options_clear(Options *options)
     g_strfreev(options->files);
     g_strfreev(options->debug_dirs);
     g_strfreev(options->outputs);
+    selection_clear(&options->selection);
     filter_clear(&options->filter);
 }

@@ -43,7 +43,7 @@ static void write_so_far(void *data)
     g_autoptr(GError) error = NULL;
     erase_progress(recording);
     if (!record_outputs_write(recording->outputs, profile, false, &error))
-        command_print_error(error);
+        command_say(error->message);
     else if (!recording->options->quiet)
         record_outputs_describe(recording->outputs, stderr);
 }
@@ -55,7 +55,7 @@ static void next_interval(Recording *recording)
         record_outputs_any_written(recording->outputs) || tally_is_empty(recording->tally);
     g_autoptr(GError) error = NULL;
     if (recording->options->every_ns && !record_outputs_rotate(recording->outputs, &error))
-        command_print_error(error);
+        command_say(error->message);
     else if (starts_over)
         tally_reset(recording->tally);
 }

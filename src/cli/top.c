@@ -47,7 +47,9 @@ static void draw(void *data)
         return;
     }
     g_autofree char *title =
-        g_strdup_printf("%s (%d)", session_name(top->session), session_pid(top->session));
+        session_pid(top->session)
+            ? g_strdup_printf("%s (%d)", session_name(top->session), session_pid(top->session))
+            : g_strdup(session_command(top->session));
     g_autoptr(GPtrArray) live = tracker_threads(session_tracker(top->session));
     const char *paused = session_is_paused(top->session) ? "paused" : "";
     Scene scene = {title, top->ended ? "exited" : paused, top->profile, live};
@@ -233,7 +235,7 @@ int command_top(const Options *given, GError **error)
     if (session && log_path && !*error && !session_targets_have_exited(session))
         fprintf(stderr, "Waiting for %s to exit; Ctrl-C interrupts it.\n", session_name(session));
     int status = session ? session_close(session) : EXIT_FAILURE;
-    if (log_path)
-        program_log_finish(log_path);
+    if (log_path && program_log_finish(log_path))
+        fprintf(stderr, "The program's output is in %s\n", log_path);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "isolate/remote_memory.h"
 
 #include "base/fd.h"
+#include "procfs/listing.h"
 #include "procfs/proc.h"
 
 #include <fcntl.h>
@@ -55,8 +56,7 @@ static Fd open_memory(pid_t pid)
     ThreadStat stat;
     if (!proc_read_stat(pid, pid, &stat) || !stat.dead)
         return proc_open(pid, pid, "mem", O_RDONLY);
-    g_auto(Fd) tasks = proc_open(pid, pid, "..", O_RDONLY | O_DIRECTORY);
-    g_autoptr(GArray) tids = proc_list_threads(tasks, 0);
+    g_autoptr(GArray) tids = proc_list_threads(pid);
     return tids->len ? proc_open(pid, g_array_index(tids, pid_t, tids->len - 1), "mem", O_RDONLY)
                      : -1;
 }

@@ -3,13 +3,19 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "procfs/listing.h"
 #include "procfs/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+
+enum {
+    LEAST_DESCRIPTORS = 64
+};
 
 #define AS_ROOT "Run wcprof with sudo"
 
@@ -23,8 +29,7 @@ static const char *why_unreadable(const AccessFacts *facts)
                "as CAP_SYS_PTRACE";
     if (facts->we_have_capability)
         return "a security policy (SELinux, AppArmor or a user namespace) denies ptrace. Run "
-               "wcprof "
-               "as root on the host, or allow ptrace in that policy";
+               "wcprof as root on the host, or allow ptrace in that policy";
     if (facts->we_are_root)
         return "wcprof lacks CAP_SYS_PTRACE, as root in a container does. Start the container with "
                "--cap-add=SYS_PTRACE, or run wcprof on the host";
@@ -50,8 +55,7 @@ static const char *why_refused(const AccessFacts *facts)
         return "it is a kernel thread, with no user stack. Read its /proc/PID/stack, or use perf";
     if (facts->is_zombie)
         return "it has exited, and is a zombie until its parent waits for it. Profile the parent "
-               "to "
-               "see why that has not happened";
+               "to see why that has not happened";
     if (!facts->readable)
         return why_unreadable(facts);
     if (facts->is_32_bit)
@@ -62,6 +66,11 @@ static const char *why_refused(const AccessFacts *facts)
 
 bool access_judge(const AccessFacts *facts, GError **error)
 {
+    if (facts->is_hidden)
+        return fail(error,
+                    "cannot profile process %d: /proc is mounted with hidepid, which hides the "
+                    "processes that wcprof may not trace. " AS_ROOT,
+                    facts->pid);
     if (!facts->exists)
         return fail(error,
                     "there is no process %d. Find its id with ps or pgrep, in the container "
@@ -90,8 +99,7 @@ static int yama_scope(void)
 /* A leader that has exited shows nothing, so ask a thread that lives. */
 static pid_t live_thread(pid_t pid, ThreadStat *stat)
 {
-    g_auto(Fd) task_fd = proc_open(pid, pid, "..", O_RDONLY);
-    g_autoptr(GArray) tids = stat->dead ? proc_list_threads(task_fd, 1) : NULL;
+    g_autoptr(GArray) tids = stat->dead ? proc_list_later_threads(pid, 1) : NULL;
     for (size_t i = 0; tids && i < tids->len; i++)
         if (proc_read_stat(pid, g_array_index(tids, pid_t, i), stat) && !stat->dead)
             return g_array_index(tids, pid_t, i);
@@ -102,6 +110,8 @@ static void gather_rights(AccessFacts *facts, pid_t tid)
 {
     g_autofree char *theirs = proc_read(facts->pid, tid, "status", NULL);
     g_autofree char *ours = proc_read(getpid(), getpid(), "status", NULL);
+    if (!theirs || !ours)
+        return;
     int64_t our_capabilities = proc_field_number(ours, "CapEff", 16);
     facts->has_our_ids = ids_are(theirs, "Uid", getuid()) && ids_are(theirs, "Gid", getgid());
     facts->has_more_capabilities = proc_field_number(theirs, "CapPrm", 16) & ~our_capabilities;
@@ -116,31 +126,73 @@ static void gather_rights(AccessFacts *facts, pid_t tid)
     facts->files_are_closed =
         !facts->is_dumpable &&
         !(our_capabilities & (1 << CAP_DAC_READ_SEARCH | 1 << CAP_DAC_OVERRIDE));
+}
 
-    /* This file takes the same permission as attaching does, and disturbs nothing. */
-    g_autofree char *probe = proc_read(facts->pid, tid, "syscall", NULL);
-    facts->readable = probe || (errno != EPERM && errno != EACCES);
+/* This file takes the same permission as attaching does, and disturbs nothing. */
+static bool is_readable(pid_t pid, pid_t tid)
+{
+    g_autofree char *probe = proc_read(pid, tid, "syscall", NULL);
+    return probe || (errno != EPERM && errno != EACCES);
+}
+
+static bool read_leader(pid_t *pid, ThreadStat *stat)
+{
+    if (!proc_read_stat(*pid, *pid, stat))
+        return false;
+    if (!proc_is_other_thread(stat))
+        return true;
+    g_autofree char *status = proc_read(*pid, *pid, "status", NULL);
+    if (status)
+        *pid = (pid_t)proc_field_number(status, "Tgid", 10);
+    return status && proc_read_stat(*pid, *pid, stat);
 }
 
 bool access_check(pid_t *pid, GError **error)
 {
-    g_autofree char *status = proc_read(*pid, *pid, "status", NULL);
-    if (!status && access("/proc/self/task", F_OK))
-        return fail(error,
-                    "/proc is missing or from another PID namespace. Mount it with 'mount -t "
-                    "proc proc /proc'");
-    if (status)
-        *pid = (pid_t)proc_field_number(status, "Tgid", 10);
     ThreadStat stat = {0};
-    AccessFacts facts = {.pid = *pid, .exists = proc_read_stat(*pid, *pid, &stat)};
+    bool exists = read_leader(pid, &stat);
+    Absence absence = exists ? ABSENCE_GONE : proc_absence(*pid, *pid);
+    if (absence == ABSENCE_UNKNOWN)
+        return fail_errno(error, "cannot read /proc/%d", *pid);
     g_autofree char *name = text_printable(stat.name);
-    facts.name = name;
-    if (facts.exists) {
-        gather_rights(&facts, live_thread(*pid, &stat));
+    AccessFacts facts = {*pid, name, exists, .is_hidden = absence == ABSENCE_HIDDEN};
+    if (exists) {
+        pid_t tid = live_thread(*pid, &stat);
+        facts.readable = is_readable(*pid, tid);
+        if (!facts.readable && error)
+            gather_rights(&facts, tid);
         facts.is_wcprof = *pid == getpid();
         facts.is_kernel_thread = stat.flags & THREAD_OF_KERNEL;
         facts.is_zombie = stat.dead;
         facts.is_32_bit = stat.stack_start && stat.stack_start <= UINT32_MAX;
     }
     return access_judge(&facts, error);
+}
+
+bool access_check_proc(GError **error)
+{
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_max < LEAST_DESCRIPTORS)
+        return fail(error,
+                    "wcprof needs %d descriptors, and may open only %d. Raise that with ulimit -n",
+                    LEAST_DESCRIPTORS, (int)limit.rlim_max);
+    g_autofree char *status = NULL;
+    g_autoptr(GError) cause = NULL;
+    if (!g_file_get_contents("/proc/self/status", &status, NULL, &cause) &&
+        cause->code != G_FILE_ERROR_NOENT)
+        return fail(error, "%s", cause->message);
+    /* It lists our id in each namespace from that of /proc inwards. */
+    g_autoptr(GArray) ids = proc_parse_ids(proc_field(status ?: "", "NSpid") ?: "");
+    if (status && ids->len <= 1)
+        return true;
+    return fail(error,
+                "/proc is missing or from another PID namespace, so its ids are not wcprof's. "
+                "Mount this namespace's own, as 'unshare --mount-proc' and 'nsenter --mount' "
+                "do, or with 'mount -t proc proc /proc'");
+}
+
+bool access_is_limited_by_hidepid(void)
+{
+    ThreadStat first;
+    return !proc_read_stat(1, 1, &first) && proc_absence(1, 1) == ABSENCE_HIDDEN;
 }

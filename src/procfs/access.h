@@ -9,6 +9,7 @@ typedef struct {
     pid_t pid;
     const char *name; /* printable */
     bool exists, is_zombie, is_kernel_thread, is_wcprof, is_32_bit;
+    bool is_hidden;   /* it lives, but /proc shows nothing of it */
     bool readable;    /* the kernel lets us see its registers and memory */
     bool has_our_ids; /* all its user and group ids are ours */
     bool is_dumpable;
@@ -23,3 +24,9 @@ bool access_judge(const AccessFacts *facts, GError **error);
 
 /* Gathers the facts and judges them. If *pid is a thread's id, it becomes its process's. */
 bool access_check(pid_t *pid, GError **error);
+
+/* Fails unless /proc is that of wcprof's own PID namespace, and there are descriptors to read it.
+ */
+bool access_check_proc(GError **error);
+/* Whether /proc leaves out processes that live. */
+bool access_is_limited_by_hidepid(void);

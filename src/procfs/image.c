@@ -1,9 +1,7 @@
 #include "procfs/image.h"
 
-#include "base/fd.h"
 #include "procfs/proc.h"
-
-#include <fcntl.h>
+#include "procfs/shared_root.h"
 
 /* NStgid lists the id in each nested namespace, the innermost last. */
 static pid_t inner_pid(const char *status, pid_t pid)
@@ -29,7 +27,7 @@ Image *image_open(pid_t pid, pid_t tid, uint64_t code_start)
         .pid = pid,
         .inner_pid = inner_pid(status, pid),
         .uid = (uid_t)proc_field_number(status, "Uid", 10),
-        .root_fd = proc_open(pid, tid, "root", O_PATH),
+        .root_fd = shared_root_open(pid, tid),
         .code_start = code_start,
         .jit_keeps_fp = asks_for_fp(pid, tid, "cmdline") || asks_for_fp(pid, tid, "environ"),
     };
@@ -41,7 +39,7 @@ Image *image_inherit(const Image *ancestor, pid_t pid, uint64_t code_start)
     Image *image = g_atomic_rc_box_new(Image);
     *image = *ancestor;
     image->pid = image->inner_pid = pid;
-    image->root_fd = fcntl(ancestor->root_fd, F_DUPFD_CLOEXEC, 0);
+    image->root_fd = shared_root_keep(ancestor->root_fd);
     image->code_start = code_start;
     return image;
 }
@@ -53,7 +51,7 @@ Image *image_ref(Image *image)
 
 static void image_clear(void *image)
 {
-    fd_close(&((Image *)image)->root_fd);
+    shared_root_close(((Image *)image)->root_fd);
 }
 
 void image_unref(Image *image)

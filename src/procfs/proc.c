@@ -2,7 +2,7 @@
 
 #include "base/fd.h"
 
-#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -178,6 +178,35 @@ bool proc_read_stat(pid_t pid, pid_t tid, ThreadStat *stat)
     return text && proc_parse_stat(text, stat);
 }
 
+Absence proc_absence(pid_t pid, pid_t tid)
+{
+    int cause = errno;
+    bool lives = cause != ESRCH && (!syscall(SYS_tgkill, pid, tid, 0) || errno != ESRCH);
+    bool is_withheld = cause == ENOENT || cause == EPERM || cause == EACCES;
+    /* In a process that shows, such a thread is just giving way to an exec. */
+    bool is_hidden = lives && is_withheld && !proc_count_threads(pid);
+    errno = cause;
+    return is_hidden ? ABSENCE_HIDDEN : lives && !is_withheld ? ABSENCE_UNKNOWN : ABSENCE_GONE;
+}
+
+bool proc_lives(pid_t pid, uint64_t start_time)
+{
+    /* Counted first, since a thread that execs then takes the dead leader's place. */
+    bool has_others = proc_count_threads(pid) > 1;
+    ThreadStat stat;
+    if (!proc_read_stat(pid, pid, &stat))
+        return proc_absence(pid, pid) == ABSENCE_UNKNOWN || has_others;
+    return stat.start_time == start_time && (has_others || !stat.dead);
+}
+
+int proc_count_threads(pid_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    struct stat directory;
+    return stat(path, &directory) ? 0 : (int)directory.st_nlink - 2;
+}
+
 typedef struct {
     char text[64];
 } DescriptorPath;
@@ -204,29 +233,6 @@ bool proc_descriptor_type(pid_t pid, pid_t tid, int descriptor, mode_t *mode, de
     *mode = file.stx_mode;
     *device = makedev(file.stx_rdev_major, file.stx_rdev_minor);
     return true;
-}
-
-int proc_count_threads(int task_fd)
-{
-    struct stat directory;
-    return fstat(task_fd, &directory) ? 0 : (int)directory.st_nlink - 2;
-}
-
-GArray *proc_list_threads(int task_fd, int skipped)
-{
-    GArray *ids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    _Alignas(struct dirent64) char entries[16384];
-    /* Positions 0 and 1 are "." and "..". */
-    lseek(task_fd, 2 + skipped, SEEK_SET);
-    for (long size; (size = syscall(SYS_getdents64, task_fd, entries, sizeof entries)) > 0;) {
-        for (long at = 0; at < size;) {
-            const struct dirent64 *entry = (const void *)(entries + at);
-            pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-            g_array_append_val(ids, id);
-            at += entry->d_reclen;
-        }
-    }
-    return ids;
 }
 
 GArray *proc_parse_ids(const char *text)

@@ -53,6 +53,18 @@ typedef struct {
     uint64_t sp, pc;
 } SyscallStat;
 
+/* A leader that has exited stays a zombie while its other threads run on. */
+static inline bool proc_has_exited(const ThreadStat *leader)
+{
+    return leader->dead && leader->thread_count <= 1;
+}
+
+/* Whether it is any thread but its process's leader. */
+static inline bool proc_is_other_thread(const ThreadStat *stat)
+{
+    return stat->exit_signal < 0;
+}
+
 bool proc_parse_stat(const char *text, ThreadStat *stat);
 bool proc_parse_schedstat(const char *text, SchedStat *sched);
 bool proc_parse_syscall(const char *text, SyscallStat *blocked);
@@ -71,14 +83,24 @@ char *proc_read(pid_t pid, pid_t tid, const char *name, size_t *length);
 char *proc_read_fd(int fd, size_t *length);
 int proc_open(pid_t pid, pid_t tid, const char *name, int flags);
 bool proc_read_stat(pid_t pid, pid_t tid, ThreadStat *stat);
+
+typedef enum {
+    ABSENCE_GONE,
+    ABSENCE_HIDDEN,  /* it lives, but /proc is mounted with hidepid */
+    ABSENCE_UNKNOWN, /* the read failed for a reason of our own, such as a lack of descriptors */
+} Absence;
+
+/* Why a thread's stat could not be read just now. Takes errno, and keeps it. */
+Absence proc_absence(pid_t pid, pid_t tid);
+/* A leader that has exited still counts. */
+int proc_count_threads(pid_t pid);
+/* False once the process that started at this time has exited, or is hidden. */
+bool proc_lives(pid_t pid, uint64_t start_time);
+
 /* What a descriptor refers to, as its link says; "" if it is closed. Never touches the file. */
 void proc_read_descriptor(pid_t pid, pid_t tid, int descriptor, char *link, size_t size);
 /* Its file type and device number, from what the kernel has cached. */
 bool proc_descriptor_type(pid_t pid, pid_t tid, int descriptor, mode_t *mode, dev_t *device);
 
-/* `task_fd` is an open /proc/PID/task. A leader that has exited still counts. */
-int proc_count_threads(int task_fd);
-/* Thread ids, oldest first, leaving out the first `skipped`. */
-GArray *proc_list_threads(int task_fd, int skipped);
 /* The numbers in a text such as that of `children`. */
 GArray *proc_parse_ids(const char *text);

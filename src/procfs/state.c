@@ -44,3 +44,11 @@ bool mode_parse(const char *text, RunMode *mode)
     }
     return false;
 }
+
+const char *state_or_mode_name(size_t index)
+{
+    if (index < STATE_COUNT)
+        return state_name(index);
+    size_t mode = MODE_USER + index - STATE_COUNT;
+    return mode < MODE_COUNT ? mode_name(mode) : NULL;
+}

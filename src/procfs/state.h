@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef enum {
     STATE_RUNNING,
@@ -29,3 +30,6 @@ typedef enum {
 /* "" for MODE_UNKNOWN. */
 const char *mode_name(RunMode mode);
 bool mode_parse(const char *text, RunMode *mode);
+
+/* The states and then the modes, as --state takes them; NULL past the last. */
+const char *state_or_mode_name(size_t index);

@@ -4,8 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/resource.h>
+
+enum {
+    LEAST_SPARE = 128 /* descriptors for all else that wcprof opens */
+};
 
 int thread_files_make_room(void)
 {
@@ -13,16 +16,17 @@ int thread_files_make_room(void)
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
-    int keep_below = (int)MIN(limit.rlim_cur * 3 / 4, 32768);
+    int most = (int)MIN(limit.rlim_cur, 1 << 20);
+    int keep_below = CLAMP(most - MAX(most / 4, LEAST_SPARE), 1, 32768);
     /* Once there are threads, each growth of the descriptor table waits for RCU, for many ticks. */
     g_auto(Fd) any = open("/", O_PATH | O_CLOEXEC);
     close(fcntl(any, F_DUPFD_CLOEXEC, keep_below - 1));
     return keep_below;
 }
 
-ThreadFiles thread_files_new(int task_fd, pid_t tid, int keep_below)
+ThreadFiles thread_files_new(pid_t pid, pid_t tid, int keep_below)
 {
-    return (ThreadFiles){task_fd, tid, keep_below, {-1, -1, -1, -1}};
+    return (ThreadFiles){pid, tid, keep_below, {-1, -1, -1, -1}};
 }
 
 void thread_files_rest(ThreadFiles *files)
@@ -40,11 +44,8 @@ void thread_files_close(ThreadFiles *files)
 static int open_file(ThreadFiles *files, ThreadFile file)
 {
     static const char *const names[FILE_COUNT] = {"schedstat", "stat", "syscall", "children"};
-    if (files->fds[file] < 0) {
-        char path[32];
-        snprintf(path, sizeof path, "%d/%s", files->tid, names[file]);
-        files->fds[file] = openat(files->task_fd, path, O_RDONLY | O_CLOEXEC);
-    }
+    if (files->fds[file] < 0)
+        files->fds[file] = proc_open(files->pid, files->tid, names[file], O_RDONLY);
     return files->fds[file];
 }
 

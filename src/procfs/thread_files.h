@@ -14,8 +14,7 @@ typedef enum {
 } ThreadFile;
 
 typedef struct {
-    int task_fd; /* the process's /proc/PID/task, borrowed */
-    pid_t tid;
+    pid_t pid, tid;
     int keep_below; /* descriptors from this number up are closed after each read */
     int fds[FILE_COUNT];
 } ThreadFiles;
@@ -24,7 +23,7 @@ typedef struct {
  * Call it before any thread starts. */
 int thread_files_make_room(void);
 
-ThreadFiles thread_files_new(int task_fd, pid_t tid, int keep_below);
+ThreadFiles thread_files_new(pid_t pid, pid_t tid, int keep_below);
 /* Closes all but schedstat, which is all that an idle thread needs. */
 void thread_files_rest(ThreadFiles *files);
 void thread_files_close(ThreadFiles *files);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/values.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -46,12 +47,10 @@ bool filter_add_states(Filter *filter, const char *list, GError **error)
             break;
         }
     }
-    if (!states && !modes)
-        return fail_usage(error,
-                          "'%s' is not a list of states; choose among running, sleeping, "
-                          "uninterruptible and stopped (or R, S, D, T), and user, kernel, "
-                          "queued and throttled",
-                          list);
+    if (!states && !modes) {
+        g_autofree char *choices = value_list_choices(state_or_mode_name);
+        return fail_usage(error, "'%s' is not a list of states; choose among %s", list, choices);
+    }
     filter->states |= states;
     filter->modes |= modes;
     return true;

@@ -23,14 +23,18 @@ enum {
 typedef struct {
     CommandKind command;
     bool help, version, quiet;
+    bool args;                        /* command lines may be saved and shown */
+    void (*say)(const char *message); /* tells the user of something slow */
 
-    GArray *pids;   /* of pid_t */
+    GArray *pids; /* of pid_t */
+    Selection selection;
     char **program; /* the command to launch, or NULL */
     char **files;   /* the profiles to report on, or NULL */
 
     int rate_hz;
     int64_t duration_ns, delay_ns;
     bool paused, children, kernel;
+    bool chose_children; /* with --children or --no-children */
     StopMode stop;
     Filter filter;
     char **debug_dirs;

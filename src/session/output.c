@@ -113,6 +113,11 @@ static const Format formats[] = {
     {"trace", ".json", write_trace, IS_TIMELINE, "https://ui.perfetto.dev, or speedscope ", ""},
 };
 
+const char *output_format_name(size_t index)
+{
+    return index < G_N_ELEMENTS(formats) ? formats[index].name : NULL;
+}
+
 /* "text, folded" for the formats that have all of these traits. */
 static char *list_formats(unsigned traits)
 {

@@ -16,6 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 /* Whether it is written in place, so that a second write would follow the first. */
 bool output_is_stream(const Output *output);
 
+/* The formats, by index; NULL past the last. */
+const char *output_format_name(size_t index);
 /* The usual ending of a file in this format, which may be NULL. */
 const char *output_extension(const char *format);
 

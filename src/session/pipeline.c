@@ -36,11 +36,6 @@ static bool wants_running(const void *filter, pid_t tid, const char *name)
     return false;
 }
 
-static void print_progress(const char *message)
-{
-    fprintf(stderr, "wcprof: %s\n", message);
-}
-
 static pid_t if_memory_answers(pid_t pid)
 {
     g_autoptr(Peeks) peeks = peeks_new();
@@ -54,6 +49,7 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         .duration_ns = options->duration_ns == NO_DURATION ? INT64_MAX : options->duration_ns};
     SamplerSettings settings = {
         .pids = targets->pids,
+        .selection = options->selection,
         .launched = targets->launched,
         .children = options->children,
         .kernel = options->kernel,
@@ -69,7 +65,7 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
     if (settings.is_brief)
         settings.answering_pid = if_memory_answers(g_array_index(targets->pids, pid_t, 0));
     pipeline->symbolizer = symbolizer_new(&(SymbolOptions){options->debug_dirs, options->debuginfod,
-                                                           options->quiet ? NULL : print_progress});
+                                                           options->quiet ? NULL : options->say});
     pipeline->labeler = wait_labeler_new(pipeline->symbolizer);
     pipeline->tracker =
         tracker_new(pipeline->symbolizer, settings.period_ns, wait_label, pipeline->labeler);

@@ -37,13 +37,12 @@ Session *session_open_logged(const Options *options, char **log_path, GError **e
     return session;
 }
 
-void program_log_finish(const char *log_path)
+bool program_log_finish(const char *log_path)
 {
     struct stat log;
     if (stat(log_path, &log))
-        return;
-    if (log.st_size)
-        fprintf(stderr, "The program's output is in %s\n", log_path);
-    else
+        return false;
+    if (!log.st_size)
         unlink(log_path);
+    return log.st_size;
 }

@@ -8,5 +8,5 @@
 /* As session_open. Sets *log_path if it makes the file. */
 Session *session_open_logged(const Options *options, char **log_path, GError **error);
 
-/* Removes the file if it is empty, and else says where it is. */
-void program_log_finish(const char *log_path);
+/* Removes the file if it is empty, and returns whether it stays. */
+bool program_log_finish(const char *log_path);

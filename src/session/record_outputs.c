@@ -30,7 +30,9 @@ char *record_default_path(const Session *session, const char *format)
 {
     g_autofree char *name = g_strndup(session_name(session), 64);
     g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.+", '_');
-    return g_strdup_printf("wcprof-%s-%d%s", name, session_pid(session), output_extension(format));
+    g_autofree char *id = g_strdup_printf("-%d", session_pid(session));
+    return g_strconcat("wcprof-", name, session_pid(session) ? id : "", output_extension(format),
+                       NULL);
 }
 
 /* DIR/NAME.prof gives DIR/NAME-20270101T120000Z.prof, and never the name of a file that exists. */

@@ -245,7 +245,7 @@ Symbolizer *session_symbolizer(Session *session)
 
 pid_t session_pid(const Session *session)
 {
-    return g_array_index(session->targets.pids, pid_t, 0);
+    return session->targets.is_selection ? 0 : g_array_index(session->targets.pids, pid_t, 0);
 }
 
 const char *session_name(const Session *session)
@@ -256,6 +256,12 @@ const char *session_name(const Session *session)
 const char *session_command(const Session *session)
 {
     return session->targets.command;
+}
+
+const char *const *session_notes(const Session *session)
+{
+    static const char *const none[] = {NULL};
+    return session->targets.notes ? (const char *const *)session->targets.notes : none;
 }
 
 void session_on_signal(Session *session, int signal, void (*handler)(void *), void *context)
@@ -295,5 +301,7 @@ Profile *session_profile(Session *session, Tally *tally)
         session_catch_up(session);
     Profile *profile = tally_profile(tally);
     profile->command = profile_string(profile, session->targets.command);
+    for (const char *const *note = session_notes(session); *note; note++)
+        profile_add_note(profile, *note);
     return profile;
 }

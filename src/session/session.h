@@ -13,7 +13,7 @@ enum {
     EXIT_BY_SIGNAL = 256 /* plus the number of the signal that ended a launched program */
 };
 
-/* Checks that the processes of -p can be profiled, or forks for the program. The program and
+/* Checks that the processes can be profiled, or forks for the program. The program and
  * sampling start with session_run, unless the session is paused. The options must outlive it. */
 Session *session_open(const Options *options, GError **error);
 /* Waits for a launched program, and returns its exit status; else 0. Frees the session. */
@@ -23,10 +23,13 @@ int session_close(Session *session);
 struct event_base *session_loop(Session *session);
 Tracker *session_tracker(Session *session);
 Symbolizer *session_symbolizer(Session *session);
-/* The first target's id and name, and its command line. Both strings are printable. */
+/* The first target's id, or 0 for a selection; a short name; and a phrase for all the targets,
+ * which holds arguments only with --args. Both strings are printable. */
 pid_t session_pid(const Session *session);
 const char *session_name(const Session *session);
 const char *session_command(const Session *session);
+/* Sentences on processes that were left out; NULL-terminated. */
+const char *const *session_notes(const Session *session);
 
 /* Calls `handler` from the loop for SIGUSR1, SIGUSR2, or SIGWINCH; for SIGTSTP just before
  * wcprof stops, and for SIGCONT just after. */

@@ -1,76 +1,110 @@
 #include "session/targets.h"
 
-#include "base/error.h"
-#include "base/fd.h"
 #include "base/text.h"
+#include "isolate/peek.h"
 #include "procfs/access.h"
 #include "procfs/proc.h"
+#include "session/choose.h"
 
-#include <fcntl.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434
 #endif
 
-static bool add_process(Targets *targets, pid_t pid, GError **error)
+enum {
+    MOST_IDS_SHOWN = 8,
+    LONGEST_COMMAND = 4096,
+};
+
+static bool add_processes(Targets *targets, const pid_t *pids, size_t count, GError **error)
 {
-    if (!access_check(&pid, error))
-        return false;
-    for (size_t i = 0; i < targets->pids->len; i++)
-        if (g_array_index(targets->pids, pid_t, i) == pid)
-            return true;
-    int stat_fd = proc_open(pid, pid, "stat", O_RDONLY);
-    g_array_append_val(targets->pids, pid);
-    g_array_append_val(targets->stat_fds, stat_fd);
+    g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < count; i++) {
+        pid_t pid = pids[i];
+        if (!access_check(&pid, error))
+            return false;
+        if (!g_hash_table_add(added, GINT_TO_POINTER(pid)))
+            continue;
+        ThreadStat leader = {0};
+        proc_read_stat(pid, pid, &leader);
+        g_array_append_val(targets->pids, pid);
+        g_array_append_val(targets->start_times, leader.start_time);
+    }
     return true;
 }
 
-/* A command line may hold secrets, and reading it can hang, so a process goes by its name. */
-static void name_after_process(Targets *targets)
+/* NULL if it cannot be read, as when the process is hung. */
+static char *read_command_line(pid_t pid)
 {
-    pid_t pid = g_array_index(targets->pids, pid_t, 0);
+    g_autoptr(Peeks) peeks = peeks_new();
+    const Peek *peek = peek_file(peeks, pid, pid, "cmdline", LONGEST_COMMAND);
+    peeks_run(peeks, PEEK_PATIENCE_MS);
+    if (!peek->bytes || !*(const char *)peek->bytes)
+        return NULL;
+    g_autofree char *line = g_memdup2(peek->bytes, peek->size + 1);
+    for (size_t i = 0; i < peek->size; i++)
+        line[i] = line[i] ?: ' ';
+    return text_printable(g_strchomp(line));
+}
+
+static void name_after_process(Targets *targets, bool with_arguments)
+{
+    const GArray *pids = targets->pids;
+    pid_t pid = g_array_index(pids, pid_t, 0);
     ThreadStat stat = {0};
     proc_read_stat(pid, pid, &stat);
     targets->name = text_printable(stat.name);
-    GString *command = g_string_new(targets->name);
-    for (size_t i = 0; i < targets->pids->len; i++)
-        g_string_append_printf(command, "%s%d", i ? ", " : " (pid ",
-                               g_array_index(targets->pids, pid_t, i));
+    g_autofree char *line = with_arguments ? read_command_line(pid) : NULL;
+    GString *command = g_string_new(line ?: targets->name);
+    for (size_t i = 0; i < MIN(pids->len, MOST_IDS_SHOWN); i++)
+        g_string_append_printf(command, "%s%d", i ? ", " : " (pid ", g_array_index(pids, pid_t, i));
+    if (pids->len > MOST_IDS_SHOWN)
+        g_string_append_printf(command, " and %u more", pids->len - MOST_IDS_SHOWN);
     targets->command = g_string_free(g_string_append_c(command, ')'), FALSE);
 }
 
-static void name_after_program(Targets *targets, char **argv)
+static void name_after_program(Targets *targets, char **argv, bool with_arguments)
 {
     g_autofree char *name = g_path_get_basename(argv[0]);
-    g_autofree char *command = g_strjoinv(" ", argv);
+    g_autofree char *line = g_strjoinv(" ", argv);
     targets->name = text_printable(name);
-    targets->command = text_printable(command);
+    targets->command = text_printable(with_arguments ? line : name);
 }
 
-static void close_element(void *fd)
+static void name_after_selection(Targets *targets, const Selection *selection)
 {
-    fd_close(fd);
+    char **patterns = selection->names ?: selection->cgroups;
+    g_autofree char *name = g_path_get_basename(patterns ? patterns[0] : "all");
+    g_autofree char *description = selection_describe(selection);
+    targets->name = text_printable(name);
+    targets->command = text_printable(description);
 }
 
 bool targets_open(Targets *targets, const Options *options, GError **error)
 {
     *targets = (Targets){
         .pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
-        .stat_fds = g_array_new(FALSE, FALSE, sizeof(int)),
+        .start_times = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .is_selection = selection_is_set(&options->selection),
         .launch.fd = -1,
     };
-    g_array_set_clear_func(targets->stat_fds, close_element);
+    if (!access_check_proc(error))
+        return false;
     if (options->program) {
-        name_after_program(targets, options->program);
+        name_after_program(targets, options->program, options->args);
         targets->launched = launch_prepare(&targets->launch, options->program, error);
         /* Under a strict policy, even our own child is out of reach. */
-        return targets->launched && add_process(targets, targets->launch.pid, error);
+        return targets->launched && add_processes(targets, &targets->launch.pid, 1, error);
     }
-    for (size_t i = 0; i < options->pids->len; i++)
-        if (!add_process(targets, g_array_index(options->pids, pid_t, i), error))
-            return false;
-    name_after_process(targets);
+    if (targets->is_selection) {
+        name_after_selection(targets, &options->selection);
+        return choose_processes(&options->selection, targets->pids, &targets->notes, error);
+    }
+    if (!add_processes(targets, (const pid_t *)options->pids->data, options->pids->len, error))
+        return false;
+    name_after_process(targets, options->args);
     return true;
 }
 
@@ -78,9 +112,10 @@ void targets_clear(Targets *targets)
 {
     launch_cancel(&targets->launch);
     g_array_unref(targets->pids);
-    g_array_unref(targets->stat_fds);
+    g_array_unref(targets->start_times);
     g_free(targets->name);
     g_free(targets->command);
+    g_strfreev(targets->notes);
 }
 
 bool targets_start(Targets *targets, GError **error)
@@ -88,21 +123,17 @@ bool targets_start(Targets *targets, GError **error)
     return !targets->launched || launch_run(&targets->launch, error);
 }
 
-static bool has_exited(int stat_fd)
-{
-    ThreadStat stat;
-    g_autofree char *text = proc_read_fd(stat_fd, NULL);
-    return !text || !proc_parse_stat(text, &stat) || (stat.dead && stat.thread_count <= 1);
-}
-
 bool targets_have_exited(Targets *targets)
 {
-    if (targets->launched)
+    if (targets->launched) {
         launch_reap(&targets->launch);
-    for (size_t i = 0; i < targets->stat_fds->len; i++)
-        if (!has_exited(g_array_index(targets->stat_fds, int, i)))
-            return false;
-    return true;
+        return targets->launch.exited;
+    }
+    while (targets->exited < targets->start_times->len &&
+           !proc_lives(g_array_index(targets->pids, pid_t, targets->exited),
+                       g_array_index(targets->start_times, uint64_t, targets->exited)))
+        targets->exited++;
+    return !targets->is_selection && targets->exited == targets->pids->len;
 }
 
 int targets_open_exit_fd(const Targets *targets)

@@ -1,18 +1,22 @@
-/* The processes that the user named or launched: who they are, and whether they still live. */
+/* The processes that the user named, chose or launched: who they are, and whether they still live.
+ */
 #pragma once
 
 #include "session/launch.h"
 #include "session/options.h"
 
 typedef struct {
-    GArray *pids;     /* of pid_t */
-    GArray *stat_fds; /* one for each; they never pass to a process that reuses an id */
+    GArray *pids;        /* of pid_t; those of the start, and never empty */
+    GArray *start_times; /* of uint64_t; they tell each from a later process with its id */
+    size_t exited;       /* so many of the first are known to have exited */
+    bool is_selection;   /* others may come, so they never all exit */
     bool launched;
     Launch launch;
-    char *name, *command; /* of the first; printable */
+    char *name, *command; /* printable */
+    char **notes;         /* sentences on processes that were left out, or NULL */
 } Targets;
 
-/* Checks the processes of -p, or prepares the launch. Clear them whether or not it succeeds. */
+/* Checks the processes, or prepares the launch. Clear them whether or not it succeeds. */
 bool targets_open(Targets *targets, const Options *options, GError **error);
 void targets_clear(Targets *targets);
 

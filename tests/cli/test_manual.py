@@ -15,7 +15,7 @@ SCRIPT = f"{BUILD}/completions/wcprof"
 
 def options_in_help(command):
     """Each long option's letter and description."""
-    text = wcprof(command, "--help").stdout
+    text = re.sub(r"\n {27}", "", wcprof(command, "--help").stdout)
     lines = re.findall(r"^  (?:-(\w),|   ) (--\S+)(.*)", text, re.M)
     assert len(lines) > 5
     return {name: (letter, rest) for letter, name, rest in lines}

@@ -1,0 +1,58 @@
+"""A shortage of descriptors, or a file that /proc lacks, is never taken for an answer."""
+
+import os
+import resource
+from collections import Counter
+
+import pytest
+from support import build, record, wait_until, wcprof
+from support.live import Recording, children_of, state_of
+
+
+def descriptors(most):
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def test_1500_processes_under_1024_descriptors(spawn):
+    parent = spawn(build("long_runs/idlers.c"), 1500, ready=True)
+    everyone = [parent.pid, *children_of(parent.pid)]
+    wait_until(lambda: all(state_of(pid) == "S" for pid in everyone))
+    for targets in [parent.pid, "--children"], everyone:
+        profile = record("-d", "0.1", "-p", *targets, preexec_fn=descriptors(1024))
+        seconds = Counter()
+        for sample in profile.select("idle", where=lambda sample: sample.whole):
+            seconds[int(sample.labels["pid"])] += sample.seconds
+        assert seconds == pytest.approx(dict.fromkeys(everyone, 0.1))
+
+
+def test_too_few_descriptors_are_refused(spawn):
+    run = wcprof("-p", spawn("cat").pid, status=1, preexec_fn=descriptors(12))
+    assert "ulimit -n" in run.stderr
+
+
+def test_running_out_of_descriptors_ends_no_process(spawn):
+    target = spawn(build("long_runs/service.c"), ready=True)
+    recording = Recording(spawn, "-p", target.pid, preexec_fn=descriptors(100))
+    resource.prlimit(recording.pid, resource.RLIMIT_NOFILE, (3, 100))
+    recording.await_ticks(30)
+    resource.prlimit(recording.pid, resource.RLIMIT_NOFILE, (100, 100))
+    recording.await_ticks(3)
+    profile = recording.finish()
+    assert profile.seconds(thread="idle") == pytest.approx(profile.duration)
+    assert any("Too many open files" in comment for comment in profile.comments)
+
+
+def test_children_are_found_on_a_kernel_that_does_not_list_them(spawn):
+    shim = build("long_runs/no_children.c", "-shared", "-fPIC", "-U_FORTIFY_SOURCE")
+    env = os.environ | {"LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    script = "exec 3<&0; (cat <&3; true) | tr a b & echo ready; sleep 60"
+    target = spawn("sh", "-c", script, ready=True)
+    spawn("tail", "-f", "/dev/null")
+
+    def names(*options):
+        return {sample.labels["process"] for sample in record(*options, env=env).samples}
+
+    family = {"sh", "cat", "tr", "sleep"}
+    wait_until(lambda: names("-p", target.pid, "--children", "-d", "50ms") == family)
+    with_an_orphan = "(tail -f /dev/null --pid $$ &); sleep 0.3; true"
+    assert names("--", "sh", "-c", with_an_orphan) == {"sh", "tail", "sleep"}
