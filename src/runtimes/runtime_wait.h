@@ -10,6 +10,7 @@ typedef enum {
     RUNTIME_WAIT_WORK,      /* a service thread, a pool's worker or an event loop with no work */
     RUNTIME_WAIT_LOCK,      /* it goes on once the lock is released */
     RUNTIME_WAIT_TURN,      /* for a lock that changes hands by itself, such as the GIL */
+    RUNTIME_WAIT_PAUSE,     /* the runtime has stopped it; `name` says for what */
     RUNTIME_WAIT_JOIN,      /* for the holder to exit */
     RUNTIME_WAIT_RESULT,    /* for a future or a latch: it has work that it cannot finish */
     RUNTIME_WAIT_CONDITION, /* which may be for work or for anything else */
@@ -29,4 +30,6 @@ typedef struct {
     bool holder_has_exited;
     bool timed;       /* the program set a timeout; the runtime's own polling does not count */
     bool blocks_loop; /* with any kind: an event loop called this, and serves nobody meanwhile */
+    char coroutine[RUNTIME_NAME_SIZE]; /* which the loop runs, also if the thread does; or "" */
+    bool is_service; /* with RUNTIME_WAIT_WORK: the runtime's own thread, such as a compiler's */
 } RuntimeWait;
