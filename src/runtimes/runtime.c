@@ -1,7 +1,10 @@
 #include "runtimes/runtime.h"
 
+#include "runtimes/python/python.h"
+
 /* The first to recognise a process has it. */
 static const RuntimeKind *const kinds[] = {
+    &python_runtime,
     NULL,
 };
 

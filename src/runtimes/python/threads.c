@@ -1,0 +1,121 @@
+#include "runtimes/python/threads.h"
+
+#include "base/fd.h"
+#include "procfs/proc.h"
+#include "runtimes/python/objects.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+enum {
+    MOST_STATES = 100000,
+    NEIGHBOURS = 16,
+    /* From 3.12: of a thread's states, one in each interpreter, this is the one in use. */
+    STATUS_IS_CURRENT = 1 << 3,
+    MODULE_DICT = 0,
+};
+
+static uint64_t read_inner_tid(pid_t tid)
+{
+    char status[8192];
+    g_auto(Fd) fd = proc_open(tid, tid, "status", O_RDONLY);
+    ssize_t size = read(fd, status, sizeof status - 1);
+    status[MAX(size, 0)] = '\0';
+    uint64_t id = 0;
+    for (char *at = (char *)proc_field(status, "NSpid"); at && g_ascii_isdigit(*at);
+         at += *at == '\t')
+        id = strtoul(at, &at, 10);
+    return id;
+}
+
+/* Not by the state's native_thread_id, which is new in 3.11 and can be stale after a fork. */
+static bool is_this_thread(Heap *heap, ThreadHint *hint, uint64_t ident)
+{
+    const CopySource *source = heap->source;
+    if (ident == source->thread_pointer || ident == hint->ident)
+        return ident;
+    if (!hint->inner_tid)
+        hint->inner_tid =
+            heap->layout->in_pid_namespace ? read_inner_tid(source->tid) : (uint64_t)source->tid;
+    return hint->inner_tid &&
+           hint->inner_tid == (uint64_t)heap_int(heap, ident + heap->layout->pthread_tid);
+}
+
+static bool has_frames(Heap *heap, uint64_t state)
+{
+    const PythonOffsets *at = &heap->layout->at;
+    if (at->thread_status && !(heap_int(heap, state + at->thread_status) & STATUS_IS_CURRENT))
+        return false;
+    uint64_t frame = heap_word(heap, state + at->thread_frame);
+    /* Outside the evaluator, the C frame is the state's own. */
+    return at->cframe_previous ? heap_word(heap, frame + at->cframe_previous) : frame;
+}
+
+static bool try_state(Heap *heap, ThreadHint *hint, uint64_t state)
+{
+    uint64_t ident = heap_word(heap, state + heap->layout->at.thread_id);
+    if (!has_frames(heap, state) || !is_this_thread(heap, hint, ident))
+        return false;
+    if (state != hint->state)
+        *hint = (ThreadHint){.state = state, .ident = ident, .inner_tid = hint->inner_tid};
+    return true;
+}
+
+/* The list has the newest first, and threads are sampled oldest first. */
+static bool search_neighbours(Heap *heap, ThreadHint *hint, uint64_t state)
+{
+    for (int i = 0; state && i < NEIGHBOURS; i++) {
+        state = heap_word(heap, state + STATE_PREVIOUS);
+        if (try_state(heap, hint, state))
+            return true;
+    }
+    return false;
+}
+
+static bool search_all(Heap *heap, ThreadHint *hint)
+{
+    const PythonOffsets *at = &heap->layout->at;
+    int left = MOST_STATES;
+    for (uint64_t interpreter = heap_word(heap, heap->layout->runtime + at->runtime_interpreters);
+         interpreter && left-- > 0;
+         interpreter = heap_word(heap, interpreter + at->interpreter_next)) {
+        for (uint64_t state = heap_word(heap, interpreter + at->interpreter_threads);
+             state && left-- > 0; state = heap_word(heap, state + STATE_NEXT))
+            if (try_state(heap, hint, state))
+                return true;
+    }
+    return false;
+}
+
+bool thread_find_state(Heap *heap, ThreadHint *hint, uint64_t *last_found)
+{
+    if (try_state(heap, hint, hint->state))
+        return true;
+    if (!search_neighbours(heap, hint, *last_found) && !search_all(heap, hint))
+        return false;
+    *last_found = hint->state;
+    return true;
+}
+
+static void find_active_threads(Heap *heap, ThreadHint *hint)
+{
+    uint64_t interpreter = heap_word(heap, hint->state + STATE_INTERPRETER);
+    uint64_t modules = heap_word(heap, interpreter + heap->layout->at.interpreter_modules);
+    uint64_t mark = dict_key_mark(heap, modules);
+    if (mark == hint->searched_modules)
+        return;
+    uint64_t threading = dict_find_name(heap, modules, "threading");
+    uint64_t globals = heap_word(heap, python_field(heap->layout, threading, MODULE_DICT));
+    hint->active_threads = dict_find_name(heap, globals, "_active");
+    if (!threading)
+        hint->searched_modules = mark;
+}
+
+uint64_t thread_find_object(Heap *heap, ThreadHint *hint)
+{
+    if (!hint->thread_object && !hint->active_threads)
+        find_active_threads(heap, hint);
+    if (!hint->thread_object)
+        hint->thread_object = dict_find_number(heap, hint->active_threads, hint->ident);
+    return hint->thread_object;
+}
