@@ -98,6 +98,8 @@ const OptionInfo *option_table(size_t *count)
          stop_mode_name},
         {"kernel", 0, NULL, RECORD | TOP | SERVE, SETS_FLAG, FIELD(kernel),
          "add kernel frames to stacks (root)"},
+        {"no-runtimes", 0, NULL, LIVE, SETS_FLAG, FIELD(no_runtimes),
+         "an interpreter's native frames, not its language's"},
         {"debug-dir", 0, "DIR", LIVE, ADDS_TEXT, FIELD(debug_dirs),
          "look for debug files here too; repeatable"},
         {"debuginfod", 0, NULL, LIVE, SETS_FLAG, FIELD(debuginfod),

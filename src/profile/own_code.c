@@ -64,9 +64,30 @@ bool frame_is_marker(const char *function)
     return function[0] == '[' && g_strv_contains(markers, function);
 }
 
+bool frame_is_python(const char *binary_path, const char *function, const char *file)
+{
+    return !*binary_path &&
+           (g_str_has_suffix(file, ".py") || *file == '<' || !strcmp(function, "<module>"));
+}
+
+/* The standard library, installed packages, and the scripts in bin that start them. */
+static bool is_installed_python(const char *function, const char *path)
+{
+    static const char *const folders[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
+                                          "/lib64/python3", "<frozen "};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+        if (strstr(path, folders[i]))
+            return true;
+    const char *bin = g_strrstr(path, "/bin/");
+    return bin && !strpbrk(bin + strlen("/bin/"), "/.") && !strcmp(function, "<module>");
+}
+
 bool frame_is_own(const char *binary_path, const char *function, const char *file)
 {
-    return !binary_is_runtime(binary_path) && !frame_is_marker(function) &&
-           !starts_with_any(function, runtime_names) && !starts_with_any(file, runtime_sources) &&
+    if (frame_is_python(binary_path, function, file))
+        return !is_installed_python(function, file);
+    return !binary_is_runtime(binary_path) && !is_installed_python(function, binary_path) &&
+           !frame_is_marker(function) && !starts_with_any(function, runtime_names) &&
+           !starts_with_any(file, runtime_sources) &&
            !bsearch(function, wrappers, G_N_ELEMENTS(wrappers), sizeof *wrappers, compare_name);
 }

@@ -8,6 +8,8 @@
  * `binary_path` and `file` are "" where unknown. */
 bool frame_is_own(const char *binary_path, const char *function, const char *file);
 
+bool frame_is_python(const char *binary_path, const char *function, const char *file);
+
 /* Whether no code in this file is a program's own. It needs no symbols. */
 bool binary_is_runtime(const char *path);
 /* Whether this is one of the FRAME_ markers. */

@@ -38,7 +38,7 @@ typedef struct {
     StopMode stop;
     Filter filter;
     char **debug_dirs;
-    bool debuginfod;
+    bool debuginfod, no_runtimes;
 
     char **outputs; /* NULL for the default */
     const char *format;

@@ -69,6 +69,8 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
     pipeline->labeler = wait_labeler_new(pipeline->symbolizer);
     pipeline->tracker =
         tracker_new(pipeline->symbolizer, settings.period_ns, wait_label, pipeline->labeler);
+    if (options->no_runtimes)
+        tracker_ignore_runtimes(pipeline->tracker);
     pipeline->sampler = sampler_new(&settings);
 }
 

@@ -45,6 +45,11 @@ void tracker_free(Tracker *tracker)
     g_free(tracker);
 }
 
+void tracker_ignore_runtimes(Tracker *tracker)
+{
+    tracker->programs.no_runtimes = true;
+}
+
 void tracker_add_sink(Tracker *tracker, const SpanSink *sink)
 {
     g_ptr_array_add(tracker->context.sinks, (void *)sink);

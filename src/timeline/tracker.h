@@ -47,6 +47,8 @@ typedef struct Tracker Tracker;
 Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_wait,
                      void *namer_context);
 void tracker_free(Tracker *tracker);
+/* Keeps every stack native. Call it before the first event. */
+void tracker_ignore_runtimes(Tracker *tracker);
 
 /* The caller owns the sink. Settle first, for it to get exactly the time from or until now. */
 void tracker_add_sink(Tracker *tracker, const SpanSink *sink);
