@@ -39,7 +39,7 @@ static bool has_stack(const Event *event)
     return event->kind == EVENT_STACK || event->kind == EVENT_SAMPLE;
 }
 
-static size_t list_attachments(Event *event, Attachment list[static SNAPSHOT_PARTS + 3])
+static size_t list_attachments(Event *event, Attachment list[static SNAPSHOT_PARTS + 4])
 {
     size_t count = 0;
     if (event->kind == EVENT_STATE)
@@ -50,10 +50,8 @@ static size_t list_attachments(Event *event, Attachment list[static SNAPSHOT_PAR
         return count;
 
     StackEvent *stack = &event->stack;
-    if (stack->form == STACK_WALKED)
-        list[count++] =
-            (Attachment){(const void **)&stack->walk,
-                         offsetof(Walk, addresses) + stack->walk->depth * sizeof(uint64_t)};
+    if (stack->walk)
+        list[count++] = (Attachment){(const void **)&stack->walk, held_walk_size(stack->walk)};
     for (size_t i = 0; stack->form == STACK_COPIED && i < SNAPSHOT_PARTS; i++) {
         MemoryCopy *part = &stack->snapshot.parts[i];
         list[count++] = (Attachment){(const void **)&part->bytes, part->size};
@@ -74,7 +72,7 @@ static size_t in_whole_words(size_t size)
 
 static bool try_send(Channel *channel, Event event, size_t limit)
 {
-    Attachment attachments[SNAPSHOT_PARTS + 3];
+    Attachment attachments[SNAPSHOT_PARTS + 4];
     size_t count = list_attachments(&event, attachments), size = sizeof event;
     for (size_t i = 0; i < count; i++)
         size += in_whole_words(attachments[i].size);

@@ -76,7 +76,7 @@ static WatchedProcess *add_process(Watch *watch, pid_t pid, const char *name, ui
         .sweeps = {.percent = 20, .burst_ns = 100 * NS_PER_MS},
     };
     clock_getcpuclockid(pid, &process->cpu_clock);
-    memory_init(&process->memory, pid, watch->channel, watch->stops.store, watch->keep_fds_below);
+    memory_init(&process->memory, pid, watch->channel, watch->keep_fds_below);
     g_ptr_array_add(watch->processes, process);
     g_hash_table_insert(watch->by_pid, GINT_TO_POINTER(pid), process);
 

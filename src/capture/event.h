@@ -3,10 +3,10 @@
 #pragma once
 
 #include "capture/copy_plan.h"
+#include "capture/ptrace/walk.h"
 #include "procfs/image.h"
 #include "procfs/maps.h"
 #include "procfs/proc.h"
-#include "unwind/unwind.h"
 
 typedef enum {
     EVENT_CLOCK, /* the events that follow hold from this time on */
@@ -50,7 +50,6 @@ typedef struct {
 
 typedef enum {
     STACK_COPIED,
-    STACK_WALKED,
     STACK_NOT_STOPPED,
     STACK_STARTING, /* it is in an exec, between two programs */
     STACK_EXITING,  /* it is past its last instruction */
@@ -72,10 +71,8 @@ typedef enum {
 
 typedef struct {
     StackForm form;
-    union {
-        Snapshot snapshot;
-        const Walk *walk;
-    };
+    Snapshot snapshot;
+    const HeldWalk *walk;     /* libunwind's, under --stop=all; else NULL */
     const char *kernel_stack; /* the text of /proc's file, or "" */
     RunMode mode;             /* of a thread that ran */
     /* These are only for EVENT_SAMPLE. */

@@ -5,12 +5,11 @@
 
 #include <fcntl.h>
 
-void memory_init(Memory *memory, pid_t pid, Channel *channel, ModuleStore *store, int keep_below)
+void memory_init(Memory *memory, pid_t pid, Channel *channel, int keep_below)
 {
     *memory = (Memory){
         .pid = pid,
         .code = {pid, channel},
-        .store = store,
         .fd = -1,
         .keep_below = keep_below,
         .rereads = {.percent = 1, .burst_ns = 5 * NS_PER_MS},
@@ -19,7 +18,6 @@ void memory_init(Memory *memory, pid_t pid, Channel *channel, ModuleStore *store
 
 void memory_clear(Memory *memory)
 {
-    g_clear_pointer(&memory->space, address_space_free);
     g_clear_pointer(&memory->maps, maps_unref);
     g_clear_pointer(&memory->image, image_unref);
     g_clear_pointer(&memory->plan, copy_plan_unref);
@@ -30,16 +28,6 @@ void memory_destroy(Memory *memory)
 {
     memory_clear(memory);
     process_code_clear(&memory->code);
-}
-
-static void announce_code(Memory *memory)
-{
-    memory->code_version++;
-    if (memory->store) {
-        AddressSpace *old = memory->space;
-        memory->space = address_space_new(memory->store, memory->image, memory->maps);
-        g_clear_pointer(&old, address_space_free);
-    }
 }
 
 static void read_maps(Memory *memory, pid_t tid)
@@ -57,7 +45,7 @@ static void read_maps(Memory *memory, pid_t tid)
     budget_spend(&memory->rereads, began_ns, clock_now_ns() - began_ns);
     process_code_set(&memory->code, memory->image, maps, memory->plan, began_ns);
     if (!old || !maps_have_same_code(old, maps))
-        announce_code(memory);
+        memory->code_version++;
 }
 
 /* Unlike process_vm_readv, this file waits killably, and stays with the program it was opened for.
@@ -98,7 +86,7 @@ static void open_image(Memory *memory, pid_t tid, const ThreadStat *stat)
 bool memory_sync(Memory *memory, pid_t tid, const ThreadStat *stat)
 {
     /* The addresses are missing in the middle of an exec or exit, and when access is denied. */
-    if (!stat->stack_start || !stat->code_start)
+    if (!stat->stack_start || !stat->code_start || proc_is_32_bit(stat))
         return false;
     if (stat->mapped_bytes != memory->mapped_bytes)
         memory->maybe_stale = true;

@@ -8,12 +8,10 @@
 typedef struct {
     pid_t pid;
     ProcessCode code;
-    ModuleStore *store; /* only for --stop=all */
 
     Image *image; /* this and what follows are NULL while the memory cannot be read */
     Maps *maps;
     CopyPlan *plan;
-    AddressSpace *space; /* only with a store */
     int fd;              /* closed between reads if it is not below keep_below */
     int keep_below;
     pid_t tid; /* a live thread, through which to open it again */
@@ -24,7 +22,7 @@ typedef struct {
     Budget rereads;
 } Memory;
 
-void memory_init(Memory *memory, pid_t pid, Channel *channel, ModuleStore *store, int keep_below);
+void memory_init(Memory *memory, pid_t pid, Channel *channel, int keep_below);
 /* Forgets what /proc has shown. */
 void memory_clear(Memory *memory);
 void memory_destroy(Memory *memory);

@@ -40,6 +40,13 @@ Ring *ring_new(void)
     return ring;
 }
 
+Ring *ring_at(void *memory)
+{
+    Ring *ring = memory;
+    ring->bytes = (uint8_t *)memory + (RING_ROOM - RING_SIZE);
+    return ring;
+}
+
 void ring_free(Ring *ring)
 {
     g_free(ring->bytes);

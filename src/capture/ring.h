@@ -4,13 +4,16 @@
 #include <stddef.h>
 
 enum {
-    RING_SIZE = 32 << 20
+    RING_SIZE = 32 << 20,
+    RING_ROOM = RING_SIZE + 4096,
 };
 
 typedef struct Ring Ring;
 
 Ring *ring_new(void);
 void ring_free(Ring *ring);
+/* A ring in RING_ROOM bytes of zeros, which two processes may share at one address. */
+Ring *ring_at(void *memory);
 
 /* The writer's side. Room for one record, or NULL if the ring would then hold more than `limit`. */
 void *ring_reserve(Ring *ring, size_t size, size_t limit);

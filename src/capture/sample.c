@@ -155,6 +155,10 @@ static void give_up(WatchedThread *thread)
         watch_send_marker(thread, STACK_EXITING);
         return;
     }
+    if (proc_is_32_bit(&thread->stat))
+        watch_note(thread->process->watch,
+                   "The stacks of process %d (%s) are [lost], because it is a 32-bit program.",
+                   thread->process->pid, thread->stat.name);
     if (thread->stat.code_start == HIDDEN_CODE_START)
         watch_note(thread->process->watch,
                    "The stacks of process %d (%s) are [lost], because it is setuid or belongs to "

@@ -5,6 +5,7 @@
 #include "capture/newcomers.h"
 #include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
+#include "capture/ptrace/tracer.h"
 #include "capture/schedule.h"
 #include "capture/tick.h"
 
@@ -165,7 +166,8 @@ static void watch_init(Watch *watch, const SamplerSettings *settings)
         .quotas = g_hash_table_new(g_str_hash, g_str_equal),
         .notes = g_hash_table_new(NULL, NULL),
     };
-    watch->own_files = thread_files_new(getpid(), getpid(), watch->keep_fds_below);
+    pid_t reaper = settings->tracer ? settings->tracer->pid : getpid();
+    watch->own_files = thread_files_new(reaper, reaper, watch->keep_fds_below);
     watch->newcomers = newcomers_new(settings);
     hold_init(watch);
     for (size_t i = 0; i < settings->pids->len; i++)
@@ -216,9 +218,4 @@ int sampler_fd(const Sampler *sampler)
 const Event *sampler_next_event(Sampler *sampler)
 {
     return channel_receive(sampler->watch.channel);
-}
-
-int sampler_launched_status(const Sampler *sampler)
-{
-    return sampler->watch.stops.launched_status;
 }

@@ -1,5 +1,5 @@
-/* The sampler thread, as the main thread sees it. It only copies, it alone calls ptrace, and all
- * that it learns comes back as events. It blocks in no call that wcprof's exit cannot end. */
+/* The sampler thread, as the main thread sees it. It only copies, and all that it
+ * learns comes back as events. It blocks in no call that wcprof's exit cannot end. */
 #pragma once
 
 #include "capture/event.h"
@@ -25,6 +25,3 @@ pid_t sampler_tid(const Sampler *sampler);
 int sampler_fd(const Sampler *sampler);
 /* The next event, valid until the next call; or NULL. */
 const Event *sampler_next_event(Sampler *sampler);
-
-/* The launched program's wait status if the sampler had to reap it; else -1. */
-int sampler_launched_status(const Sampler *sampler);

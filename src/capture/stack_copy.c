@@ -21,6 +21,15 @@ static bool is_plain_memory(const Mapping *mapping)
            g_str_has_prefix(mapping->path, "/anon_hugepage");
 }
 
+Mapping stack_copy_without_path(const Mapping *mapping)
+{
+    Mapping bare = *mapping;
+    bare.path = "";
+    if (is_plain_memory(mapping))
+        bare.inode = 0;
+    return bare;
+}
+
 uint64_t stack_copy_top(const Memory *memory, uint64_t sp, uint64_t thread_pointer)
 {
     const Mapping *stack = memory_find_stack(memory, sp);
@@ -38,48 +47,60 @@ uint64_t stack_copy_top(const Memory *memory, uint64_t sp, uint64_t thread_point
     return has_guard_below(memory->maps, stack) ? stack->end : MIN(stack->end, sp + window);
 }
 
-void stack_copy_code(const Memory *memory, Snapshot *snapshot)
+static void copy_code(const Maps *maps, int memory_fd, Snapshot *snapshot)
 {
     uint64_t pc = snapshot->registers.value[REGISTER_PC];
-    const Mapping *code = maps_find(memory->maps, pc);
-    if (code && is_plain_memory(code))
-        memory_read(memory, pc, snapshot->code, sizeof snapshot->code);
+    const Mapping *code = maps_find(maps, pc);
+    if (code && is_plain_memory(code) &&
+        pread(memory_fd, snapshot->code, sizeof snapshot->code, (off_t)pc) < 0)
+        memset(snapshot->code, 0, sizeof snapshot->code);
 }
 
-bool stack_copy(Memory *memory, uint8_t *buffer, pid_t tid, CopyHints *hints, Snapshot *snapshot)
+void stack_copy_code(const Memory *memory, Snapshot *snapshot)
+{
+    copy_code(memory->maps, memory->fd, snapshot);
+}
+
+bool stack_copy_from(const Memory *memory, const CopySource *source, uint8_t *buffer,
+                     Snapshot *snapshot)
 {
     uint64_t sp = snapshot->registers.value[REGISTER_SP];
     size_t used = 0;
-    memory_open(memory);
     for (size_t i = 0; i < SNAPSHOT_PARTS && sp > RED_ZONE_SIZE; i++) {
         const Mapping *stack = memory_find_stack(memory, sp);
-        uint64_t top = stack_copy_top(memory, sp, hints->thread_pointer);
+        uint64_t top = stack_copy_top(memory, sp, source->thread_pointer);
         if (top == sp)
             break;
         uint64_t start = sp - RED_ZONE_SIZE;
         if (stack && stack->start <= sp)
             start = MAX(start, stack->start);
         size_t size = MIN(top - start, MAX_STACK_SIZE - used);
-        ssize_t copied = pread(memory->fd, buffer + used, size, (off_t)start);
-        if (size && (!copied || (copied < 0 && stack && stack->start <= sp))) {
-            /* Even an exec that kept every address shows here. After vfork, the old memory lives
-             * on. */
-            memory_clear(memory);
+        ssize_t copied = pread(source->memory_fd, buffer + used, size, (off_t)start);
+        /* Even an exec that kept every address shows here, unless it followed a vfork. */
+        if (size && (!copied || (copied < 0 && stack && stack->start <= sp)))
             return false;
-        }
         MemoryCopy *part = &snapshot->parts[i];
         *part = (MemoryCopy){start, MAX(copied, 0), buffer + used};
         used += part->size;
         sp = arch_find_interrupted_sp(part->address, part->bytes, part->size);
     }
-    stack_copy_code(memory, snapshot);
+    copy_code(memory->maps, source->memory_fd, snapshot);
     const RuntimeCopier *copier = memory->plan->copier;
-    if (copier) {
-        CopySource source = {memory->fd, tid, hints->thread_pointer, &hints->for_runtime,
-                             .snapshot = snapshot};
+    if (copier)
         snapshot->runtime =
-            (MemoryCopy){0, copier->copy(copier->layout, &source, buffer + used), buffer + used};
-    }
-    memory_rest(memory);
+            (MemoryCopy){0, copier->copy(copier->layout, source, buffer + used), buffer + used};
     return true;
+}
+
+bool stack_copy(Memory *memory, uint8_t *buffer, pid_t tid, CopyHints *hints, Snapshot *snapshot)
+{
+    memory_open(memory);
+    CopySource source = {memory->fd, tid, hints->thread_pointer, &hints->for_runtime,
+                         .snapshot = snapshot};
+    bool is_same_program = stack_copy_from(memory, &source, buffer, snapshot);
+    if (is_same_program)
+        memory_rest(memory);
+    else
+        memory_clear(memory);
+    return is_same_program;
 }

@@ -17,6 +17,11 @@ typedef struct {
 uint64_t stack_copy_top(const Memory *memory, uint64_t sp, uint64_t thread_pointer);
 /* Fills the snapshot's `code` from its PC. */
 void stack_copy_code(const Memory *memory, Snapshot *snapshot);
+/* For a process that has no path at hand; what a copy needs to know of it is kept. */
+Mapping stack_copy_without_path(const Mapping *mapping);
+/* As stack_copy, but it reads through the source, and uses only the memory's mappings and plan. */
+bool stack_copy_from(const Memory *memory, const CopySource *source, uint8_t *buffer,
+                     Snapshot *snapshot);
 /* Fills the whole snapshot from its registers. Returns false if the program has ended or been
  * replaced. */
 bool stack_copy(Memory *memory, uint8_t *buffer, pid_t tid, CopyHints *hints, Snapshot *snapshot);

@@ -135,7 +135,7 @@ bool watch_read_stat(WatchedThread *thread)
 bool watch_locate(WatchedThread *thread)
 {
     SyscallStat *blocked = &thread->blocked;
-    if (!thread_read_syscall(&thread->files, blocked)) {
+    if (proc_is_32_bit(&thread->stat) || !thread_read_syscall(&thread->files, blocked)) {
         *blocked = NOT_BLOCKED;
         return false;
     }

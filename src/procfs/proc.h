@@ -42,6 +42,12 @@ typedef struct {
     int exit_signal, cpu;
 } ThreadStat;
 
+/* Such a program's registers, stacks and system call numbers are not those that wcprof knows. */
+static inline bool proc_is_32_bit(const ThreadStat *stat)
+{
+    return stat->stack_start && stat->stack_start <= UINT32_MAX;
+}
+
 typedef struct {
     int64_t run_ns, wait_ns;
     uint64_t times_run; /* 0 for a thread that has run, if the kernel keeps no count */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "capture/ptrace/tracer.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
@@ -24,13 +25,14 @@ bool launch_prepare(Launch *launch, char **argv, GError **error)
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return fail_errno(error, "cannot launch %s", argv[0]);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t pid = fork();
+    Tracer *tracer = NULL;
+    pid_t pid = tracer_must_be_ancestor() ? tracer_fork(&tracer) : fork();
     if (!pid) {
         close(ends[0]);
         run_child(ends[1], argv);
     }
     G_GNUC_UNUSED g_auto(Fd) child_end = ends[1];
-    *launch = (Launch){.pid = MAX(pid, 0), .fd = ends[0], .program = argv[0]};
+    *launch = (Launch){.pid = MAX(pid, 0), .fd = ends[0], .tracer = tracer, .program = argv[0]};
     return pid > 0 || fail_errno(error, "cannot launch %s", argv[0]);
 }
 
@@ -49,9 +51,9 @@ bool launch_run(Launch *launch, GError **error)
 void launch_cancel(Launch *launch)
 {
     fd_close(&launch->fd);
+    g_clear_pointer(&launch->tracer, tracer_end);
 }
 
-/* The sampler's stops of our children show here too, and must stay there for it. */
 static siginfo_t peek(idtype_t type, pid_t pid, int events)
 {
     siginfo_t info = {0};
@@ -63,7 +65,7 @@ static bool reap_one(Launch *launch, idtype_t type)
 {
     siginfo_t info = peek(type, launch->pid, WEXITED);
     int status;
-    if (!info.si_pid || info.si_code == CLD_TRAPPED || waitpid(info.si_pid, &status, WNOHANG) <= 0)
+    if (!info.si_pid || waitpid(info.si_pid, &status, WNOHANG) <= 0)
         return false;
     if (info.si_pid == launch->pid && !launch->exited) {
         launch->exited = true;
@@ -74,6 +76,8 @@ static bool reap_one(Launch *launch, idtype_t type)
 
 void launch_reap(Launch *launch)
 {
+    if (!launch->exited && launch->tracer)
+        launch->exited = tracer_program_has_exited(launch->tracer, &launch->wait_status);
     if (!launch->exited)
         reap_one(launch, P_PID);
     while (reap_one(launch, P_ALL))
@@ -83,5 +87,7 @@ void launch_reap(Launch *launch)
 int launch_stop_signal(const Launch *launch)
 {
     siginfo_t info = peek(P_PID, launch->pid, WSTOPPED);
-    return info.si_code == CLD_STOPPED ? info.si_status : 0;
+    if (info.si_code == CLD_STOPPED)
+        return info.si_status;
+    return launch->tracer ? tracer_program_stop_signal(launch->tracer) : 0;
 }

@@ -9,7 +9,8 @@
 
 typedef struct {
     pid_t pid;
-    int fd; /* to the child, until it has been run */
+    int fd;                /* to the child, until it has been run */
+    struct Tracer *tracer; /* its parent, where Yama demands that; else NULL */
     const char *program;
     bool exited;
     int wait_status;
@@ -25,5 +26,5 @@ bool launch_run(Launch *launch, GError **error);
 void launch_reap(Launch *launch);
 /* The signal that has stopped the program, or 0. */
 int launch_stop_signal(const Launch *launch);
-/* Ends a child that was never run. */
+/* Ends a child that was never run, and the tracer. */
 void launch_cancel(Launch *launch);

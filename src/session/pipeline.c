@@ -54,6 +54,7 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         .children = options->children,
         .kernel = options->kernel,
         .is_brief = options->command == COMMAND_DUMP,
+        .tracer = targets->launch.tracer,
         .stop = options->stop,
         .period_ns = NS_PER_S / options->rate_hz,
         .duration_ns = pipeline->duration_ns,

@@ -131,12 +131,6 @@ static void on_signal(Session *session, const Signal *signal)
 /* Everything that the main thread waits for comes here. */
 static void pulse(Session *session)
 {
-    Launch *launch = &session->targets.launch;
-    int reaped_status = sampler_launched_status(session->pipeline.sampler);
-    if (reaped_status >= 0) {
-        launch->exited = true;
-        launch->wait_status = reaped_status;
-    }
     for (Signal signal; signals_next(session->signal_fd, &signal);)
         on_signal(session, &signal);
     if (targets_have_exited(&session->targets))

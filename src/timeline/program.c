@@ -1,6 +1,7 @@
 #include "timeline/program.h"
 
 #include "profile/labels.h"
+#include "timeline/held_walk.h"
 
 void programs_init(Programs *programs, Symbolizer *symbolizer)
 {
@@ -66,15 +67,17 @@ void program_note_exit(Programs *programs, Program *program)
         jit_map_seal(programs->symbolizer, program->jit);
 }
 
-static void unwind(Programs *programs, Program *program, const RuntimeSample *sample)
+static void unwind(Programs *programs, Program *program, const RuntimeSample *sample,
+                   const HeldWalk *held)
 {
     Runtime *runtime = program->runtime;
     if (runtime && runtime->kind->unwind)
         runtime->kind->unwind(runtime, sample, programs->unwinder, &programs->walk);
-    else
+    else if (!held_walk_take_whole(held, &programs->walk))
         unwind_snapshot(programs->unwinder, program->space, sample->snapshot, &programs->walk);
     if (programs->walk.end == WALK_OUT_OF_COPY)
         copy_plan_widen(program->plan, sample->snapshot->parts[0].size);
+    held_walk_extend(held, &programs->walk);
 }
 
 static void mix_frames(Runtime *runtime, const RuntimeSample *sample, const Walk *walk,
@@ -108,10 +111,7 @@ CallPath *program_path(Programs *programs, Program *program, pid_t tid, int64_t 
     const Walk *walk = &programs->walk;
     switch (stack->form) {
     case STACK_COPIED:
-        unwind(programs, program, &sample);
-        break;
-    case STACK_WALKED:
-        walk = stack->walk;
+        unwind(programs, program, &sample, stack->walk);
         break;
     case STACK_NOT_STOPPED:
         return call_path_from_marker(programs->paths, FRAME_RUNNING);

@@ -34,7 +34,7 @@ def children_of(pid):
 def launched_by(pid):
     """The program that the wcprof with this id runs, or None."""
     names = {child: status_of(child)["Name"] for child in children_of(pid)}
-    return next((child for child, name in names.items() if not name.startswith("wcprof")), None)
+    return next((child for child, name in names.items() if not name.startswith("wcp")), None)
 
 
 def sampler_wakeups(pid):

@@ -4,10 +4,14 @@
 #include "base/clock.h"
 
 #include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
+
+/* A transfer that is being finished depends on the tracer's life, so that has to stay rare. */
+enum {
+    FINISHING_PERCENT = 10
+};
+static const int64_t FINISHING_BURST_NS = 200 * NS_PER_MS;
+static const int64_t SPARED_NS = 10 * NS_PER_S;
 
 static int64_t count_writes(const WatchedThread *thread)
 {
@@ -25,94 +29,15 @@ void exemption_note_blocked(WatchedThread *thread)
         !syscall_has(call, CALL_SURVIVES_STOP | CALL_SURVIVES_ON_PIPE) &&
         !(thread->stat.blocked_signals & SIGNAL_BIT(SIGCHLD)))
         thread->process->stops.has_fragile_waiter = true;
+    /* Such as a close on FUSE. */
+    if (asleep && syscall_has(call, CALL_NEVER_RESTART))
+        thread->stops.spared_until_ns =
+            MAX(thread->stops.spared_until_ns, thread->process->watch->now_ns + SPARED_NS);
 }
 
 bool exemption_is_in_same_write(const WatchedThread *thread)
 {
     return thread->stops.write_number && count_writes(thread) + 1 == thread->stops.write_number;
-}
-
-/* `words` is a command line or an environment: strings, each ending in a NUL. */
-static const char *next_word(const char *word)
-{
-    return word + strlen(word) + 1;
-}
-
-static bool has_python_option_u(const char *words, size_t length)
-{
-    for (const char *word = next_word(words); word < words + length; word = next_word(word)) {
-        if (word[0] != '-' || !word[1])
-            return false;
-        /* These letters take the rest of the word, or the next word. */
-        const char *taker = word[1] == '-' ? "" : word + strcspn(word, "ucmWX");
-        if (*taker == 'u' || *taker == 'c' || *taker == 'm')
-            return *taker == 'u';
-        if (*taker && !taker[1])
-            word = next_word(word);
-        if (word >= words + length)
-            break;
-    }
-    return false;
-}
-
-static bool has_unbuffered_variable(const char *words, size_t length)
-{
-    const char prefix[] = "PYTHONUNBUFFERED=";
-    for (const char *word = words; word < words + length; word = next_word(word))
-        if (g_str_has_prefix(word, prefix))
-            return word[strlen(prefix)] && strcmp(word + strlen(prefix), "0") != 0;
-    return false;
-}
-
-static bool maps_python(const Maps *maps)
-{
-    for (size_t i = 0; i < maps->count; i++) {
-        const char *name = strrchr(maps->mappings[i].path, '/');
-        if (maps->mappings[i].executable && name &&
-            (g_str_has_prefix(name, "/python") || g_str_has_prefix(name, "/libpython")))
-            return true;
-    }
-    return false;
-}
-
-static bool asks_for_unbuffered_python(const WatchedThread *thread)
-{
-    size_t length;
-    g_autofree char *command = proc_read(thread->process->pid, thread->tid, "cmdline", &length);
-    if (command && has_python_option_u(command, length))
-        return true;
-    g_autofree char *variables = proc_read(thread->process->pid, thread->tid, "environ", &length);
-    return variables && has_unbuffered_variable(variables, length);
-}
-
-static bool is_stream(const WatchedThread *thread, int descriptor)
-{
-    mode_t mode;
-    dev_t device;
-    return proc_descriptor_type(thread->process->pid, thread->tid, descriptor, &mode, &device) &&
-           !S_ISREG(mode) && device != makedev(1, 3); /* /dev/null */
-}
-
-/* Unbuffered Python ignores the count that a write to its standard streams returns, so a cut write
- * loses data, and nothing shows that a running thread is about to start one. */
-static bool would_lose_output(WatchedThread *thread)
-{
-    WatchedProcess *process = thread->process;
-    const Memory *memory = &process->memory;
-    if (memory->maps && process->stops.judged_code_version != memory->code_version) {
-        process->stops.judged_code_version = memory->code_version;
-        process->stops.drops_short_writes =
-            maps_python(memory->maps) && asks_for_unbuffered_python(thread);
-    }
-    if (!process->stops.drops_short_writes ||
-        !(is_stream(thread, STDOUT_FILENO) || is_stream(thread, STDERR_FILENO)))
-        return false;
-    watch_note(process->watch,
-               "Process %d is unbuffered Python, which loses output if it is stopped in a large "
-               "write, so its running time is shown as [running]. For those stacks, send its "
-               "output to a file, drop -u and PYTHONUNBUFFERED, or take the risk with --stop=all.",
-               process->pid);
-    return true;
 }
 
 /* A SIGCHLD that would be ignored is queued when the child's parent thread is traced, and then
@@ -138,21 +63,41 @@ static bool would_wake_sibling(WatchedThread *thread)
     return true;
 }
 
-static bool is_launcher(const char *name)
-{
-    static const char *const launchers[] = {"sh",     "dash",    "bash",  "env",
-                                            "nice",   "ionice",  "nohup", "setsid",
-                                            "stdbuf", "taskset", "chrt",  NULL};
-    return g_strv_contains(launchers, name);
-}
-
 /* An exec of a setuid program keeps its privileges only if no unprivileged tracer is attached, and
- * the likeliest time for an exec is just after a fork, or after the start of a launcher. */
+ * nearly every exec comes soon after a fork. */
 static bool would_lose_privileges(const WatchedThread *thread)
 {
     return thread->tid == thread->process->pid && thread->sched.run_ns < 5 * NS_PER_MS &&
-           (thread->stat.flags & THREAD_FORKED_WITHOUT_EXEC || is_launcher(thread->stat.name)) &&
            geteuid() != 0;
+}
+
+static bool keeps_being_cut(WatchedThread *thread)
+{
+    Watch *watch = thread->process->watch;
+    const ThreadStops *stops = &thread->stops;
+    if (watch->now_ns >= stops->spared_until_ns &&
+        (!stops->finishing.percent || budget_allows(&stops->finishing, watch->now_ns)))
+        return false;
+    watch_note(watch,
+               "Thread %d keeps making calls that a stop would cut short, so some of its running "
+               "time is shown as [running]. Perf events need no stop; they take root or "
+               "CAP_PERFMON.",
+               thread->tid);
+    return true;
+}
+
+void exemption_note_finished(WatchedThread *thread, int64_t finishing_ns)
+{
+    Budget *budget = &thread->stops.finishing;
+    *budget = (Budget){FINISHING_PERCENT, FINISHING_BURST_NS, budget->paid_off_ns};
+    /* One long transfer is no habit. */
+    budget_spend(budget, thread->process->watch->now_ns,
+                 MIN(finishing_ns, FINISHING_BURST_NS / 10));
+}
+
+void exemption_note_unrepaired(WatchedThread *thread)
+{
+    thread->stops.spared_until_ns = INT64_MAX;
 }
 
 bool exemption_applies(WatchedThread *thread)
@@ -162,6 +107,6 @@ bool exemption_applies(WatchedThread *thread)
     if (settings->stop == STOP_NEVER || thread->stat.flags & THREAD_IO_WORKER ||
         !settings->wants_running(settings->context, thread->tid, thread->stat.name))
         return true;
-    return settings->stop != STOP_ALL && (would_lose_privileges(thread) ||
-                                          would_lose_output(thread) || would_wake_sibling(thread));
+    return settings->stop != STOP_ALL &&
+           (would_lose_privileges(thread) || keeps_being_cut(thread) || would_wake_sibling(thread));
 }

@@ -1,20 +1,18 @@
 #include "capture/ptrace/hold.h"
 
 #include "base/clock.h"
-#include "capture/ptrace/repair.h"
-#include "capture/ptrace/tracee.h"
+#include "capture/ptrace/description.h"
+#include "capture/ptrace/exemption.h"
+#include "capture/ptrace/tracer.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-/* A thread that is on another CPU stops within this time, and waiting awake for it is quicker
- * than being woken. */
-static const int64_t SPIN_NS = 60 * NS_PER_US;
-
-/* How long a halt waits for threads that were asked to stop, so that their calls are repaired. */
+/* How long a halt waits for stacks, and for transfers: a container ends with its main process. */
 static const int64_t LAST_STOPS_NS = 700 * NS_PER_MS;
+/* From when the sampler takes a thread's CPU to when its tick begins. */
+static const int64_t WAKING_NS = 100 * NS_PER_US;
 
 static void set_hold(WatchedThread *thread, Hold hold)
 {
@@ -26,222 +24,250 @@ static void set_hold(WatchedThread *thread, Hold hold)
     thread->stops.hold = hold;
 }
 
-static bool is_exec(const Syscall *call)
+/* A thread that had to be given a CPU to stop was waiting for one, unless we had just taken it. */
+static bool was_queued(const ThreadStops *stops, const Report *report)
 {
-    return call->number == SYS_execve || call->number == SYS_execveat;
+    if (report->sched.times_run <= stops->sched.times_run)
+        return false;
+    int64_t waited_ns = report->sched.wait_ns - stops->sched.wait_ns;
+    return !(stops->shared_cpu || report->shared_cpu) ||
+           waited_ns > report->stopped_ns - stops->tick_ns + WAKING_NS;
 }
 
-static bool resync(WatchedThread *thread)
+static RunMode find_mode(const ThreadStops *stops, const Report *report)
 {
-    return watch_read_stat(thread) &&
-           memory_sync(&thread->process->memory, thread->tid, &thread->stat);
+    if (!stops->was_running)
+        return MODE_UNKNOWN;
+    if (report->kind == REPORT_STOPPED && was_queued(stops, report))
+        return MODE_QUEUED;
+    if (report->call.number != NO_SYSCALL)
+        return MODE_KERNEL;
+    /* A stop does not show a page fault. */
+    return stops->had_faulted || report->kind != REPORT_STOPPED ? MODE_UNKNOWN : MODE_USER;
 }
 
-static StackEvent take_stack(WatchedThread *thread, const RawRegisters *raw)
+/* Returns whether the snapshot can be read against the mappings that have been sent. */
+static bool catch_up_with_memory(WatchedThread *thread, Snapshot *snapshot)
 {
-    Watch *watch = thread->process->watch;
     Memory *memory = &thread->process->memory;
-    Syscall call = arch_syscall(raw);
-    StackEvent stack = {
-        STACK_COPIED,
-        .snapshot = {.registers = arch_registers(raw), .in_syscall = call.number != NO_SYSCALL},
-    };
-    Snapshot *snapshot = &stack.snapshot;
-    const StackEvent lost = {.form = STACK_LOST};
-    if ((is_exec(&call) || !memory_knows(memory, &snapshot->registers)) && !resync(thread))
-        return lost;
-    if (watch->stops.unwinder) {
+    uint64_t stack_start = memory->stack_start;
+    if (watch_read_stat(thread) && memory_sync(memory, thread->tid, &thread->stat))
         memory_learn(memory, thread->tid, &snapshot->registers);
-        unwind_held_thread(watch->stops.unwinder, memory->space, thread->tid, snapshot,
-                           watch->stops.walk);
-        return (StackEvent){STACK_WALKED, .walk = watch->stops.walk};
-    }
-    thread->hints.thread_pointer = arch_thread_pointer(raw);
-    if (stack_copy(memory, watch->buffer, thread->tid, &thread->hints, snapshot) ||
-        (resync(thread) &&
-         stack_copy(memory, watch->buffer, thread->tid, &thread->hints, snapshot)))
-        return stack;
-    return lost;
+    if (memory->maps && memory->stack_start == stack_start)
+        return true;
+    snapshot->runtime.size = 0;
+    return memory_knows(memory, &snapshot->registers);
 }
 
-static void let_go(WatchedThread *thread, const TraceeNews *stop, Hold next)
+/* A thread that had to queue for a CPU to stop will queue again. Stopping it anew before it has run
+ * would starve it. */
+static void park(WatchedThread *thread, const SchedStat *at_stop)
 {
-    if (next ? tracee_run_to_syscall(stop) : tracee_release(stop))
-        set_hold(thread, next);
+    if (!at_stop->times_run || at_stop->times_run < thread->sched.times_run)
+        return;
+    thread->process->known_run_ns += at_stop->run_ns - thread->sched.run_ns;
+    thread->sched = *at_stop;
+    thread->parked = true;
 }
 
-static void sample_stopped(WatchedThread *thread, const TraceeNews *stop, const RawRegisters *raw)
+static void take_stack(WatchedThread *thread, const Report *report)
 {
-    Watch *watch = thread->process->watch;
-    RepairResult repair = repair_call(thread, raw);
-    StackEvent stack = take_stack(thread, raw);
-    /* A thread that had to queue for a CPU to stop will queue again. Stopping it anew before it
-     * has run would starve it. */
-    thread->stops.slow_to_stop = clock_now_ns() - thread->stops.interrupted_ns > 4 * SPIN_NS;
-    if (thread->stops.slow_to_stop) {
-        watch_read_sched(thread);
-        thread->parked = true;
+    StackEvent stack = {STACK_COPIED, report->snapshot, report->walk,
+                        .mode = find_mode(&thread->stops, report)};
+    const uint64_t *registers = report->snapshot.registers.value;
+    Syscall call = report->call;
+    watch_name_call(thread, &call, registers[REGISTER_PC]);
+    thread->hints = report->hints;
+    thread->stops.last_sp = registers[REGISTER_SP];
+    thread->stops.slow_to_stop = report->was_slow;
+    if (!thread->owes_stack)
+        return;
+    if (report->is_unfamiliar && !catch_up_with_memory(thread, &stack.snapshot)) {
+        watch_send_marker(thread, thread->gone ? STACK_EXITING : STACK_LOST);
+        return;
     }
-    let_go(thread, stop, repair == CALL_RESTARTED ? HOLD_BEFORE_RESTART : HOLD_NONE);
-
-    Registers registers = arch_registers(raw);
-    Syscall call = arch_syscall(raw);
-    thread->stops.last_sp = registers.value[REGISTER_SP];
-    thread->hints.thread_pointer = arch_thread_pointer(raw);
-    watch_name_call(thread, &call, registers.value[REGISTER_PC]);
-    if (repair == CALL_SHORT && repair_was_cut_by_stop(thread, &call))
-        watch->stops.calls_cut++;
-    memory_learn(&thread->process->memory, thread->tid, &registers);
+    if (report->was_slow)
+        park(thread, &report->sched);
     watch_send_stack(thread, stack);
 }
 
-static void serve_stop(WatchedThread *thread, const TraceeNews *stop)
+static void send_no_stack(WatchedThread *thread, ReportKind kind)
 {
-    RawRegisters raw;
-    if (!tracee_get_registers(stop->tid, &raw))
+    if (!thread->owes_stack || !watch_read_stat(thread))
         return;
-    if (!arch_is_native(&raw)) {
-        let_go(thread, stop, HOLD_NONE);
-        watch_send_stack(thread, (StackEvent){.form = STACK_LOST});
-    } else if (thread->stops.hold == HOLD_INTERRUPTED) {
-        sample_stopped(thread, stop, &raw);
-    } else {
-        bool entering =
-            thread->stops.hold == HOLD_BEFORE_RESTART && stop->kind == TRACEE_AT_SYSCALL;
-        let_go(thread, stop, entering ? HOLD_IN_RESTART : HOLD_NONE);
+    if (thread->stat.flags & THREAD_EXITING) {
+        watch_send_marker(thread, STACK_EXITING);
+        return;
     }
+    if (kind == REPORT_REFUSED)
+        watch_note(thread->process->watch,
+                   "Thread %d could not be stopped, so its running time is shown as [running]. A "
+                   "debugger may be attached to it.",
+                   thread->tid);
+    watch_send_marker(thread, kind == REPORT_REFUSED ? STACK_NOT_STOPPED : STACK_LOST);
 }
 
-/* A thread that execs takes its leader's id, and its own vanishes with no news. */
-static void forget_vanished(Watch *watch)
+static void take_report(Watch *watch, const Report *report)
 {
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, watch->stops.held);
-    for (void *tid, *thread; g_hash_table_iter_next(&each, &tid, &thread);)
-        if (!thread && !tracee_is_ours(GPOINTER_TO_INT(tid)))
-            g_hash_table_iter_remove(&each);
-}
-
-static void serve(Watch *watch, const TraceeNews *news)
-{
-    WatchedThread *thread = g_hash_table_lookup(watch->stops.held, GINT_TO_POINTER(news->tid));
-    if (news->kind == TRACEE_DIED) {
-        if (watch->settings.launched && news->tid == g_array_index(watch->settings.pids, pid_t, 0))
-            watch->stops.launched_status = news->wait_status;
-        if (thread)
-            thread->stops.hold = HOLD_NONE;
-        g_hash_table_remove(watch->stops.held, GINT_TO_POINTER(news->tid));
-    } else if (thread) {
-        serve_stop(thread, news);
-    } else if (tracee_release(news)) {
-        g_hash_table_remove(watch->stops.held, GINT_TO_POINTER(news->tid));
-    }
+    WatchedThread *thread = g_hash_table_lookup(watch->stops.held, GINT_TO_POINTER(report->tid));
+    watch->stops.calls_cut += report->is_unrepaired;
+    if (!thread)
+        return;
+    set_hold(thread, !report->is_held       ? HOLD_NONE
+                     : report->is_finishing ? HOLD_FINISHING
+                                            : HOLD_FOLLOWED);
+    if (report->is_unrepaired)
+        exemption_note_unrepaired(thread);
+    if (report->finishing_ns)
+        exemption_note_finished(thread, report->finishing_ns);
+    if (report->kind == REPORT_STOPPED || report->kind == REPORT_BLOCKED)
+        take_stack(thread, report);
+    else
+        send_no_stack(thread, report->kind);
 }
 
 void hold_serve(Watch *watch)
 {
-    for (TraceeNews news; g_hash_table_size(watch->stops.held) && tracee_poll(&news);)
-        serve(watch, &news);
-    watch->stops.last_poll_ns = clock_now_ns();
+    Ring *ring = watch->stops.tracer ? watch->stops.tracer->mailbox->reports.ring : NULL;
+    for (const Report *report; ring && (report = ring_peek(ring)); ring_consume(ring))
+        take_report(watch, report);
 }
 
 void hold_serve_soon(Watch *watch)
 {
-    if (g_hash_table_size(watch->stops.held) &&
-        clock_now_ns() - watch->stops.last_poll_ns > 20 * NS_PER_US)
-        hold_serve(watch);
+    hold_serve(watch);
 }
 
 void hold_start_tick(Watch *watch)
 {
     hold_serve(watch);
-    forget_vanished(watch);
 }
 
-/* While the interrupt travels. The copy in the stop then takes half as long, with warm caches. */
-static void rehearse_copy(WatchedThread *thread)
+static bool queue_stop(WatchedThread *thread, bool running)
 {
     Watch *watch = thread->process->watch;
-    Snapshot rehearsal = {.registers.value[REGISTER_SP] = thread->stops.last_sp};
-    if (thread->process->memory.maps && !watch->stops.unwinder)
-        stack_copy(&thread->process->memory, watch->buffer, thread->tid, &thread->hints,
-                   &rehearsal);
-}
-
-bool hold_interrupt(WatchedThread *thread)
-{
-    Watch *watch = thread->process->watch;
-    InterruptResult result;
-    while ((result = tracee_interrupt(thread->tid, g_hash_table_size(watch->stops.held))) ==
-           INTERRUPT_POSTPONED)
-        hold_serve(watch);
-    if (result == INTERRUPT_FAILED)
+    if (!watch->stops.tracer || !description_update(thread->process))
         return false;
-    thread->stops.interrupted_ns = clock_now_ns();
-    set_hold(thread, HOLD_INTERRUPTED);
-    if (!thread->stops.slow_to_stop && thread->stat.cpu != sched_getcpu()) {
-        rehearse_copy(thread);
-        do
-            hold_serve(watch);
-        while (thread->stops.hold &&
-               watch->stops.last_poll_ns - thread->stops.interrupted_ns < SPIN_NS);
-    }
+    watch->stops.tracer->mailbox->is_halted = false;
+    Ring *ring = watch->stops.tracer->mailbox->requests.ring;
+    Request *request = ring_reserve(ring, sizeof *request, RING_SIZE);
+    if (!request)
+        return false;
+    *request = (Request){
+        REQUEST_STOP,
+        thread->process->pid,
+        thread->tid,
+        .walks = watch->settings.stop == STOP_ALL,
+        .is_asleep = !running,
+        .is_quick = !thread->stops.slow_to_stop,
+        .cpu = thread->stat.cpu,
+        .last_call = thread->blocked.call.number,
+        .last_sp = running ? thread->stops.last_sp : thread->blocked.sp,
+        .hints = thread->hints,
+    };
+    ring_commit(ring);
     return true;
 }
 
-static gboolean will_stop_soon(void *tid, void *value, void *unused)
+void hold_interrupt(WatchedThread *thread, bool running)
 {
-    (void)tid, (void)unused;
-    const WatchedThread *thread = value;
-    return thread && thread->stops.hold != HOLD_IN_RESTART &&
-           thread->stat.state != STATE_UNINTERRUPTIBLE;
+    Watch *watch = thread->process->watch;
+    ThreadStops *stops = &thread->stops;
+    if (!queue_stop(thread, running)) {
+        watch_send_marker(thread, STACK_NOT_STOPPED);
+        return;
+    }
+    set_hold(thread, HOLD_ASKED);
+    stops->tick_ns = watch->now_ns;
+    stops->sched = thread->sched;
+    stops->was_running = running;
+    stops->shared_cpu = thread->stat.cpu == sched_getcpu();
+    stops->had_faulted = thread->stat.faults != stops->faults;
+    stops->faults = thread->stat.faults;
+
+    Tracer *tracer = watch->stops.tracer;
+    tracer_wake(tracer);
+    /* The stack should be of the moment at which the state was read. On a crowded CPU, though, a
+     * yield could cost the rest of the tick. */
+    if (!stops->slow_to_stop && ring_used(tracer->mailbox->requests.ring))
+        sched_yield();
+    hold_serve(watch);
 }
 
-static bool expects_stop(const Watch *watch)
-{
-    return g_hash_table_find(watch->stops.held, will_stop_soon, NULL);
-}
-
-static void forget_all(Watch *watch)
+/* Gives up on the stacks that are owed. */
+static void send_markers(Watch *watch, StackForm form)
 {
     GHashTableIter each;
     g_hash_table_iter_init(&each, watch->stops.held);
-    for (WatchedThread *thread; g_hash_table_iter_next(&each, NULL, (void **)&thread);) {
-        if (thread && thread->owes_stack)
-            watch_send_stack(thread, (StackEvent){.form = STACK_LOST});
-        if (thread)
-            thread->stops.hold = HOLD_NONE;
-    }
-    g_hash_table_remove_all(watch->stops.held);
+    for (WatchedThread *thread; g_hash_table_iter_next(&each, NULL, (void **)&thread);)
+        if (thread->owes_stack)
+            watch_send_marker(thread, form);
 }
 
-/* Sleeps until a tracee has news, the time is up or `fd` is readable, which it returns; serves the
- * news. */
-static bool await_news(Watch *watch, int fd, const struct timespec *timeout)
+static gboolean clear_hold(void *tid, void *thread, void *unused)
 {
-    sigset_t mask;
-    sigfillset(&mask);
-    sigdelset(&mask, SIGCHLD);
-    bool readable = ppoll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout, &mask) > 0;
+    (void)tid, (void)unused;
+    ((WatchedThread *)thread)->stops.hold = HOLD_NONE;
+    return true;
+}
+
+static void end_tracer(Watch *watch)
+{
+    if (watch->stops.tracer && watch->stops.tracer != watch->settings.tracer)
+        tracer_end(watch->stops.tracer);
+    watch->stops.tracer = NULL;
+}
+
+/* Sleeps until the tracer rings, the time is up or `fd` is readable, which it returns. */
+static bool await_reports(Watch *watch, int fd, const struct timespec *timeout)
+{
+    Inbox *reports = &watch->stops.tracer->mailbox->reports;
+    struct pollfd fds[] = {{fd, POLLIN, 0}, {reports->bell[0], POLLIN, 0}};
+    ppoll(fds, G_N_ELEMENTS(fds), timeout, NULL);
+    bool has_died = fds[1].revents && !inbox_hear(reports);
     hold_serve(watch);
-    return readable;
+    if (has_died) {
+        watch_note(watch, "The process that stops threads for wcprof was killed, so running time "
+                          "is shown as [running] from then on.");
+        send_markers(watch, STACK_NOT_STOPPED);
+        g_hash_table_foreach_remove(watch->stops.held, clear_hold, NULL);
+        end_tracer(watch);
+    }
+    return fds[0].revents;
 }
 
 bool hold_await(Watch *watch, int fd)
 {
     if (g_hash_table_size(watch->stops.held))
-        return await_news(watch, fd, NULL);
+        return await_reports(watch, fd, NULL);
     return read(fd, &(uint64_t){0}, sizeof(uint64_t)) > 0;
+}
+
+static gboolean is_awaited(void *tid, void *value, void *unused)
+{
+    (void)tid, (void)unused;
+    const WatchedThread *thread = value;
+    return thread->stops.hold == HOLD_FINISHING ||
+           (thread->stops.hold == HOLD_ASKED && thread->stat.state != STATE_UNINTERRUPTIBLE);
 }
 
 void hold_release_all(Watch *watch)
 {
     int64_t deadline_ns = clock_now_ns() + LAST_STOPS_NS;
-    for (int64_t left_ns; expects_stop(watch) && (left_ns = deadline_ns - clock_now_ns()) > 0;) {
+    while (watch->stops.tracer) {
+        Mailbox *mailbox = watch->stops.tracer->mailbox;
+        mailbox->reports.wants_bell = true;
+        hold_serve(watch);
+        int64_t left_ns = deadline_ns - clock_now_ns();
+        if (left_ns <= 0 || !g_hash_table_find(watch->stops.held, is_awaited, NULL)) {
+            mailbox->reports.wants_bell = false;
+            mailbox->is_halted = true;
+            break;
+        }
         struct timespec timeout = timespec_from_ns(left_ns);
-        await_news(watch, -1, &timeout);
+        await_reports(watch, -1, &timeout);
     }
-    forget_all(watch);
+    send_markers(watch, STACK_LOST);
 }
 
 bool hold_is_held(const WatchedThread *thread)
@@ -251,26 +277,27 @@ bool hold_is_held(const WatchedThread *thread)
 
 void hold_forget_thread(WatchedThread *thread)
 {
-    /* The tracee remains to be reaped. */
     if (thread->stops.hold)
-        g_hash_table_insert(thread->process->watch->stops.held, GINT_TO_POINTER(thread->tid), NULL);
+        set_hold(thread, HOLD_NONE);
+    if (g_hash_table_size(thread->process->threads) == 1)
+        description_forget(thread->process);
 }
 
 void hold_init(Watch *watch)
 {
-    tracee_catch_news();
-    watch->stops = (Stops){g_hash_table_new(NULL, NULL), .launched_status = -1};
-    if (watch->settings.stop == STOP_ALL) {
-        watch->stops.store = module_store_new();
-        watch->stops.unwinder = unwinder_new();
-        watch->stops.walk = g_new(Walk, 1);
-    }
+    watch->stops = (Stops){watch->settings.tracer, g_hash_table_new(NULL, NULL),
+                           .described = description_table_new()};
+    if (!watch->stops.tracer && watch->settings.stop != STOP_NEVER &&
+        !(watch->stops.tracer = tracer_start()))
+        watch_note(watch,
+                   "wcprof could not start the process that stops threads (%s), so running time "
+                   "is shown as [running].",
+                   g_strerror(errno));
 }
 
 void hold_clear(Watch *watch)
 {
+    end_tracer(watch);
     g_hash_table_unref(watch->stops.held);
-    g_free(watch->stops.walk);
-    g_clear_pointer(&watch->stops.unwinder, unwinder_free);
-    g_clear_pointer(&watch->stops.store, module_store_free);
+    g_hash_table_unref(watch->stops.described);
 }

@@ -1,19 +1,19 @@
-/* Takes the stack of a thread by stopping it: seize, interrupt, copy, repair, detach.
- * A thread is never waited for, and a stopped one is released before any other work. */
+/* On the sampler thread: asks the tracer to stop threads, and sends on the stacks that it reports.
+ * The tracer lets each thread go by itself, so none waits for anything here. */
 #pragma once
 
 #include "capture/watch.h"
 
-/* Asks the thread to stop. Its stack is sent when it does. Returns false if it cannot be asked. */
-bool hold_interrupt(WatchedThread *thread);
+/* A stack or a marker is sent once the tracer has answered, at the latest by the tick after that.
+ * A thread that is not `running` is woken from the call in which it was just found. */
+void hold_interrupt(WatchedThread *thread, bool running);
 void hold_start_tick(Watch *watch);
-/* Serves every thread that has stopped or died. */
+/* Takes every report that has come. It costs nothing if there is none. */
 void hold_serve(Watch *watch);
-/* The same, but only if some microseconds have passed: for use between other work. */
 void hold_serve_soon(Watch *watch);
-/* Sleeps until the timer `fd` rings, which it returns, or until it has served a thread. */
+/* Sleeps until the timer `fd` rings, which it returns, or until a report cannot wait. */
 bool hold_await(Watch *watch, int fd);
-/* For when sampling halts. */
+/* For when sampling halts: waits a moment for the stacks and transfers in hand. */
 void hold_release_all(Watch *watch);
 
 /* Whether the thread has been asked to stop, and not yet been let go. */
@@ -21,5 +21,6 @@ bool hold_is_held(const WatchedThread *thread);
 /* For one that is about to be freed. */
 void hold_forget_thread(WatchedThread *thread);
 
+/* The calling thread must be the only one. */
 void hold_init(Watch *watch);
 void hold_clear(Watch *watch);

@@ -1,116 +1,244 @@
 #include "capture/ptrace/repair.h"
 
-#include "arch/syscalls.h"
-#include "capture/ptrace/tracee.h"
+#include "arch/restart.h"
+#include "capture/ptrace/cut.h"
+#include "procfs/proc.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 /* Results that the kernel turns into a restart on the way back to the program. */
 enum {
+    RESTART_IF_ALLOWED = -512,     /* ERESTARTSYS */
     RESTART_ALWAYS = -513,         /* ERESTARTNOINTR: after the handler, if a signal has one */
     RESTART_UNLESS_HANDLER = -514, /* ERESTARTNOHAND: a handler makes it EINTR, as it should */
+    RESTART_AS_OTHER = -516,       /* ERESTART_RESTARTBLOCK: the same, through restart_syscall */
 };
 
-/* No transfer moves more at once. */
-static const uint64_t MAX_TRANSFER = 0x7ffff000;
+enum {
+    BPF_PROG_LOAD = 5,
+    /* recvmmsg saves the error of our stop for its next call, which thus fails with no signal. */
+    MAX_IDLE_ATTEMPTS = 3,
+};
 
-static uint64_t vector_size(const Memory *memory, uint64_t address, uint64_t count)
-{
-    struct iovec vector[IOV_MAX];
-    uint64_t size = 0;
-    if (count <= IOV_MAX && memory_read(memory, address, vector, count * sizeof *vector))
-        for (size_t i = 0; i < count; i++)
-            size += vector[i].iov_len;
-    return size;
-}
+/* Sets have bit 0 for signal 1. */
+typedef struct {
+    uint64_t pending, caught; /* the first leaves out those that it blocks */
+    bool has_filter;
+} ThreadStatus;
 
-static uint64_t requested_size(const Memory *memory, const Syscall *call)
+static ThreadStatus read_status(const Transfer *transfer)
 {
-    const SyscallInfo *info = syscall_info(call->number);
-    const uint64_t *argument = &call->args[info->size_argument];
-    struct msghdr message;
-    switch (info->size_form) {
-    case SIZE_OF_BUFFER:
-    case SIZE_OF_COPY:
-        return *argument;
-    case SIZE_OF_VECTOR:
-        return vector_size(memory, argument[-1], *argument);
-    case SIZE_IN_MESSAGE:
-        if (memory_read(memory, *argument, &message, sizeof message))
-            return vector_size(memory, (uint64_t)message.msg_iov, message.msg_iovlen);
-        return 0;
-    default:
-        return 0;
-    }
-}
-
-static bool reads_endless_device(const WatchedThread *thread, int descriptor)
-{
-    enum {
-        MEMORY_DEVICES = 1,
-        ZERO = 5,
-        FULL = 7,
-        RANDOM = 8,
-        URANDOM = 9
+    g_autofree char *text = proc_read(transfer->pid, transfer->tid, "status", NULL);
+    if (!text)
+        return (ThreadStatus){.has_filter = true};
+    int64_t pending = proc_field_number(text, "SigPnd", 16) | proc_field_number(text, "ShdPnd", 16);
+    return (ThreadStatus){
+        .pending = pending & ~proc_field_number(text, "SigBlk", 16),
+        .caught = proc_field_number(text, "SigCgt", 16),
+        .has_filter = proc_field_number(text, "Seccomp", 10) > 0,
     };
-    /* The name comes first, so that no other filesystem is asked while the thread is held. */
-    char link[PATH_MAX];
-    proc_read_descriptor(thread->process->pid, thread->tid, descriptor, link, sizeof link);
-    mode_t mode;
-    dev_t device;
-    if (!(g_str_has_suffix(link, "/zero") || g_str_has_suffix(link, "/full") ||
-          g_str_has_suffix(link, "random")) ||
-        !proc_descriptor_type(thread->process->pid, thread->tid, descriptor, &mode, &device))
-        return false;
-    unsigned number = minor(device);
-    return S_ISCHR(mode) && major(device) == MEMORY_DEVICES &&
-           (number == ZERO || number == FULL || number == RANDOM || number == URANDOM);
 }
 
-static void restart(const WatchedThread *thread, RawRegisters registers, int how)
+static bool has_signal(uint64_t set, int signal)
 {
-    arch_set_syscall_result(&registers, how);
-    tracee_set_registers(thread->tid, &registers);
+    return set >> (signal - 1) & 1;
 }
 
-static bool waits_for_all(const Syscall *call)
+/* Whether this stop would have ended the call without us too. A signal that is not caught either
+ * kills, or is seen only because the thread is traced, or leads to TRACEE_SUSPENDED. */
+static bool is_programs_own(const Repair *repair, const TraceeNews *stop)
 {
-    return syscall_has(call, CALL_ON_SOCKET) &&
-           call->args[syscall_info(call->number)->size_argument + 1] & MSG_WAITALL;
+    return stop->kind == TRACEE_SUSPENDED ||
+           (stop->signal && has_signal(read_status(&repair->transfer).caught, stop->signal));
 }
 
-RepairResult repair_call(const WatchedThread *thread, const RawRegisters *registers)
+static bool is_restart(int64_t result)
+{
+    return result <= RESTART_IF_ALLOWED && result >= RESTART_AS_OTHER;
+}
+
+static bool is_native_call(const Repair *repair)
+{
+    uint64_t code, pc = arch_registers(&repair->registers).value[REGISTER_PC];
+    return tracee_read(repair->transfer.tid, pc - sizeof code, &code, sizeof code) &&
+           arch_is_native_call(&repair->registers, code);
+}
+
+static void plan_restart(Repair *repair, int64_t how)
+{
+    arch_set_syscall_result(&repair->registers, how);
+    bool follows = how == RESTART_ALWAYS && repair->transfer.done;
+    follows |= !syscall_has(&repair->transfer.call, CALL_LOSES_NO_WORK);
+    repair->kind = follows ? REPAIR_FOLLOW : REPAIR_RESTART;
+}
+
+static void plan_failed_call(Repair *repair, int64_t result)
+{
+    const Syscall *call = &repair->transfer.call;
+    if (result == -EINTR && syscall_has(call, CALL_NEVER_RESTART) && is_native_call(repair))
+        repair->is_impossible = true;
+    else if (result == -EINTR)
+        plan_restart(repair, RESTART_UNLESS_HANDLER);
+    else if (result == -EAGAIN && call->number == SYS_bpf && (int)call->args[0] == BPF_PROG_LOAD)
+        plan_restart(repair, RESTART_ALWAYS);
+    /* A filter that allows the call itself may still kill for restart_syscall. */
+    else if (result == RESTART_AS_OTHER && read_status(&repair->transfer).has_filter)
+        plan_restart(repair, RESTART_UNLESS_HANDLER);
+    else if (is_restart(result))
+        plan_restart(repair, result);
+}
+
+static void plan_short_call(Repair *repair, const TraceeNews *stop)
+{
+    if (!transfer_is_short(&repair->transfer) || !is_native_call(repair))
+        return;
+    Cut cut = cut_judge(&repair->transfer);
+    if (cut == CUT_REPEATABLE)
+        plan_restart(repair, RESTART_ALWAYS);
+    if (cut < CUT_FINISHABLE || is_programs_own(repair, stop))
+        return;
+    if (cut == CUT_FINISHABLE && transfer_prepare_rest(&repair->transfer, &repair->rest))
+        repair->kind = REPAIR_FINISH;
+    else
+        repair->is_impossible = true;
+}
+
+void repair_plan(Repair *repair, pid_t pid, const TraceeNews *stop, const RawRegisters *registers)
 {
     Syscall call = arch_syscall(registers);
     int64_t result = arch_syscall_result(registers);
-    if (call.number == NO_SYSCALL)
-        return CALL_UNHARMED;
-    if (result == -EINTR && !syscall_has(&call, CALL_NEVER_RESTART))
-        restart(thread, *registers, RESTART_UNLESS_HANDLER);
-
-    bool may_repeat = syscall_has(&call, CALL_SURVIVES_ON_PIPE) || call.number == SYS_getrandom;
-    bool may_be_cut = syscall_info(call.number)->form == FORM_WRITE || waits_for_all(&call);
-    if (result <= 0 || !(may_repeat || may_be_cut) || (uint64_t)result >= MAX_TRANSFER ||
-        (uint64_t)result >= requested_size(&thread->process->memory, &call))
-        return CALL_UNHARMED;
-    if (may_be_cut)
-        return CALL_SHORT;
-    if (syscall_has(&call, CALL_ON_DESCRIPTOR) && !reads_endless_device(thread, (int)call.args[0]))
-        return CALL_UNHARMED;
-    restart(thread, *registers, RESTART_ALWAYS);
-    return CALL_RESTARTED;
+    *repair = (Repair){
+        .registers = *registers,
+        .transfer = {pid, stop->tid, call, MAX(result, 0),
+                     arch_registers(registers).value[REGISTER_SP]},
+    };
+    if (call.number != NO_SYSCALL && result < 0)
+        plan_failed_call(repair, result);
+    else if (call.number != NO_SYSCALL && result > 0)
+        plan_short_call(repair, stop);
 }
 
-bool repair_was_cut_by_stop(const WatchedThread *thread, const Syscall *call)
+/* A thread that cannot be let go is being killed, and stays traced until that is news. */
+static bool release(const TraceeNews *stop)
 {
-    char name[32];
-    snprintf(name, sizeof name, "fdinfo/%d", (int)call->args[0]);
-    g_autofree char *info = proc_read(thread->process->pid, thread->tid, name, NULL);
-    return info && !(proc_field_number(info, "flags", 8) & O_NONBLOCK);
+    return !tracee_release(stop);
+}
+
+static bool run_on(Repair *repair, const TraceeNews *stop, RepairPhase phase)
+{
+    repair->phase = phase;
+    tracee_run_to_syscall(stop);
+    return true;
+}
+
+static bool call_for_rest(Repair *repair, const TraceeNews *stop)
+{
+    RawRegisters registers = repair->registers;
+    arch_call_again(&registers, &repair->rest.call);
+    tracee_set_registers(stop->tid, &registers);
+    return run_on(repair, stop, PHASE_BEFORE_CALL);
+}
+
+bool repair_begin(Repair *repair, const TraceeNews *stop)
+{
+    if (repair->kind == REPAIR_FINISH)
+        return call_for_rest(repair, stop);
+    if (repair->kind != REPAIR_NONE)
+        tracee_set_registers(stop->tid, &repair->registers);
+    if (repair->kind == REPAIR_FOLLOW && !is_programs_own(repair, stop))
+        return run_on(repair, stop, PHASE_BEFORE_CALL);
+    return release(stop);
+}
+
+static bool is_connection_error(int64_t result)
+{
+    return result == -ECONNRESET || result == -ECONNABORTED || result == -ETIMEDOUT ||
+           result == -EHOSTUNREACH || result == -ENETUNREACH;
+}
+
+/* One whole call would have moved some bytes, and so raised no signal; except into a pipe. */
+static int find_added_signal(const Repair *repair, int64_t result)
+{
+    const Transfer *transfer = &repair->transfer;
+    int signal = result == -EPIPE ? SIGPIPE : result == -EFBIG ? SIGXFSZ : 0;
+    if (!signal || syscall_info(transfer->call.number)->size_form == SIZE_OF_COPY)
+        return 0;
+    char link[8];
+    proc_read_descriptor(transfer->pid, transfer->tid, (int)transfer->call.args[0], link,
+                         sizeof link);
+    bool is_added = signal == SIGXFSZ || !strcmp(link, "socket:");
+    return is_added && has_signal(read_status(transfer).pending, signal) ? signal : 0;
+}
+
+/* `last` is the result of the last call for the rest, or 0. */
+static bool end_transfer(Repair *repair, const TraceeNews *stop, int64_t last)
+{
+    const SyscallInfo *info = syscall_info(repair->transfer.call.number);
+    /* A socket tells of an error only once, so the program must get it now. */
+    bool fails = is_connection_error(last) && info->form == FORM_WRITE &&
+                 info->size_form != SIZE_OF_COPY && info->size_form != SIZE_OF_MESSAGES;
+    arch_set_syscall_result(&repair->registers, fails ? last : (int64_t)repair->transfer.done);
+    tracee_set_registers(stop->tid, &repair->registers);
+    repair->added_signal = find_added_signal(repair, last);
+    return repair->added_signal ? run_on(repair, stop, PHASE_BEFORE_SIGNAL) : release(stop);
+}
+
+static bool should_go_on(Repair *repair, int64_t result)
+{
+    bool interrupted = result == -EINTR || is_restart(result);
+    if ((result <= 0 && !interrupted) || !transfer_is_short(&repair->transfer))
+        return false;
+    /* If a signal has cut it again, the stop for that signal decides. */
+    return (uint64_t)result == repair->rest.size || read_status(&repair->transfer).pending ||
+           (interrupted && repair->idle_attempts++ < MAX_IDLE_ATTEMPTS);
+}
+
+static bool continue_transfer(Repair *repair, const TraceeNews *stop, int64_t result)
+{
+    if (repair->phase == PHASE_BEFORE_SIGNAL) {
+        if (stop->signal == repair->added_signal)
+            return release(&(TraceeNews){.tid = stop->tid});
+        return stop->signal || stop->kind == TRACEE_TRAPPED ? run_on(repair, stop, repair->phase)
+                                                            : release(stop);
+    }
+    if (stop->kind != TRACEE_AT_SYSCALL)
+        return is_programs_own(repair, stop) ? end_transfer(repair, stop, 0)
+                                             : run_on(repair, stop, repair->phase);
+    if (repair->phase == PHASE_BEFORE_CALL)
+        return run_on(repair, stop, PHASE_IN_CALL);
+    repair->transfer.done += MAX(result, 0);
+    if (should_go_on(repair, result) && transfer_prepare_rest(&repair->transfer, &repair->rest))
+        return call_for_rest(repair, stop);
+    return end_transfer(repair, stop, result);
+}
+
+static bool continue_following(Repair *repair, const TraceeNews *stop,
+                               const RawRegisters *registers)
+{
+    if (repair->phase == PHASE_BEFORE_TRAP) {
+        repair_plan(repair, repair->transfer.pid, stop, registers);
+        return repair_begin(repair, stop);
+    }
+    if (stop->kind != TRACEE_AT_SYSCALL)
+        return is_programs_own(repair, stop) ? release(stop) : run_on(repair, stop, repair->phase);
+    if (repair->phase == PHASE_BEFORE_CALL)
+        return run_on(repair, stop, PHASE_IN_CALL);
+    /* Even a signal that it ignores wakes a traced thread. A restart can be asked for only where
+     * signals are delivered, and the stop for this one comes next. */
+    if (read_status(&repair->transfer).pending) {
+        tracee_interrupt_again(stop->tid);
+        return run_on(repair, stop, PHASE_BEFORE_TRAP);
+    }
+    return release(stop);
+}
+
+bool repair_continue(Repair *repair, const TraceeNews *stop, const RawRegisters *registers)
+{
+    /* After an exec, another thread has this id. */
+    if (repair->phase != PHASE_BEFORE_SIGNAL &&
+        arch_registers(registers).value[REGISTER_SP] != repair->transfer.sp)
+        return release(stop);
+    if (repair->kind == REPAIR_FINISH)
+        return continue_transfer(repair, stop, arch_syscall_result(registers));
+    return continue_following(repair, stop, registers);
 }

@@ -1,16 +1,52 @@
-/* Undoes what a stop did to a system call. The only repair is to restart the call unchanged,
- * since nothing else stays safe if wcprof dies in the middle. */
+/* In the tracer: undoes what a stop did to a system call.
+ * A call that made no progress is restarted, and followed to its end if starting over loses work,
+ * so that it is not interrupted twice. A transfer that was cut is finished: the thread makes the
+ * call again for the rest, and then gets its own registers back with the whole count.
+ * A signal that the program catches still has its usual effect. */
 #pragma once
 
-#include "capture/watch.h"
+#include "capture/ptrace/tracee.h"
+#include "capture/ptrace/transfer.h"
 
 typedef enum {
-    CALL_UNHARMED,  /* or repaired, with nothing more to do */
-    CALL_RESTARTED, /* it must be left to finish, or each tick would send it back to its start */
-    CALL_SHORT,     /* a transfer returned early; the stop did that if its descriptor blocks */
-} RepairResult;
+    REPAIR_NONE,
+    REPAIR_RESTART,
+    REPAIR_FOLLOW, /* a restart that is followed */
+    REPAIR_FINISH,
+} RepairKind;
 
-/* The thread is stopped, with these registers. */
-RepairResult repair_call(const WatchedThread *thread, const RawRegisters *registers);
-/* For CALL_SHORT, once the thread is running again. */
-bool repair_was_cut_by_stop(const WatchedThread *thread, const Syscall *call);
+typedef enum {
+    PHASE_BEFORE_CALL,
+    PHASE_IN_CALL,
+    PHASE_BEFORE_TRAP,   /* a signal has disturbed a call that we follow */
+    PHASE_BEFORE_SIGNAL, /* the call for the rest has raised one that the program must not get */
+} RepairPhase;
+
+typedef struct {
+    RepairKind kind;
+    bool is_impossible;
+
+    RepairPhase phase;
+    RawRegisters registers; /* as the program is to get them */
+    Transfer transfer;
+    TransferRest rest;
+    int idle_attempts, added_signal;
+} Repair;
+
+/* Decides, and changes nothing yet. */
+void repair_plan(Repair *repair, pid_t pid, const TraceeNews *stop, const RawRegisters *registers);
+/* These two let the thread run, and return whether it is still traced. */
+bool repair_begin(Repair *repair, const TraceeNews *stop);
+bool repair_continue(Repair *repair, const TraceeNews *stop, const RawRegisters *registers);
+
+/* Whether the thread's registers are not its own until the repair ends. */
+static inline bool repair_needs_tracer(const Repair *repair)
+{
+    return repair->kind == REPAIR_FINISH;
+}
+
+/* Whether the tracer may exit in the middle of it. */
+static inline bool repair_can_be_left(const Repair *repair)
+{
+    return !repair_needs_tracer(repair) && repair->phase != PHASE_BEFORE_TRAP;
+}

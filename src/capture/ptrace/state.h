@@ -2,36 +2,44 @@
  * as zeros. Only this folder reads them. */
 #pragma once
 
-#include "unwind/unwind.h"
+#include "base/budget.h"
+#include "procfs/proc.h"
+
+typedef struct Tracer Tracer;
 
 typedef enum {
     HOLD_NONE,
-    HOLD_INTERRUPTED,    /* asked to stop */
-    HOLD_BEFORE_RESTART, /* let go, to stop again as it enters a call that we restarted */
-    HOLD_IN_RESTART,     /* to stop once more as it leaves that call */
+    HOLD_ASKED,     /* the tracer has been asked for its stack */
+    HOLD_FOLLOWED,  /* the tracer stays with it to the end of a restarted call */
+    HOLD_FINISHING, /* the same, for the rest of a transfer */
 } Hold;
 
 typedef struct {
     Hold hold;
-    int64_t interrupted_ns;
+    /* When it was asked for. */
+    int64_t tick_ns;
+    SchedStat sched;
+    bool was_running, shared_cpu, had_faulted;
+    uint64_t faults;
+
+    /* At its last stop. */
     bool slow_to_stop;
-    uint64_t last_sp;       /* at its last stop */
-    int64_t write_number;   /* of the write in which it was last found blocked, from 1; else 0 */
-    int64_t forks_until_ns; /* it counts as a thread with children until then */
+    uint64_t last_sp;
+
+    bool has_filter;         /* of seccomp, which never goes away */
+    int64_t write_number;    /* of the write in which it was last found blocked, from 1; else 0 */
+    int64_t forks_until_ns;  /* it counts as a thread with children until then */
+    int64_t spared_until_ns; /* it makes calls that cannot be repaired */
+    Budget finishing;        /* of the transfers that its stops have cut */
 } ThreadStops;
 
 typedef struct {
     bool has_fragile_waiter; /* a thread was seen in a wait that a stray SIGCHLD would fail */
-    bool drops_short_writes;
-    unsigned judged_code_version; /* the one for which that holds */
 } ProcessStops;
 
 typedef struct {
-    GHashTable *held;   /* threads that we trace, by id */
-    ModuleStore *store; /* these three are only for --stop=all */
-    Unwinder *unwinder;
-    Walk *walk;
-    int64_t last_poll_ns;
+    Tracer *tracer;        /* NULL if there is none, or it has died */
+    GHashTable *held;      /* threads by id */
+    GHashTable *described; /* see description.h */
     int64_t calls_cut;
-    _Atomic int launched_status; /* -1 unless the launched program died in our hands */
 } Stops;

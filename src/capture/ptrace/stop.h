@@ -4,8 +4,7 @@
 
 #include "capture/watch.h"
 
-/* Sends the stack or a marker, now or later. Returns false if the thread turns out to be blocked.
- */
+/* Sends the stack or a marker, now or later, and returns true. */
 bool stop_sample_running(WatchedThread *thread);
 /* Returns whether it takes the stack, as only --stop=all does. */
 bool stop_sample_sleeping(WatchedThread *thread);

@@ -1,6 +1,11 @@
 #include "capture/ptrace/tracee.h"
 
+#include "base/clock.h"
+
+#include <errno.h>
+#include <poll.h>
 #include <setjmp.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -58,6 +63,11 @@ InterruptResult tracee_interrupt(pid_t tid, bool holding_others)
     return result;
 }
 
+void tracee_interrupt_again(pid_t tid)
+{
+    ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+}
+
 bool tracee_poll(TraceeNews *news)
 {
     /* Only peek: once a stop is taken, our death would drop its signal. */
@@ -70,7 +80,7 @@ bool tracee_poll(TraceeNews *news)
         return waitpid(info.si_pid, &news->wait_status, OF_THIS_TRACER) > 0;
     }
     if (info.si_status >> 8 == PTRACE_EVENT_STOP) {
-        news->kind = TRACEE_TRAPPED;
+        news->kind = (info.si_status & 0xff) == SIGTRAP ? TRACEE_TRAPPED : TRACEE_SUSPENDED;
     } else if (info.si_status == SYSCALL_STOP) {
         news->kind = TRACEE_AT_SYSCALL;
     } else {
@@ -80,9 +90,46 @@ bool tracee_poll(TraceeNews *news)
     return true;
 }
 
+bool tracee_await_news(int fd, int64_t timeout_ns)
+{
+    sigset_t mask;
+    sigfillset(&mask);
+    sigdelset(&mask, SIGCHLD);
+    struct timespec timeout = timespec_from_ns(timeout_ns);
+    return ppoll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout_ns < 0 ? NULL : &timeout, &mask) > 0;
+}
+
 bool tracee_is_ours(pid_t tid)
 {
     return !waitid(P_PID, tid, &(siginfo_t){0}, WEXITED | WNOWAIT | OF_THIS_TRACER);
+}
+
+int tracee_child_stop_signal(pid_t pid)
+{
+    siginfo_t info = {0};
+    waitid(P_PID, pid, &info, WSTOPPED | WNOWAIT | OF_THIS_TRACER);
+    return info.si_code == CLD_STOPPED ? info.si_status : 0;
+}
+
+bool tracee_read(pid_t tid, uint64_t address, void *words, size_t size)
+{
+    errno = 0;
+    for (size_t at = 0; at < size && !errno; at += sizeof(long)) {
+        long word = ptrace(PTRACE_PEEKDATA, tid, address + at, 0);
+        memcpy((char *)words + at, &word, sizeof word);
+    }
+    return !errno;
+}
+
+bool tracee_write(pid_t tid, uint64_t address, const void *words, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(long)) {
+        long word;
+        memcpy(&word, (const char *)words + at, sizeof word);
+        if (ptrace(PTRACE_POKEDATA, tid, address + at, word))
+            return false;
+    }
+    return true;
 }
 
 bool tracee_get_registers(pid_t tid, RawRegisters *registers)

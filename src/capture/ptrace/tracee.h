@@ -1,6 +1,6 @@
-/* Holding a thread with ptrace. All calls must come from one thread, the tracer, whose exit
- * releases whatever it still holds. Every thread of wcprof must block SIGCHLD.
- * At no moment does wcprof's death cost a tracee a signal or leave it stopped. */
+/* Holding a thread with ptrace. All calls must come from one thread, whose exit releases whatever
+ * it still holds. Every thread of its process must block SIGCHLD.
+ * At no moment does the tracer's death cost a tracee a signal or leave it stopped. */
 #pragma once
 
 #include "arch/arch.h"
@@ -19,9 +19,12 @@ typedef enum {
 
 /* Attaches, and asks the thread to stop; never waits for that. */
 InterruptResult tracee_interrupt(pid_t tid, bool holding_others);
+/* Has a tracee that is stopped stop once more before it returns to its program. */
+void tracee_interrupt_again(pid_t tid);
 
 typedef enum {
-    TRACEE_TRAPPED,    /* for our interrupt, or for a stop of its whole process */
+    TRACEE_TRAPPED,    /* for our interrupt */
+    TRACEE_SUSPENDED,  /* with its whole process, by job control */
     TRACEE_SIGNALLED,  /* a signal came first */
     TRACEE_AT_SYSCALL, /* at the start or end of a call that we follow */
     TRACEE_DIED,
@@ -36,8 +39,17 @@ typedef struct {
 
 /* News of any tracee, without waiting. A stop is reported until the tracee is let go. */
 bool tracee_poll(TraceeNews *news);
+/* Sleeps until there may be news, the time is up or `fd` is readable, which it returns.
+ * A negative time is no limit. */
+bool tracee_await_news(int fd, int64_t timeout_ns);
 
 bool tracee_is_ours(pid_t tid);
+/* The signal that has stopped a child of the tracer's own, or 0. */
+int tracee_child_stop_signal(pid_t pid);
+
+/* Whole words of a stopped tracee's memory. */
+bool tracee_read(pid_t tid, uint64_t address, void *words, size_t size);
+bool tracee_write(pid_t tid, uint64_t address, const void *words, size_t size);
 
 bool tracee_get_registers(pid_t tid, RawRegisters *registers);
 void tracee_set_registers(pid_t tid, const RawRegisters *registers);
