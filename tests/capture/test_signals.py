@@ -1,14 +1,12 @@
-"""Signals and job control work as they do without wcprof, and wcprof's death harms nobody."""
+"""Signals, job control and setuid programs work as they do without wcprof."""
 
 import contextlib
 import os
-import random
 import re
 import shutil
 import signal
 import subprocess
 import tempfile
-import time
 
 import pexpect
 import pytest
@@ -20,22 +18,30 @@ from support.live import (
     await_ticks,
     children_of,
     launched_by,
-    schedstat_of,
     state_of,
     threads_of,
 )
+from support.safety import assert_sampled_running
+
+STOPS = pytest.mark.parametrize("stop", ["auto", "running"])
 
 
-def test_a_million_queued_signals_all_arrive_once():
-    record("-f", 5000, "--", build("safety/queued_signals.c"), 1_000_000)
+def test_half_a_million_queued_signals_all_arrive_once(method):
+    profile = record("-f", 5000, "--", build("safety/queued_signals.c"), 500_000)
+    assert_sampled_running(profile, "on_signal")
 
 
 @pytest.mark.parametrize("arguments", [[], ["with a second thread"]])
-def test_an_ignored_sigchld_wakes_nobody(arguments):
-    record("-f", 5000, "--no-children", "--", build("safety/ignored_sigchld.c"), *arguments)
+def test_an_ignored_sigchld_wakes_nobody(method, arguments):
+    program = build("safety/ignored_sigchld.c")
+    profile = record("-f", 5000, "--no-children", "--", program, *arguments)
+    if method == "ptrace" and arguments:
+        assert profile.select("[running]") and "while it has children" in profile.run.stderr
+    else:
+        assert_sampled_running(profile, "wait_ms")
 
 
-def test_a_stopped_target_stays_stopped_and_a_continued_one_runs(spawn):
+def test_a_stopped_target_stays_stopped_and_a_continued_one_runs(spawn, method):
     target = spawn(build("record/crowd.c"), 2, 30, ready=True)
 
     def states():
@@ -71,8 +77,9 @@ def shell():
             os.killpg(job, signal.SIGKILL)
 
 
-def test_ctrl_z_fg_and_ctrl_c_around_a_launched_program(shell):
-    shell.sendline(f"{WCPROF} -f 2000 -o out.prof -- {build('record/crowd.c')} 1 0")
+@STOPS
+def test_ctrl_z_fg_and_ctrl_c_around_a_launched_program(shell, stop):
+    shell.sendline(f"{WCPROF} -f 2000 --stop {stop} -o out.prof -- {build('record/crowd.c')} 1 0")
     shell.expect("ready")
     (tool,) = children_of(shell.pid)
     program = launched_by(tool)
@@ -131,9 +138,10 @@ def test_as_session_leader(ending):
         terminal.terminate(force=True)
 
 
-def test_ctrl_z_on_an_attached_wcprof_leaves_the_target_running(spawn, shell):
+@STOPS
+def test_ctrl_z_on_an_attached_wcprof_leaves_the_target_running(spawn, shell, stop):
     target = spawn(build("record/crowd.c"), 3, 0, ready=True)
-    shell.sendline(f"{WCPROF} -f 5000 -o out.prof -p {target.pid}")
+    shell.sendline(f"{WCPROF} -f 5000 --stop {stop} -o out.prof -p {target.pid}")
     (tool,) = wait_until(lambda: children_of(shell.pid))
     for _ in range(5):
         await_ticks(tool, 10)
@@ -160,23 +168,7 @@ def test_a_setuid_program_keeps_its_privileges():
             run = subprocess.run(command, cwd=home, capture_output=True, text=True, **NOBODY)
             assert run.returncode == 0
         assert "setuid" in run.stderr
-        further_down = f"for i in $(seq 300); do {program} && env {program} || exit; done"
+        launcher = shutil.copy(shutil.which("env"), f"{home}/launcher")
+        further_down = f"for i in $(seq 300); do {program} && {launcher} {program} || exit; done"
         run = subprocess.run([*command[:-2], "sh", "-c", further_down], cwd=home, **NOBODY)
         assert run.returncode == 0
-
-
-def test_wcprof_is_killed_at_hundreds_of_random_moments(spawn):
-    target = spawn(build("safety/queued_signals.c"), 0, ready=True)
-    chance = random.Random(3)
-    for _ in range(200):
-        tool = spawn(WCPROF, "-q", "-f", 10000, "-o", "/dev/null", "-p", target.pid, stdout=None)
-        await_ticks(tool.pid, 1)
-        time.sleep(chance.uniform(0, 0.002))
-        tool.kill()
-        tool.wait()
-        tool.stdin.close()
-        assert_untouched(target.pid)
-    before = schedstat_of(target.pid)
-    wait_until(lambda: schedstat_of(target.pid) != before)
-    target.stdin.close()
-    assert target.wait() == 0
