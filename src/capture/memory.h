@@ -12,7 +12,7 @@ typedef struct {
     Image *image; /* this and what follows are NULL while the memory cannot be read */
     Maps *maps;
     CopyPlan *plan;
-    int fd;              /* closed between reads if it is not below keep_below */
+    int fd; /* closed between reads if it is not below keep_below */
     int keep_below;
     pid_t tid; /* a live thread, through which to open it again */
 

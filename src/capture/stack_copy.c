@@ -47,18 +47,12 @@ uint64_t stack_copy_top(const Memory *memory, uint64_t sp, uint64_t thread_point
     return has_guard_below(memory->maps, stack) ? stack->end : MIN(stack->end, sp + window);
 }
 
-static void copy_code(const Maps *maps, int memory_fd, Snapshot *snapshot)
-{
-    uint64_t pc = snapshot->registers.value[REGISTER_PC];
-    const Mapping *code = maps_find(maps, pc);
-    if (code && is_plain_memory(code) &&
-        pread(memory_fd, snapshot->code, sizeof snapshot->code, (off_t)pc) < 0)
-        memset(snapshot->code, 0, sizeof snapshot->code);
-}
-
 void stack_copy_code(const Memory *memory, Snapshot *snapshot)
 {
-    copy_code(memory->maps, memory->fd, snapshot);
+    uint64_t pc = snapshot->registers.value[REGISTER_PC];
+    const Mapping *code = maps_find(memory->maps, pc);
+    if (code && is_plain_memory(code))
+        memory_read(memory, pc, snapshot->code, sizeof snapshot->code);
 }
 
 bool stack_copy_from(const Memory *memory, const CopySource *source, uint8_t *buffer,
@@ -75,7 +69,7 @@ bool stack_copy_from(const Memory *memory, const CopySource *source, uint8_t *bu
         if (stack && stack->start <= sp)
             start = MAX(start, stack->start);
         size_t size = MIN(top - start, MAX_STACK_SIZE - used);
-        ssize_t copied = pread(source->memory_fd, buffer + used, size, (off_t)start);
+        ssize_t copied = pread(memory->fd, buffer + used, size, (off_t)start);
         /* Even an exec that kept every address shows here, unless it followed a vfork. */
         if (size && (!copied || (copied < 0 && stack && stack->start <= sp)))
             return false;
@@ -84,7 +78,7 @@ bool stack_copy_from(const Memory *memory, const CopySource *source, uint8_t *bu
         used += part->size;
         sp = arch_find_interrupted_sp(part->address, part->bytes, part->size);
     }
-    copy_code(memory->maps, source->memory_fd, snapshot);
+    stack_copy_code(memory, snapshot);
     const RuntimeCopier *copier = memory->plan->copier;
     if (copier)
         snapshot->runtime =

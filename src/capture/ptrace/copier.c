@@ -71,11 +71,16 @@ static Process *process_of(Copier *copier, const Request *request)
     return process ? process : &copier->unknown;
 }
 
-static bool copy_as(Copier *copier, const Process *process, const Request *request, Report *report)
+static bool copy_as(Copier *copier, Process *process, const Request *request, Report *report)
 {
     int fd = open_files_get(&copier->files, request->pid, request->tid, OPEN_MEMORY);
-    CopySource source = {fd, request->tid, report->hints.thread_pointer, &report->hints.for_runtime,
-                         &report->snapshot};
+    CopySource source = {fd,
+                         request->tid,
+                         report->hints.thread_pointer,
+                         &report->hints.for_runtime,
+                         &report->snapshot,
+                         .is_isolated = true};
+    process->memory.fd = fd;
     return fd >= 0 && stack_copy_from(&process->memory, &source, copier->buffer, &report->snapshot);
 }
 

@@ -156,7 +156,8 @@ static void by_messages(Stream *stream)
     struct iovec pieces[MESSAGES];
     struct mmsghdr messages[MESSAGES];
     for (size_t i = 0; i < MESSAGES; i++) {
-        pieces[i] = (struct iovec){(stream->kind.receives ? stream->copy : numbers) + i * PIECE, PIECE};
+        pieces[i] =
+            (struct iovec){(stream->kind.receives ? stream->copy : numbers) + i * PIECE, PIECE};
         messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &pieces[i], .msg_iovlen = 1}};
     }
     if (stream->kind.receives)
@@ -219,7 +220,7 @@ static void move_pieces(Stream *stream)
     for (size_t at = 0; at < SIZE;) {
         size_t size = SIZE - at < PIECE ? SIZE - at : PIECE;
         ssize_t count = stream->kind.receives ? write(stream->other_end, numbers + at, size)
-                                         : read(stream->other_end, stream->copy + at, size);
+                                              : read(stream->other_end, stream->copy + at, size);
         CHECK(count > 0);
         at += count;
         /* Later on, the call may have ended. */
