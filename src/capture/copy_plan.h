@@ -40,6 +40,7 @@ typedef struct {
      * the target's PID namespace, or 0. */
     uint64_t (*awaited_lock)(const void *layout, const CopySource *source, const Syscall *call);
     pid_t (*lock_holder)(const void *layout, int memory_fd, uint64_t lock);
+    bool reads_live; /* its samples can be read only while the process lives */
     _Alignas(8) uint8_t layout[1024];
 } RuntimeCopier;
 

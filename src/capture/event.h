@@ -77,7 +77,7 @@ typedef struct {
     RunMode mode;             /* of a thread that ran */
     /* These are only for EVENT_SAMPLE. */
     KernelCalls kernel_calls;
-    int64_t stands_for_ns;
+    int64_t stands_for_ns, taken_ns;
     Finality finality;
 } StackEvent;
 

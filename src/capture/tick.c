@@ -123,6 +123,10 @@ static void tick_process(WatchedProcess *process)
     if (sample_known_threads(process))
         follow_arrivals_and_exits(process);
     idle_retire_threads(process);
+    /* A launched program is watched to its end, so let few samples be waiting by then. */
+    const CopyPlan *plan = process->memory.code.plan;
+    if (process->watch->settings.launched && plan && plan->copier && plan->copier->reads_live)
+        channel_hurry(process->watch->channel);
     rest_consider(process);
 }
 

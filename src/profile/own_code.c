@@ -6,19 +6,20 @@
 #include <string.h>
 
 static const char *const runtime_binaries[] = {
-    "libc.", "libc-", "libpthread", "libm.",     "libm-",   "librt.", "librt-",
-    "libdl", "ld-",   "libc++",     "libstdc++", "libgcc_", "[vdso]", NULL,
+    "libc.",   "libc-",    "libpthread", "libm.",     "libm-",   "librt.", "librt-",
+    "libdl",   "ld-",      "libc++",     "libstdc++", "libgcc_", "[vdso]", "libjvm.",
+    "libjli.", "libjava.", "libnio.",    "libnet.",   "libzip.", NULL,
 };
 
-/* What is linked or inlined into the program itself: C and C++, then Rust, then Go. */
+/* What is linked or inlined into the program itself: C and C++, then Rust, Go and Java. */
 static const char *const runtime_names[] = {
-    "__",       "_IO_",      "_dl_",   "_int_",   "pthread_", "futex_",     "std::",
-    "core::",   "alloc::",   "<std::", "<core::", "<alloc::", "runtime.",   "runtime/",
-    "syscall.", "internal/", "sync.",  "os.",     "net.",     "time.Sleep", NULL,
+    "__",      "_IO_",   "_dl_",    "_int_",      "pthread_", "futex_",   "std::",    "core::",
+    "alloc::", "<std::", "<core::", "<alloc::",   "runtime.", "runtime/", "syscall.", "internal/",
+    "sync.",   "os.",    "net.",    "time.Sleep", "java.",    "jdk.",     "sun.",     NULL,
 };
 
 static const char *const runtime_sources[] = {
-    "/usr/include/", "/usr/lib/gcc/", "/rustc/", "library/", KERNEL_FILE, NULL,
+    "/usr/include/", "/usr/lib/gcc/", "/rustc/", "library/", KERNEL_FILE, "<jvm stub>", NULL,
 };
 
 /* A static program's libc has nothing but its names to be known by. Sorted. */

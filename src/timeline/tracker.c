@@ -178,8 +178,8 @@ static void on_state(Tracker *tracker, Thread *thread, const StateEvent *event)
 static CallPath *read_stack(Tracker *tracker, Thread *thread, const Event *event)
 {
     Program *program = &thread->process->program;
-    CallPath *path = program_path(&tracker->programs, program, event->tid,
-                                  tracker->clock.monotonic_ns, &event->stack);
+    int64_t taken_ns = event->stack.taken_ns ?: tracker->clock.monotonic_ns;
+    CallPath *path = program_path(&tracker->programs, program, event->tid, taken_ns, &event->stack);
     const char *name = runtime_thread_name(program->runtime, event->tid);
     thread->has_runtime_name = name;
     if (name && strcmp(name, thread->timeline.labels.thread) != 0) {

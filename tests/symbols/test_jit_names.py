@@ -57,7 +57,7 @@ def test_a_jvm_that_keeps_frame_pointers_has_no_frame_added_or_left_out():
     options = "+PreserveFramePointer +UnlockDiagnosticVMOptions +DumpPerfMapAtExit -Inline"
     options += " -BackgroundCompilation TieredStopAtLevel=1 +UseSerialGC"
     command = ["java", *(f"-XX:{option}" for option in options.split()), "Chain", 500]
-    profile = record("-f", 1000, "--", *command)
+    profile = record("--no-runtimes", "-f", 1000, "--", *command)
     Path(f"/tmp/perf-{profile.samples[0].labels['pid']}.map").unlink()
 
     expected = ["level1", "level2", "take", "level3"]

@@ -73,7 +73,7 @@ static StackForm form_of(ProcessCode *code, const PerfSample *sample)
     return code->announced ? STACK_COPIED : STACK_LOST;
 }
 
-static void on_sample(WatchedThread *thread, PerfSample *sample)
+static void on_sample(WatchedThread *thread, PerfSample *sample, int64_t time_ns)
 {
     Watch *watch = thread->process->watch;
     bool was_left_to_stops = drain_leaves_to_stops(thread);
@@ -82,6 +82,7 @@ static void on_sample(WatchedThread *thread, PerfSample *sample)
         .kernel_calls = sample->kernel_calls,
         .mode = sample->in_kernel ? MODE_KERNEL : MODE_USER,
         .stands_for_ns = sample->period_ns & 1 ? 0 : (int64_t)sample->period_ns,
+        .taken_ns = time_ns,
     };
     if (stack.form == STACK_COPIED) {
         stack.finality = check_copy(thread, sample);
@@ -119,7 +120,8 @@ static void on_record(void *context, PerfReader *reader, const PerfEntry *entry)
     PerfRecord record;
     perf_reader_decode(reader, entry, &record);
     if (record.kind == PERF_SAMPLE && time_ns > code->changed_ns && !watch->attaching) {
-        on_sample(discovery_find_thread(process, (pid_t)entry->origin.tid), &record.sample);
+        on_sample(discovery_find_thread(process, (pid_t)entry->origin.tid), &record.sample,
+                  time_ns);
     } else if (record.kind == PERF_FORK && watch->settings.children) {
         discovery_adopt_forked(process, record.id);
     } else if (record.kind == PERF_MAPPING && time_ns > code->read_ns) {

@@ -1,0 +1,179 @@
+#include "runtimes/hotspot/hotspot.h"
+
+#include "base/clock.h"
+#include "runtimes/hotspot/java_walk.h"
+#include "runtimes/hotspot/objects.h"
+#include "runtimes/hotspot/page_cache.h"
+#include "runtimes/hotspot/stack_signs.h"
+#include "runtimes/hotspot/tables.h"
+#include "runtimes/hotspot/thread_table.h"
+#include "runtimes/hotspot/waits.h"
+
+/* How far a sample may lie from the time of its tick. */
+static const int64_t SLACK_NS = 5 * NS_PER_MS;
+
+enum {
+    MOST_ATTEMPTS = 10
+};
+
+typedef struct {
+    Runtime runtime;
+    const RuntimeHost *host;
+    PageCache *pages;
+    Layout layout;
+    Vm vm;
+    Libjvm *libjvm;
+    SignReader *signs;
+    ThreadTable *threads;
+
+    /* Until the JVM has started. */
+    uint64_t thread_count; /* its address */
+    int attempts;
+    int64_t next_attempt_ns;
+
+    JavaWalker *walker; /* NULL until then, and for good if it cannot be read */
+    bool has_walked;    /* the sample in hand */
+} Jvm;
+
+static Runtime *open_jvm(const RuntimeHost *host)
+{
+    HostSymbol tables;
+    if (!host_find_symbol(host, HOTSPOT_STRUCTURES, &tables))
+        return NULL;
+    Jvm *jvm = g_new0(Jvm, 1);
+    jvm->host = host;
+    jvm->pages = page_cache_new(host->memory);
+    jvm->vm = (Vm){&jvm->layout, page_cache_read, jvm->pages};
+    jvm->libjvm = libjvm_new(tables.code);
+    jvm->signs = sign_reader_new(jvm->libjvm);
+    jvm->threads = thread_table_new(host, &jvm->vm);
+    return &jvm->runtime;
+}
+
+static void free_jvm(Runtime *runtime)
+{
+    Jvm *jvm = (Jvm *)runtime;
+    g_clear_pointer(&jvm->walker, java_walker_free);
+    thread_table_free(jvm->threads);
+    sign_reader_free(jvm->signs);
+    libjvm_free(jvm->libjvm);
+    page_cache_free(jvm->pages);
+    g_free(jvm);
+}
+
+/* Returns NULL, or what is in the way. */
+static char *start_reading(Jvm *jvm, const Tables *tables)
+{
+    Layout *layout = &jvm->layout;
+    const char *missing = layout_from_tables(layout, tables, &jvm->vm);
+    if (layout->jdk < OLDEST_JDK || layout->jdk > NEWEST_JDK)
+        return g_strdup_printf("it is JDK %d, and wcprof reads %d to %d", layout->jdk, OLDEST_JDK,
+                               NEWEST_JDK);
+    if (missing)
+        return g_strdup_printf("its tables lack %.*s", (int)strcspn(missing, "|"), missing);
+    layout->statics.stub_list = libjvm_stub_list(jvm->libjvm);
+    objects_find_fields(&jvm->vm, layout);
+    if (!(jvm->walker = java_walker_new(&jvm->vm, jvm->host->memory)))
+        return g_strdup("its generated code could not be read");
+    RuntimeCopier copier = wait_copier(layout);
+    copy_plan_set_copier(jvm->host->plan, &copier);
+    return NULL;
+}
+
+/* With its second thread, a JVM has made its interpreter and settled its flags. */
+static bool has_started(const Jvm *jvm)
+{
+    return vm_number(&jvm->vm, jvm->thread_count, sizeof(int32_t)) > 1;
+}
+
+static bool has_exited(const Jvm *jvm)
+{
+    HostSymbol tables;
+    return !host_find_symbol(jvm->host, HOTSPOT_STRUCTURES, &tables) ||
+           !remote_memory_read(jvm->host->memory, tables.address, &(uint64_t){0}, sizeof(uint64_t));
+}
+
+static void try_to_start(Jvm *jvm, int64_t now_ns)
+{
+    if (jvm->attempts == MOST_ATTEMPTS || now_ns < jvm->next_attempt_ns ||
+        (jvm->thread_count && !has_started(jvm)))
+        return;
+    g_autoptr(Tables) tables = tables_read(jvm->host, &jvm->vm);
+    jvm->thread_count = tables_address(tables, "Threads::_number_of_threads");
+    jvm->next_attempt_ns = clock_now_ns() + (NS_PER_MS << jvm->attempts++);
+    g_autofree char *obstacle = NULL;
+    if (has_started(jvm)) {
+        jvm->attempts = MOST_ATTEMPTS;
+        obstacle = start_reading(jvm, tables);
+    } else if (!jvm->thread_count && jvm->attempts == 2) {
+        obstacle = g_strdup("its tables could not be read");
+    }
+    if (obstacle && !has_exited(jvm))
+        host_note(jvm->host, "A JVM has only its native frames: %s.", obstacle);
+}
+
+static void unwind(Runtime *runtime, const RuntimeSample *sample, Unwinder *unwinder, Walk *walk)
+{
+    Jvm *jvm = (Jvm *)runtime;
+    int64_t now_ns = clock_now_ns();
+    SampleTime time = {sample->monotonic_ns - SLACK_NS,
+                       MIN(sample->monotonic_ns + SLACK_NS, now_ns)};
+    page_cache_advance(jvm->pages, time.latest_ns);
+    if (!jvm->walker)
+        try_to_start(jvm, now_ns);
+    jvm->has_walked = jvm->walker != NULL;
+    if (jvm->walker)
+        java_walk(jvm->walker, unwinder, jvm->host->space, sample->snapshot, time, walk);
+    else
+        unwind_snapshot(unwinder, jvm->host->space, sample->snapshot, walk);
+}
+
+static bool name_frames(Runtime *runtime, const RuntimeSample *sample, const Walk *walk,
+                        MixedStack *stack)
+{
+    Jvm *jvm = (Jvm *)runtime;
+    if (!jvm->has_walked)
+        return false;
+    jvm->has_walked = false;
+    java_walk_name(jvm->walker, walk, stack);
+    const Snapshot *snapshot = sample->snapshot;
+    KnownThread *known = thread_table_get(jvm->threads, sample->tid);
+    known->sampled_ns = sample->monotonic_ns;
+    known->signs = snapshot->in_syscall ? stack_signs(jvm->signs, jvm->host->space, stack) : 0;
+    wait_copy_of(snapshot, &known->wait);
+    thread_table_note_stack(jvm->threads, known, &snapshot->parts[0]);
+    return true;
+}
+
+static const char *name_thread(Runtime *runtime, pid_t tid)
+{
+    Jvm *jvm = (Jvm *)runtime;
+    return jvm->walker ? thread_table_name(jvm->threads, tid) : NULL;
+}
+
+static RuntimeWait explain_wait(Runtime *runtime, pid_t tid, const Syscall *call, bool in_depth)
+{
+    Jvm *jvm = (Jvm *)runtime;
+    const KnownThread *known = thread_table_get(jvm->threads, tid);
+    if (!in_depth || !known->signs)
+        return java_wait(&jvm->vm, known->signs, &known->wait, call, 0);
+    page_cache_advance(jvm->pages, clock_now_ns() - SLACK_NS);
+    uint64_t thread = thread_table_locate(jvm->threads, tid);
+    WaitCopy now = wait_copy_read(&jvm->vm, thread);
+    return java_wait(&jvm->vm, known->signs, &now, call, thread);
+}
+
+static void forget_thread(Runtime *runtime, pid_t tid)
+{
+    thread_table_remove(((Jvm *)runtime)->threads, tid);
+}
+
+const RuntimeKind hotspot_runtime = {
+    .open = open_jvm,
+    .free = free_jvm,
+    .unwind = unwind,
+    .name_frames = name_frames,
+    .thread_name = name_thread,
+    .explain_wait = explain_wait,
+    .forget_thread = forget_thread,
+};

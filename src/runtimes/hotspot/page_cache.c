@@ -1,0 +1,67 @@
+#include "runtimes/hotspot/page_cache.h"
+
+#include "base/clock.h"
+
+#include <string.h>
+
+enum {
+    PAGE_BYTES = 4096,
+    MOST_PAGES = 1024,
+};
+
+struct PageCache {
+    RemoteMemory *memory;
+    GHashTable *pages; /* by address; NULL for one that could not be read */
+    int64_t oldest_ns;
+};
+
+PageCache *page_cache_new(RemoteMemory *memory)
+{
+    PageCache *cache = g_new(PageCache, 1);
+    *cache = (PageCache){memory, g_hash_table_new_full(NULL, NULL, NULL, g_free), 0};
+    return cache;
+}
+
+void page_cache_free(PageCache *cache)
+{
+    g_hash_table_unref(cache->pages);
+    g_free(cache);
+}
+
+void page_cache_advance(PageCache *cache, int64_t monotonic_ns)
+{
+    if (cache->oldest_ns < monotonic_ns)
+        g_hash_table_remove_all(cache->pages);
+}
+
+static const uint8_t *page_at(PageCache *cache, uint64_t address)
+{
+    void *page;
+    if (g_hash_table_lookup_extended(cache->pages, GSIZE_TO_POINTER(address), NULL, &page))
+        return page;
+    if (g_hash_table_size(cache->pages) == MOST_PAGES)
+        g_hash_table_remove_all(cache->pages);
+    if (!g_hash_table_size(cache->pages))
+        cache->oldest_ns = clock_now_ns();
+    page = g_malloc(PAGE_BYTES);
+    if (!remote_memory_read(cache->memory, address, page, PAGE_BYTES))
+        g_clear_pointer(&page, g_free);
+    g_hash_table_insert(cache->pages, GSIZE_TO_POINTER(address), page);
+    return page;
+}
+
+bool page_cache_read(void *source, uint64_t address, void *buffer, size_t size)
+{
+    PageCache *cache = source;
+    if (size > PAGE_BYTES)
+        return remote_memory_read(cache->memory, address, buffer, size);
+    for (size_t done = 0, step; done < size; done += step) {
+        size_t within = (address + done) % PAGE_BYTES;
+        const uint8_t *page = page_at(cache, address + done - within);
+        if (!page)
+            return false;
+        step = MIN(size - done, PAGE_BYTES - within);
+        memcpy((uint8_t *)buffer + done, page + within, step);
+    }
+    return true;
+}

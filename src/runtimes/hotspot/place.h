@@ -1,0 +1,20 @@
+/* What one address in a blob means: the frames that it stands for, and the way to their caller. */
+#pragma once
+
+#include "arch/rules.h"
+#include "runtimes/hotspot/blob.h"
+#include "runtimes/hotspot/methods.h"
+
+#define STUB_FILE "<jvm stub>"
+
+typedef struct {
+    bool has_record; /* so Java code can return here */
+    bool has_rules;
+    RuleSet rules;
+    size_t count;
+    MixedFrame frames[]; /* innermost first; it owns a reference to their strings */
+} Place;
+
+/* `behind` is for a return address. NULL if the blob or one of its methods cannot be read. */
+Place *place_read(const Vm *vm, Methods *methods, const Blob *blob, uint64_t address, bool behind);
+void place_free(void *place);

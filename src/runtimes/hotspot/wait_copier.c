@@ -1,0 +1,87 @@
+#include "runtimes/hotspot/wait_copier.h"
+
+#include <linux/futex.h>
+#include <unistd.h>
+
+enum {
+    /* The collector moves objects, so such a lock is named by a thread that waits for it. */
+    NAMED_BY_WAITER = 1,
+};
+
+static bool read_directly(void *fd, uint64_t address, void *buffer, size_t size)
+{
+    return pread(*(int *)fd, buffer, size, (off_t)address) == (ssize_t)size;
+}
+
+WaitCopy wait_copy_read(const Vm *vm, uint64_t thread)
+{
+    WaitCopy copy = {thread_awaited(vm, thread), false};
+    if (copy.awaited.kind == AWAITS_NOTHING)
+        copy.is_collecting =
+            vm_get(vm, vm->layout->java_heap.address, vm->layout->java_heap.is_collecting);
+    return copy;
+}
+
+static bool is_in_futex_wait(const Snapshot *snapshot)
+{
+    uint32_t operation =
+        snapshot->registers.value[REGISTER_SECOND_ARGUMENT] & ~FUTEX_CLOCK_REALTIME;
+    return snapshot->in_syscall &&
+           (operation == FUTEX_WAIT_PRIVATE || operation == FUTEX_WAIT_BITSET_PRIVATE);
+}
+
+static size_t copy_wait(const void *layout, const CopySource *source, uint8_t *out)
+{
+    if (!is_in_futex_wait(source->snapshot))
+        return 0;
+    int fd = source->memory_fd;
+    Vm vm = {layout, read_directly, &fd};
+    source->hint->words[0] = thread_of_stack(&vm, &source->snapshot->parts[0]);
+    WaitCopy copy = wait_copy_read(&vm, source->hint->words[0]);
+    memcpy(out, &copy, sizeof copy);
+    return sizeof copy;
+}
+
+static uint64_t awaited_lock(const void *layout, const CopySource *source, const Syscall *call)
+{
+    (void)call;
+    int fd = source->memory_fd;
+    Vm vm = {layout, read_directly, &fd};
+    WaitCopy copy;
+    if (!wait_copy_of(source->snapshot, &copy))
+        return 0;
+    if (copy.awaited.kind == AWAITS_MONITOR)
+        return copy.awaited.monitor;
+    return awaited_can_be_owned(&vm, &copy.awaited) ? source->hint->words[0] | NAMED_BY_WAITER : 0;
+}
+
+static pid_t lock_holder(const void *layout, int memory_fd, uint64_t lock)
+{
+    Vm vm = {layout, read_directly, &memory_fd};
+    if (!(lock & NAMED_BY_WAITER))
+        return thread_id(&vm, monitor_owner(&vm, lock));
+    bool has_exited;
+    Awaited awaited = thread_awaited(&vm, lock - NAMED_BY_WAITER);
+    return thread_id(&vm, synchronizer_owner(&vm, awaited.object, &has_exited));
+}
+
+bool wait_copy_of(const Snapshot *snapshot, WaitCopy *copy)
+{
+    *copy = (WaitCopy){0};
+    if (snapshot->runtime.size == sizeof *copy)
+        memcpy(copy, snapshot->runtime.bytes, sizeof *copy);
+    return snapshot->runtime.size == sizeof *copy;
+}
+
+RuntimeCopier wait_copier(const Layout *layout)
+{
+    RuntimeCopier copier = {
+        .copy = copy_wait,
+        .awaited_lock = awaited_lock,
+        .lock_holder = lock_holder,
+        .reads_live = true,
+    };
+    G_STATIC_ASSERT(sizeof *layout <= sizeof copier.layout);
+    memcpy(copier.layout, layout, sizeof *layout);
+    return copier;
+}
