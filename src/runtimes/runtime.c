@@ -1,16 +1,14 @@
 #include "runtimes/runtime.h"
 
+#include "runtimes/hotspot/hotspot.h"
 #include "runtimes/python/python.h"
 
 /* The first to recognise a process has it. */
-static const RuntimeKind *const kinds[] = {&python_runtime,
-#include "runtimes/hotspot/hotspot.h"
-
-                                           /* The first to recognise a process has it. */
-                                           static const RuntimeKind *const kinds[] = {
-                                               &hotspot_runtime,
-                                               NULL,
-                                           };
+static const RuntimeKind *const kinds[] = {
+    &hotspot_runtime,
+    &python_runtime,
+    NULL,
+};
 
 Runtime *runtime_open(const RuntimeHost *host)
 {

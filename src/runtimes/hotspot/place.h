@@ -17,4 +17,4 @@ typedef struct {
 
 /* `behind` is for a return address. NULL if the blob or one of its methods cannot be read. */
 Place *place_read(const Vm *vm, Methods *methods, const Blob *blob, uint64_t address, bool behind);
-void place_free(void *place);
+void place_free(void *item);
