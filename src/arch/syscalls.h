@@ -49,6 +49,7 @@ typedef enum {
     FORM_WRITE,
     FORM_ACCEPT,
     FORM_CONNECT,
+    FORM_SPLICE, /* from one descriptor to another */
     FORM_SYNC,
     FORM_PATH,    /* the first argument is a path */
     FORM_PATH_AT, /* a directory's descriptor, and a path */
@@ -56,6 +57,9 @@ typedef enum {
     FORM_SELECT,
     FORM_EPOLL,
     FORM_FUTEX,
+    FORM_FUTEX2,
+    FORM_FUTEX_VECTOR,
+    FORM_SEMOP,
     FORM_FLOCK,
     FORM_FCNTL,
     FORM_WAIT4,

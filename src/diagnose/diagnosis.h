@@ -1,9 +1,7 @@
-/* Why some processes are hung, if they are: the findings, and then every thread.
- * The tracker that it was made from must outlive it, and must not be followed meanwhile. */
+/* Why some processes are hung, if they are: the findings, and the place of each thread in them. */
 #pragma once
 
-#include "diagnose/activity.h"
-#include "diagnose/scene.h"
+#include "diagnose/evidence.h"
 
 /* The gravest first. */
 typedef enum {
@@ -14,68 +12,55 @@ typedef enum {
     FINDING_CIRCULAR_WAIT, /* a deadlock but for a timeout */
     FINDING_CHAIN,
     FINDING_STUCK,
+    FINDING_STARVED,
+    FINDING_CONTENTION,
     FINDING_SPINNING,
     FINDING_WAITING, /* for something out of sight */
     FINDING_WORKING,
+    FINDING_UNKNOWN,
     FINDING_IDLE,
     FINDING_KIND_COUNT,
 } FindingKind;
 
 typedef struct ThreadReport ThreadReport;
 struct ThreadReport {
-    const TrackedThread *sampled;
-    Process *process;
-    Wait wait;
-    int64_t blocked_ns; /* since it last ran; -1 if it runs or that is unknown */
-    Activity activity;
+    const ThreadEvidence *seen;
+    const Labels *labels; /* its ids, names and state */
+    const Wait *wait;
 
-    ThreadReport *next; /* the thread that it waits for, if that is in the dump */
-    FindingKind knot;   /* deadlock or circular wait, if that is where all its waits lead */
-    FindingKind rank;   /* of the finding that it is part of */
-    bool principal;     /* it is one of that finding's `threads` */
+    FindingKind trouble; /* what is wrong with the thread itself, whatever it waits for */
+    bool held_up;        /* it has long had work that it cannot do */
+    ThreadReport *next;  /* the thread that it waits for, if that is in the dump */
+    FindingKind knot;    /* deadlock or circular wait, if that is where all its waits lead */
+    FindingKind rank;    /* of the gravest finding that it is part of */
+    bool principal;      /* it is one of that finding's `threads` */
 };
 
 typedef struct {
     FindingKind kind;
     char *headline;
+    GPtrArray *details;  /* sentences on the cause */
     int64_t duration_ns; /* -1 if unknown */
     GPtrArray *threads;  /* of ThreadReport; a cycle or chain is in the order of its waits */
     GPtrArray *behind;   /* the others that wait for those */
 } Finding;
 
-/* Threads of like-named processes that are in the same state, kind of wait and place. */
 typedef struct {
-    GPtrArray *threads;
-    char **kernel_stack; /* leaf first; NULL without privilege */
-    char *wchan;         /* or NULL */
-} ThreadGroup;
-
-typedef struct {
-    Scene *scene;
-    int64_t watched_ns;  /* 0 for a single look */
-    GPtrArray *threads;  /* of ThreadReport, by process and id */
-    GPtrArray *findings; /* never empty; the first is the verdict */
-    GPtrArray *groups;   /* the suspicious first */
-    GPtrArray *notes;    /* sentences on what could not be seen */
+    const Evidence *evidence;
+    GPtrArray *threads;  /* of ThreadReport, in the order of the evidence */
+    GPtrArray *findings; /* the first is the verdict */
+    /* Arrays of the threads of like-named processes that are in the same state, kind of wait and
+     * place; the suspicious first. */
+    GPtrArray *groups;
+    GPtrArray *notes; /* sentences on what could not be seen */
 } Diagnosis;
 
-/* For when sampling has just ended, with at least one thread alive. */
-Diagnosis *diagnosis_make(Tracker *tracker, Symbolizer *symbolizer, const ActivityLog *log,
-                          int64_t watched_ns);
+/* Has a report for each thread, and nothing else yet. The evidence must outlive it. */
+Diagnosis *diagnosis_new(const Evidence *evidence);
 void diagnosis_free(Diagnosis *diagnosis);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diagnosis, diagnosis_free)
 
+Finding *diagnosis_add_finding(Diagnosis *diagnosis, FindingKind kind);
+/* Makes the thread one of the finding's `threads`, or one behind them. */
+void finding_add_thread(Finding *finding, ThreadReport *thread, bool principal);
 const char *finding_kind_name(FindingKind kind);
-
-/* The steps after each thread has its wait. */
-void diagnosis_look_again(Diagnosis *diagnosis);
-void diagnosis_link_waits(Diagnosis *diagnosis);
-void diagnosis_judge(Diagnosis *diagnosis);
-void diagnosis_group_threads(Diagnosis *diagnosis);
-
-/* What is wrong with a thread itself, whatever it waits for; else working or idle. */
-FindingKind thread_trouble(const ThreadReport *thread);
-/* Whether it has been blocked for longer than a healthy wait usually takes. */
-bool thread_has_waited_long(const ThreadReport *thread);
-const char *finding_title(FindingKind kind, WaitKind root_wait);
-char *finding_headline(const Finding *finding, const Diagnosis *diagnosis);

@@ -1,5 +1,7 @@
 #include "diagnose/lock_layout.h"
 
+#include "arch/syscalls.h"
+
 #include <linux/futex.h>
 
 #ifndef FUTEX_LOCK_PI2
@@ -101,22 +103,65 @@ static bool decode_musl_mutex(const FutexCall *call, LockLayout *lock)
            is_thread_id(call->word[1]) && (lock->owner ? is_thread_id(held) : held == busy);
 }
 
-/* glibc sleeps on the thread's id; musl on its state, two words after the id. */
-static bool decode_join(const FutexCall *call, LockLayout *lock)
+/* glibc sleeps on the thread's id or, from 2.43, on its state further on. In both, the id is known
+ * by the head of the robust list that follows it, which holds the offset of a mutex's links. */
+static bool decode_glibc_join(const FutexCall *call, LockLayout *lock)
 {
-    const uint32_t musl_joinable = 2;
-    bool musl = call->operation == FUTEX_WAIT && call->expected == musl_joinable &&
-                is_thread_id(call->word[-2]);
-    *lock = (LockLayout){.kind = WAIT_JOIN, .owner = call->word[musl ? -2 : 0]};
-    return call->joins && *call->word == call->expected && is_thread_id(lock->owner);
+    const int64_t robust_offset = -(int64_t)offsetof(GlibcMutex, robust_list[2]);
+    const size_t id_to_offset = 24;
+    const uint32_t exiting = 1, joinable = 2;
+    if (!call->join_bytes || *call->word != call->expected)
+        return false;
+    for (size_t back = 0; back <= JOIN_BYTES_BEFORE; back += sizeof(uint32_t)) {
+        const uint8_t *id = call->join_bytes + JOIN_BYTES_BEFORE - back;
+        if (!memcmp(id + id_to_offset, &robust_offset, sizeof robust_offset)) {
+            *lock = (LockLayout){.kind = WAIT_JOIN};
+            memcpy(&lock->owner, id, sizeof lock->owner);
+            return is_thread_id(lock->owner) &&
+                   (!back || call->expected == joinable || call->expected == exiting);
+        }
+    }
+    return false;
+}
+
+/* musl sleeps on the thread's state, two words after its id. */
+static bool decode_musl_join(const FutexCall *call, LockLayout *lock)
+{
+    const uint32_t joinable = 2;
+    *lock = (LockLayout){.kind = WAIT_JOIN, .owner = call->word[-2]};
+    return call->joins && call->operation == FUTEX_WAIT && call->expected == joinable &&
+           *call->word == joinable && is_thread_id(lock->owner);
+}
+
+FutexCall futex_call_from(const Syscall *call)
+{
+    const uint64_t *args = call->args;
+    bool timed = call_has_timeout(call);
+    switch (syscall_info(call->number)->form) {
+    case FORM_FUTEX:
+        return (FutexCall){args[0], (int)args[1] & FUTEX_CMD_MASK, args[2], timed,
+                           .private = args[1] & FUTEX_PRIVATE_FLAG};
+    case FORM_FUTEX2:
+        return (FutexCall){args[0], FUTEX_WAIT_BITSET, args[1], timed,
+                           .private = args[3] & FUTEX_PRIVATE_FLAG};
+    default:
+        return (FutexCall){0};
+    }
+}
+
+bool futex_may_have_owner(const FutexCall *call)
+{
+    bool plain = call->operation == FUTEX_WAIT || call->operation == FUTEX_WAIT_BITSET;
+    return call->address && (call->expected || !plain);
 }
 
 LockLayout lock_layout_decode(const FutexCall *call)
 {
     LockLayout lock;
     if (decode_inheriting(call, &lock) ||
-        (call->in_libc && (decode_join(call, &lock) || decode_glibc_mutex(call, &lock) ||
-                           decode_glibc_rwlock(call, &lock) || decode_musl_mutex(call, &lock))))
+        (call->in_libc && (decode_musl_join(call, &lock) || decode_glibc_mutex(call, &lock) ||
+                           decode_glibc_join(call, &lock) || decode_glibc_rwlock(call, &lock) ||
+                           decode_musl_mutex(call, &lock))))
         return lock;
     return (LockLayout){.kind = WAIT_FUTEX};
 }

@@ -1,5 +1,7 @@
 #include "diagnose/stack_clues.h"
 
+#include "profile/own_code.h"
+
 enum {
     CLUE_DEPTH = 4
 };
@@ -11,18 +13,22 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
     return *prefixes;
 }
 
-static const char *file_name_of(const Site *site)
+static const char *file_of(const Site *site)
 {
     const CodeRange *range = site_range(site);
-    const char *path = range && range->module ? module_path(range->module) : "";
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    return range && range->module ? module_path(range->module) : "";
+}
+
+static bool is_own(const Site *site, const SourceFrame *frame)
+{
+    return frame_is_own(file_of(site), frame->name, frame->file);
 }
 
 static bool is_in_libc(const Site *site)
 {
     static const char *const names[] = {"libc.so", "libc-2.", "libpthread", "ld-musl", NULL};
-    return has_any_prefix(file_name_of(site), names);
+    const char *slash = strrchr(file_of(site), '/');
+    return slash && has_any_prefix(slash + 1, names);
 }
 
 Caller stack_caller(const CallPath *path)
@@ -65,6 +71,17 @@ static WaitKind kind_of_function(const char *name)
     return WAIT_FUTEX;
 }
 
+bool stack_mentions(const CallPath *path, const char *part)
+{
+    for (size_t i = 0; path && i < MIN(path->depth, CLUE_DEPTH); i++) {
+        SourceFrames frames = call_path_frames(path, i);
+        for (size_t j = 0; j < frames.count; j++)
+            if (strstr(frames.frames[j].name, part))
+                return true;
+    }
+    return false;
+}
+
 WaitKind stack_futex_kind(const CallPath *path)
 {
     WaitKind kind = WAIT_FUTEX;
@@ -76,6 +93,12 @@ WaitKind stack_futex_kind(const CallPath *path)
     return kind;
 }
 
+bool stack_awaits_result(const CallPath *path)
+{
+    return stack_mentions(path, "_future_base") || stack_mentions(path, "_futex_unsigned") ||
+           stack_mentions(path, "__assoc_sub_state") || stack_mentions(path, "barrier_wait");
+}
+
 bool stack_sends_or_receives(const CallPath *path)
 {
     if (stack_caller(path) != CALLER_LIBC)
@@ -85,33 +108,78 @@ bool stack_sends_or_receives(const CallPath *path)
     return strstr(function, "send") || strstr(function, "recv");
 }
 
-/* Higher for a frame that is more surely the program's own. */
-static int ownership(const Site *site, const SourceFrame *frame, bool named)
+static bool has_function(const CallPath *path, size_t index, const char *const *names)
 {
-    static const char *const files[] = {"libstdc++", "libc++", "ld-linux", "[vdso]", NULL};
-    static const char *const sources[] = {"/usr/include/", "/usr/lib/", "/rustc/", "library/",
-                                          NULL};
-    static const char *const functions[] = {"__", "std::", "pthread_", "runtime.", NULL};
-    if (frame->name[0] == '[')
-        return 0;
-    if (is_in_libc(site) || has_any_prefix(file_name_of(site), files) ||
-        has_any_prefix(frame->file, sources) || has_any_prefix(frame->name, functions))
-        return named ? 1 : 0;
-    return frame->line ? 4 : named ? 3 : 2;
+    SourceFrames frames = call_path_frames(path, index);
+    for (size_t i = 0; i < frames.count; i++)
+        if (g_strv_contains(names, frames.frames[i].name))
+            return true;
+    return false;
+}
+
+bool stack_reenters_allocator(const CallPath *path)
+{
+    static const char *const allocator[] = {"malloc",      "free",          "cfree",
+                                            "calloc",      "realloc",       "__libc_malloc",
+                                            "__libc_free", "__libc_calloc", "_int_free",
+                                            "_int_malloc", "_int_realloc",  "__libc_realloc",
+                                            NULL};
+    int entries = 0;
+    bool inside = false;
+    for (size_t i = 0; path && i < path->depth; i++) {
+        bool found = has_function(path, i, allocator);
+        entries += found && !inside;
+        SourceFrames frames = call_path_frames(path, i);
+        inside = found || (inside && !is_own(path->sites[i], &frames.frames[frames.count - 1]));
+        if (!entries && i == CLUE_DEPTH)
+            return false;
+    }
+    return entries > 1;
+}
+
+const char *stack_database_wait(const CallPath *path)
+{
+    static const struct {
+        const char *function, *noun;
+    } clues[] = {
+        {"ProcSleep", "a PostgreSQL lock"},
+        {"LWLockAcquire", "a PostgreSQL lightweight lock"},
+        {"LWLockAcquireOrWait", "a PostgreSQL lightweight lock"},
+        {"LockBufferForCleanup", "a PostgreSQL buffer pin"},
+    };
+    for (size_t i = 0; path && i < MIN(path->depth, 2 * CLUE_DEPTH); i++)
+        for (size_t j = 0; j < G_N_ELEMENTS(clues); j++)
+            if (has_function(path, i, (const char *const[]){clues[j].function, NULL}))
+                return clues[j].noun;
+    return NULL;
+}
+
+static bool wraps_lock(const char *function)
+{
+    return strstr(function, "Lock") || strstr(function, "_lock") || strstr(function, ":lock") ||
+           g_str_has_prefix(function, "lock") || strstr(function, "utex");
+}
+
+static bool find_own_frame(const CallPath *path, bool past_wrappers, SourceFrame *frame)
+{
+    for (size_t i = 0; path && i < path->depth; i++) {
+        SourceFrames frames = call_path_frames(path, i);
+        for (size_t j = 0; j < frames.count; j++) {
+            *frame = frames.frames[j];
+            if (is_own(path->sites[i], frame) && !(past_wrappers && wraps_lock(frame->name)))
+                return true;
+        }
+    }
+    return false;
 }
 
 bool stack_own_frame(const CallPath *path, SourceFrame *frame)
 {
-    int best = 0;
-    for (size_t i = 0; path && i < path->depth; i++) {
-        SourceFrames frames = call_path_frames(path, i);
-        for (size_t j = 0; j < frames.count; j++) {
-            int score = ownership(path->sites[i], &frames.frames[j], frames.named);
-            if (score > best) {
-                best = score;
-                *frame = frames.frames[j];
-            }
-        }
-    }
-    return best > 0;
+    return find_own_frame(path, false, frame);
+}
+
+const char *stack_lock_user(const CallPath *path)
+{
+    SourceFrame frame;
+    return find_own_frame(path, true, &frame) || stack_own_frame(path, &frame) ? frame.name : NULL;
 }

@@ -12,10 +12,19 @@ typedef enum {
 
 /* Who made the system call. */
 Caller stack_caller(const CallPath *path);
+/* Whether the name of one of the innermost functions holds this text. */
+bool stack_mentions(const CallPath *path, const char *part);
 /* The kind of futex wait that the innermost functions are known for, else WAIT_FUTEX. */
 WaitKind stack_futex_kind(const CallPath *path);
+/* Whether it waits for a future or at a barrier. */
+bool stack_awaits_result(const CallPath *path);
+/* Whether it is in malloc or its kin twice, as when a signal handler allocates. */
+bool stack_reenters_allocator(const CallPath *path);
+/* PostgreSQL waits for its locks just as it waits for work. Returns the kind of lock, or NULL. */
+const char *stack_database_wait(const CallPath *path);
 /* Whether it is inside send, recv or their kin. */
 bool stack_sends_or_receives(const CallPath *path);
-/* The innermost frame that is the program's own, not a system library's. False if none has a name.
- */
+/* The innermost frame that is the program's own, by frame_is_own; false if there is none. */
 bool stack_own_frame(const CallPath *path, SourceFrame *frame);
+/* That function, or a caller of it if its name shows that it only takes the lock; or NULL. */
+const char *stack_lock_user(const CallPath *path);

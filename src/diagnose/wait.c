@@ -13,6 +13,7 @@ void wait_clear(Wait *wait)
     g_free(wait->remark);
     g_clear_pointer(&wait->parties, g_array_unref);
     g_clear_pointer(&wait->polled, g_array_unref);
+    g_clear_pointer(&wait->polled_fds, g_array_unref);
     *wait = (Wait){0};
 }
 
@@ -29,6 +30,7 @@ const char *wait_kind_name(WaitKind kind)
         [WAIT_FILE_LOCK] = "file_lock", [WAIT_CHILD] = "child",
         [WAIT_SLEEP] = "sleep",         [WAIT_SIGNAL] = "signal",
         [WAIT_STOPPED] = "stopped",     [WAIT_FROZEN] = "frozen",
+        [WAIT_PAUSE] = "pause",         [WAIT_TERMINAL] = "terminal",
     };
     return names[kind];
 }
@@ -48,11 +50,27 @@ size_t wait_party_count(const Wait *wait)
     return wait->parties ? wait->parties->len : 0;
 }
 
+const Party *wait_party(const Wait *wait, size_t index)
+{
+    return &g_array_index(wait->parties, Party, index);
+}
+
+size_t wait_polled_count(const Wait *wait)
+{
+    return wait->polled_fds ? wait->polled_fds->len : 0;
+}
+
+bool wait_kind_is_lock(WaitKind kind)
+{
+    return kind == WAIT_MUTEX || kind == WAIT_RWLOCK || kind == WAIT_LOCK;
+}
+
 void wait_forget_parties(Wait *wait)
 {
     g_clear_pointer(&wait->parties, g_array_unref);
     wait->conclusive = false;
     wait->dead_owner = 0;
+    wait->on_own_process = wait->across_fork = false;
 }
 
 static void append_word(GString *text, const char *word)
@@ -64,12 +82,12 @@ static void append_word(GString *text, const char *word)
 static void append_parties(GString *text, const Wait *wait, pid_t self)
 {
     size_t count = wait_party_count(wait);
-    if (wait->relation && (count || wait->dead_owner))
+    if (wait->relation && (count || (wait->dead_owner && !wait->across_fork)))
         g_string_append_printf(text, ", %s", wait->relation);
-    if (wait->dead_owner)
+    if (wait->dead_owner && !wait->across_fork)
         g_string_append_printf(text, " thread %d, which has exited", wait->dead_owner);
     for (size_t i = 0; i < MIN(count, MOST_PARTIES_NAMED); i++) {
-        const Party *party = &g_array_index(wait->parties, Party, i);
+        const Party *party = wait_party(wait, i);
         if (i)
             g_string_append(text, i + 1 < count ? "," : wait->relation ? " and" : " or");
         if (self && party->tid == self)
@@ -113,8 +131,7 @@ char *wait_object_text(const Wait *wait)
 char *wait_plural_text(const Wait *wait)
 {
     GString *text = g_string_new(wait->verb);
-    bool named_lock = wait->address && wait->object && !g_str_has_prefix(wait->object, "0x");
-    append_word(text, named_lock ? NULL : wait->noun);
+    append_word(text, wait->named ? NULL : wait->noun);
     append_word(text, wait->object);
     if (!wait->relation)
         append_parties(text, wait, 0);

@@ -1,18 +1,22 @@
 #include "diagnose/wait_label.h"
 
 #include "arch/syscalls.h"
+#include "base/budget.h"
 #include "base/clock.h"
-#include "diagnose/wait.h"
+#include "diagnose/lock_layout.h"
+#include "diagnose/splice.h"
+#include "diagnose/stack_clues.h"
+#include "diagnose/variable.h"
 #include "procfs/proc.h"
 #include "procfs/sockets.h"
 
-#include <sys/syscall.h>
+#include <limits.h>
 
 enum {
     MOST_LABELS = 1000, /* further files and peers share one label for each kind */
     MOST_CACHED = 16384,
     /* Listing sockets may take a fiftieth of the time, and run this far ahead of its allowance. */
-    LISTING_SHARE = 50,
+    LISTING_PERCENT = 2,
     LISTING_BURST_MS = 100,
 };
 
@@ -21,7 +25,8 @@ struct WaitLabeler {
     GHashTable *labels;        /* those given out so far */
     GHashTable *socket_labels; /* by inode, which the kernel does not reuse */
     SocketTable *sockets;      /* the latest listing, or NULL */
-    int64_t listing_paid_ns;   /* when the listings so far will have been earned */
+    Budget listing;
+    GHashTable *heap_locks; /* their names, by process and address */
 };
 
 WaitLabeler *wait_labeler_new(Symbolizer *symbolizer)
@@ -30,6 +35,8 @@ WaitLabeler *wait_labeler_new(Symbolizer *symbolizer)
     labeler->symbolizer = symbolizer;
     labeler->labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     labeler->socket_labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    labeler->listing = (Budget){LISTING_PERCENT, .burst_ns = LISTING_BURST_MS * NS_PER_MS};
+    labeler->heap_locks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return labeler;
 }
 
@@ -37,6 +44,7 @@ void wait_labeler_free(WaitLabeler *labeler)
 {
     g_hash_table_unref(labeler->labels);
     g_hash_table_unref(labeler->socket_labels);
+    g_hash_table_unref(labeler->heap_locks);
     g_clear_pointer(&labeler->sockets, socket_table_free);
     g_free(labeler);
 }
@@ -83,14 +91,13 @@ static bool still_open(const TrackedThread *thread)
 static bool list_sockets(WaitLabeler *labeler, const TrackedThread *thread)
 {
     int64_t now_ns = clock_now_ns();
-    if (labeler->listing_paid_ns - now_ns > LISTING_BURST_MS * NS_PER_MS * LISTING_SHARE ||
-        !still_open(thread))
+    if (!budget_allows(&labeler->listing, now_ns) || !still_open(thread))
         return false;
     int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     g_clear_pointer(&labeler->sockets, socket_table_free);
     labeler->sockets = socket_table_read(thread->labels.pid, thread->labels.tid);
     cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-    labeler->listing_paid_ns = MAX(labeler->listing_paid_ns, now_ns) + cpu_ns * LISTING_SHARE;
+    budget_spend(&labeler->listing, now_ns, cpu_ns);
     return true;
 }
 
@@ -112,9 +119,8 @@ static char *label_socket(WaitLabeler *labeler, const TrackedThread *thread, uin
     return label;
 }
 
-static char *label_descriptor(WaitLabeler *labeler, const TrackedThread *thread)
+static char *label_descriptor(WaitLabeler *labeler, const TrackedThread *thread, const char *link)
 {
-    const char *link = thread->descriptor;
     uint64_t inode = socket_inode(link);
     if (inode)
         return label_socket(labeler, thread, inode);
@@ -123,28 +129,58 @@ static char *label_descriptor(WaitLabeler *labeler, const TrackedThread *thread)
     return descriptor_class(link);
 }
 
-/* A lock is named only by the global variable that holds it: addresses would be many. */
-static char *label_futex(WaitLabeler *labeler, const TrackedThread *thread)
+/* The sampler read the link of the first descriptor, which may not be the one awaited. */
+static char *label_splice(WaitLabeler *labeler, const TrackedThread *thread)
 {
-    uint64_t address;
-    Module *module = thread->space
-                         ? address_space_find_data(thread->space, thread->call.args[0], &address)
-                         : NULL;
-    char *symbol = module ? symbolize_data(labeler->symbolizer, module, address) : NULL;
-    if (!symbol)
-        return NULL;
-    char *offset = g_strrstr(symbol, "+0x");
-    if (offset)
-        *offset = '\0';
-    return within_limit(labeler, symbol, "other locks");
+    pid_t pid = thread->labels.pid, tid = thread->labels.tid;
+    int descriptor = splice_awaited_end(pid, tid, &thread->call).descriptor;
+    char link[PATH_MAX] = "";
+    if (descriptor != (int)thread->call.args[0] && still_open(thread))
+        proc_read_descriptor(pid, tid, descriptor, link, sizeof link);
+    return label_descriptor(labeler, thread, link[0] ? link : thread->descriptor);
+}
+
+/* Addresses differ from run to run, so a lock on the heap goes by a function that waits for it.
+ * Of several it takes the first in the alphabet, so that it does not matter which came first. */
+static char *label_heap_lock(WaitLabeler *labeler, const TrackedThread *thread, uint64_t address)
+{
+    const char *user = stack_lock_user(thread->path);
+    char *key = g_strdup_printf("%d %ju", thread->labels.pid, (uintmax_t)address);
+    const char *known = g_hash_table_lookup(labeler->heap_locks, key);
+    char *name = g_strdup(known && (!user || strcmp(known, user) < 0) ? known : user);
+    if (g_hash_table_size(labeler->heap_locks) >= MOST_CACHED)
+        g_hash_table_remove_all(labeler->heap_locks);
+    g_hash_table_insert(labeler->heap_locks, key, name);
+    return name ? g_strconcat("lock in ", name, NULL) : g_strdup("lock");
+}
+
+static char *label_futex(WaitLabeler *labeler, const TrackedThread *thread, uint64_t address)
+{
+    const char *variable = variable_at(labeler->symbolizer, thread->space, address).name;
+    if (variable)
+        return within_limit(labeler, g_strdup(variable), "other locks");
+    if (wait_kind_is_lock(stack_futex_kind(thread->path)))
+        return within_limit(labeler, label_heap_lock(labeler, thread, address), "other locks");
+    return NULL;
 }
 
 char *wait_label(void *context, const TrackedThread *thread)
 {
+    WaitLabeler *labeler = context;
+    RuntimeWait known =
+        runtime_explain_wait(thread->runtime, thread->labels.tid, &thread->call, false);
+    if (known.name[0])
+        return within_limit(labeler, g_strdup(known.name), "other locks");
+    if (known.kind == RUNTIME_WAIT_LOCK)
+        return within_limit(labeler, label_heap_lock(labeler, thread, known.address),
+                            "other locks");
+    if (thread->descriptor[0] && syscall_info(thread->call.number)->form == FORM_SPLICE)
+        return label_splice(labeler, thread);
     if (thread->descriptor[0])
-        return label_descriptor(context, thread);
-    if (thread->call.number == SYS_futex)
-        return label_futex(context, thread);
+        return label_descriptor(labeler, thread, thread->descriptor);
+    uint64_t futex = futex_call_from(&thread->call).address;
+    if (futex)
+        return label_futex(labeler, thread, futex);
     bool faults = thread->call.number == NO_SYSCALL && thread->pc &&
                   thread->labels.state == STATE_UNINTERRUPTIBLE;
     return faults ? g_strdup("page fault") : NULL;

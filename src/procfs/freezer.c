@@ -1,22 +1,22 @@
 #include "procfs/freezer.h"
 
 #include "procfs/cgroup.h"
-#include "procfs/proc.h"
 
-char *freezer_find(pid_t pid, pid_t tid, const GArray *mounts)
+#include <stdbool.h>
+
+static bool file_has(const char *directory, const char *name, const char *words)
 {
-    static const struct {
-        const char *file, *frozen;
-    } versions[] = {{"freezer.state", "FROZEN"}, {"cgroup.events", "frozen 1"}};
-    g_autofree char *text = proc_read(pid, tid, "cgroup", NULL);
-    g_autoptr(GPtrArray) directories = cgroup_directories(text, mounts, "freezer");
-    for (size_t i = 0; i < directories->len; i++) {
-        for (size_t j = 0; j < G_N_ELEMENTS(versions); j++) {
-            g_autofree char *file = g_build_filename(directories->pdata[i], versions[j].file, NULL);
-            g_autofree char *state = NULL;
-            if (g_file_get_contents(file, &state, NULL, NULL) && strstr(state, versions[j].frozen))
-                return g_path_get_dirname(file);
-        }
-    }
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) && strstr(text, words);
+}
+
+char *freezer_find(const char *cgroups, const GArray *mounts)
+{
+    g_autoptr(GPtrArray) directories = cgroup_directories(cgroups, mounts, "freezer");
+    for (unsigned i = 0; i < directories->len; i++)
+        if (file_has(directories->pdata[i], "freezer.state", "FROZEN") ||
+            file_has(directories->pdata[i], "cgroup.events", "frozen 1"))
+            return g_strdup(directories->pdata[i]);
     return NULL;
 }

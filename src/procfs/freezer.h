@@ -3,8 +3,7 @@
 #pragma once
 
 #include <glib.h>
-#include <sys/types.h>
 
-/* The directory of the frozen cgroup that a thread is in, or NULL. The caller frees it.
- * `mounts` are wcprof's own. */
-char *freezer_find(pid_t pid, pid_t tid, const GArray *mounts);
+/* The directory of a frozen cgroup among those in the text of a thread's `cgroup` file, or NULL.
+ * The caller frees it. `mounts` are wcprof's own. */
+char *freezer_find(const char *cgroups, const GArray *mounts);

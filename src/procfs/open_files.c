@@ -1,6 +1,7 @@
 #include "procfs/open_files.h"
 
 #include "isolate/child_job.h"
+#include "procfs/listing.h"
 #include "procfs/proc.h"
 
 #include <dirent.h>
@@ -29,16 +30,6 @@ struct OpenFiles {
     ChildJob job;
     GHashTable *last_by_hash; /* to a place plus one */
 };
-
-GArray *list_numbered_entries(const char *directory)
-{
-    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int));
-    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));)
-        if (g_ascii_isdigit(name[0]))
-            g_array_append_val(numbers, (int){(int)strtol(name, NULL, 10)});
-    return numbers;
-}
 
 static const char *last_part(const char *link)
 {
@@ -70,15 +61,14 @@ static bool count_descriptors(Entries *found, pid_t pid, pid_t tid)
 
 static void count_all(G_GNUC_UNUSED const void *input, void *results)
 {
-    g_autoptr(GArray) pids = list_numbered_entries("/proc");
+    g_autoptr(GArray) pids = proc_list_processes();
     for (unsigned i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
         bool is_wcprof = pid == getpid() || pid == getppid(); /* it has one for each thread */
         if (is_wcprof || count_descriptors(results, pid, pid))
             continue;
         /* A leader that has exited shows none of its process's descriptors. */
-        g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-        g_autoptr(GArray) tids = list_numbered_entries(path);
+        g_autoptr(GArray) tids = proc_list_threads(pid);
         if (tids->len > 1)
             count_descriptors(results, pid, g_array_index(tids, pid_t, 1));
     }

@@ -21,6 +21,3 @@ bool open_files_are_complete(const OpenFiles *open_files);
 /* The OpenFiles, by process, whose link is `link`. A path may differ between mount namespaces, so
  * only its last part is compared. */
 GArray *open_files_find(const OpenFiles *open_files, const char *link);
-
-/* The numbers that name entries of a directory such as /proc. */
-GArray *list_numbered_entries(const char *directory);

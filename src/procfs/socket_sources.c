@@ -8,11 +8,19 @@
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
+#include <linux/tcp.h>
 #include <linux/unix_diag.h>
-#include <netinet/tcp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
+
+/* netinet/tcp.h has these, but not all of tcp_info, and it clashes with linux/tcp.h. */
+enum {
+    TCP_SYN_SENT = 2,
+    TCP_TIME_WAIT = 6,
+    TCP_LISTEN = 10,
+    TCP_CLOSING = 11,
+};
 
 static Endpoint endpoint_from(int family, const uint32_t *words, unsigned port)
 {
@@ -47,16 +55,37 @@ static Fd open_diag(pid_t pid, pid_t tid)
     return visitor ? GPOINTER_TO_INT(g_thread_join(visitor)) : -1;
 }
 
+/* Both times start when the connection is made, and count in ticks of up to 10 ms. */
+static void decode_last_speaker(const struct rtattr *attribute, Socket *socket)
+{
+    struct tcp_info info = {0};
+    memcpy(&info, RTA_DATA(attribute), MIN(RTA_PAYLOAD(attribute), sizeof info));
+    uint32_t sent_ms = info.tcpi_data_segs_out ? info.tcpi_last_data_sent : UINT32_MAX;
+    uint32_t received_ms = info.tcpi_data_segs_in ? info.tcpi_last_data_recv : UINT32_MAX;
+    if (sent_ms == received_ms)
+        return;
+    socket->last_speaker = sent_ms < received_ms ? SPEAKER_LOCAL : SPEAKER_REMOTE;
+    socket->silent_ms = MIN(sent_ms, received_ms);
+}
+
 static Socket decode_inet(const struct nlmsghdr *message, SocketKind kind)
 {
     const struct inet_diag_msg *row = NLMSG_DATA(message);
-    return (Socket){
+    Socket socket = {
         .inode = row->idiag_inode,
         .kind = kind,
         .listening = row->idiag_state == TCP_LISTEN,
+        .connecting = row->idiag_state == TCP_SYN_SENT,
+        .unread = row->idiag_rqueue,
         .local = endpoint_from(row->idiag_family, row->id.idiag_src, ntohs(row->id.idiag_sport)),
         .remote = endpoint_from(row->idiag_family, row->id.idiag_dst, ntohs(row->id.idiag_dport)),
     };
+    int left = message->nlmsg_len - NLMSG_LENGTH(sizeof *row);
+    for (const struct rtattr *at = (const void *)(row + 1); RTA_OK(at, left);
+         at = RTA_NEXT(at, left))
+        if (at->rta_type == INET_DIAG_INFO)
+            decode_last_speaker(at, &socket);
+    return socket;
 }
 
 static Socket decode_unix(const struct nlmsghdr *message)
@@ -95,6 +124,7 @@ static bool request_dump(Fd diag, int family, SocketKind kind)
         request.inet = (struct inet_diag_req_v2){
             .sdiag_family = family,
             .sdiag_protocol = kind == SOCKET_TCP ? IPPROTO_TCP : IPPROTO_UDP,
+            .idiag_ext = kind == SOCKET_TCP ? 1 << (INET_DIAG_INFO - 1) : 0,
             .idiag_states = ((2U << TCP_CLOSING) - 1) & ~(1U << TCP_TIME_WAIT)};
     return send(diag, &request, sizeof request, 0) > 0;
 }
@@ -155,10 +185,11 @@ bool socket_parse_line(const char *line, SocketKind kind, Socket *socket)
         return parse_unix_line(line, socket);
     char local[33], remote[33];
     unsigned local_port, remote_port, state;
-    if (sscanf(line, "%*d: %32[0-9A-F]:%x %32[0-9A-F]:%x %x %*s %*s %*s %*s %*s %" SCNu64, local,
-               &local_port, remote, &remote_port, &state, &socket->inode) != 6)
+    if (sscanf(line, "%*d: %32[0-9A-F]:%x %32[0-9A-F]:%x %x %*x:%x %*s %*s %*s %*s %" SCNu64, local,
+               &local_port, remote, &remote_port, &state, &socket->unread, &socket->inode) != 7)
         return false;
     socket->listening = state == TCP_LISTEN;
+    socket->connecting = state == TCP_SYN_SENT;
     socket->local = parse_endpoint(local, local_port);
     socket->remote = parse_endpoint(remote, remote_port);
     return true;

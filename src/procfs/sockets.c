@@ -12,6 +12,7 @@ enum {
 struct SocketTable {
     GArray *sockets;
     GHashTable *by_inode;
+    bool from_diag[SOCKET_UNIX + 1];
 };
 
 static void socket_clear(void *socket)
@@ -70,9 +71,11 @@ SocketTable *socket_table_read(pid_t pid, pid_t tid)
     table->sockets = g_array_new(FALSE, FALSE, sizeof(Socket));
     g_array_set_clear_func(table->sockets, socket_clear);
     int64_t deadline_ns = clock_now_ns() + NS_PER_S;
-    for (SocketKind kind = SOCKET_TCP; kind <= SOCKET_UNIX; kind++)
-        if (!sockets_from_diag(pid, tid, kind, deadline_ns, table->sockets))
+    for (SocketKind kind = SOCKET_TCP; kind <= SOCKET_UNIX; kind++) {
+        table->from_diag[kind] = sockets_from_diag(pid, tid, kind, deadline_ns, table->sockets);
+        if (!table->from_diag[kind])
             sockets_from_proc(pid, tid, kind, deadline_ns, table->sockets);
+    }
     relate_connections(table->sockets);
 
     table->by_inode = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -89,6 +92,11 @@ void socket_table_free(SocketTable *table)
     g_hash_table_unref(table->by_inode);
     g_array_unref(table->sockets);
     g_free(table);
+}
+
+bool socket_table_knows_unix_peers(const SocketTable *table)
+{
+    return table->from_diag[SOCKET_UNIX];
 }
 
 const Socket *socket_table_find(const SocketTable *table, uint64_t inode)

@@ -17,12 +17,22 @@ typedef struct {
     uint16_t port;           /* 0 if there is none */
 } Endpoint;
 
+typedef enum {
+    SPEAKER_UNKNOWN,
+    SPEAKER_LOCAL,
+    SPEAKER_REMOTE,
+} Speaker;
+
 typedef struct {
     uint64_t inode;
     uint64_t peer_inode; /* the other end, if it is in this namespace; else 0 */
     SocketKind kind;
     bool listening;
     bool incoming; /* a connection that the other end began */
+    bool connecting;
+    Speaker last_speaker; /* who sent data last on a TCP connection */
+    uint32_t silent_ms;   /* since then */
+    uint32_t unread;      /* TCP's bytes or, for its listener, connections that wait */
     Endpoint local, remote;
     char *path; /* of a Unix socket, "@name" if abstract; else NULL. Any bytes. */
 } Socket;
@@ -33,6 +43,8 @@ typedef struct SocketTable SocketTable;
 SocketTable *socket_table_read(pid_t pid, pid_t tid);
 void socket_table_free(SocketTable *table);
 
+/* Only the kernel's unix_diag tells who is at the other end of a Unix socket. */
+bool socket_table_knows_unix_peers(const SocketTable *table);
 const Socket *socket_table_find(const SocketTable *table, uint64_t inode);
 /* The name under which a Unix socket listens or was reached, or NULL. */
 const char *socket_table_path(const SocketTable *table, const Socket *socket);

@@ -29,15 +29,17 @@ static json_t *ids_json(const GPtrArray *threads)
 {
     json_t *list = json_array();
     for (unsigned i = 0; i < threads->len; i++)
-        json_array_append_new(
-            list, json_integer(((const ThreadReport *)threads->pdata[i])->sampled->labels.tid));
+        json_array_append_new(list,
+                              json_integer(((const ThreadReport *)threads->pdata[i])->labels->tid));
     return list;
 }
 
 static json_t *finding_json(const Finding *finding)
 {
-    return json_pack("{ss ss so so so}", "kind", finding_kind_name(finding->kind), "headline",
-                     finding->headline, "duration_ns", known(finding->duration_ns, 0), "threads",
+    return json_pack("{ss ss so so so so}", "kind", finding_kind_name(finding->kind), "headline",
+                     finding->headline, "details",
+                     strings_json((char **)finding->details->pdata, finding->details->len),
+                     "duration_ns", known(finding->duration_ns, 0), "threads",
                      ids_json(finding->threads), "behind", ids_json(finding->behind));
 }
 
@@ -45,7 +47,7 @@ static json_t *parties_json(const Wait *wait)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < wait_party_count(wait); i++) {
-        const Party *party = &g_array_index(wait->parties, Party, i);
+        const Party *party = wait_party(wait, i);
         json_array_append_new(list, json_pack("{si so ss}", "pid", party->pid, "tid",
                                               known(party->tid, 1), "name", party->name));
     }
@@ -81,20 +83,20 @@ static json_t *wait_json(const Wait *wait, pid_t tid)
         json_object_set_new(object, "sleep_ns", json_integer(wait->sleep_ns));
     if (wait->polled) {
         json_object_set_new(object, "descriptors", polled_json(wait->polled));
-        json_object_set_new(object, "descriptor_count", json_integer(wait->polled_count));
+        json_object_set_new(object, "descriptor_count", json_integer(wait_polled_count(wait)));
     }
     return object;
 }
 
 static json_t *thread_json(const ThreadReport *thread, unsigned stack)
 {
-    const Labels *labels = &thread->sampled->labels;
+    const Labels *labels = thread->labels;
     return json_pack("{si si ss ss ss so so sI so si}", "pid", labels->pid, "tid", labels->tid,
                      "process", labels->process, "name", labels->thread, "state",
                      state_name(labels->state), "syscall", printable(labels->syscall), "blocked_ns",
-                     known(thread->blocked_ns, 0), "running_ns",
-                     (json_int_t)thread->activity.running_ns, "wait",
-                     wait_json(&thread->wait, labels->tid), "stack", stack);
+                     known(thread->seen->blocked_ns, 0), "running_ns",
+                     (json_int_t)thread->seen->activity.running_ns, "wait",
+                     wait_json(thread->wait, labels->tid), "stack", stack);
 }
 
 static json_t *frames_json(const CallPath *path)
@@ -115,30 +117,33 @@ static json_t *frames_json(const CallPath *path)
     return list;
 }
 
-static json_t *stack_json(const ThreadGroup *group)
+static json_t *stack_json(const ThreadEvidence *thread)
 {
-    char **kernel = group->kernel_stack;
-    return json_pack("{so so ss?}", "frames",
-                     frames_json(((const ThreadReport *)group->threads->pdata[0])->sampled->path),
-                     "kernel", kernel ? strings_json(kernel, g_strv_length(kernel)) : json_null(),
-                     "wchan", group->wchan);
+    char **kernel = thread->kernel ? thread->kernel->stack : NULL;
+    return json_pack("{so so ss?}", "frames", frames_json(thread->sampled->path), "kernel",
+                     kernel ? strings_json(kernel, g_strv_length(kernel)) : json_null(), "wchan",
+                     thread->kernel ? thread->kernel->wchan : NULL);
 }
 
-void dump_print_json(const Diagnosis *diagnosis, FILE *out)
+void dump_print_json(const Diagnosis *diagnosis, const Filter *filter, FILE *out)
 {
     json_t *findings = json_array(), *threads = json_array(), *stacks = json_array();
     for (unsigned i = 0; i < diagnosis->findings->len; i++)
         json_array_append_new(findings, finding_json(diagnosis->findings->pdata[i]));
     for (unsigned i = 0; i < diagnosis->groups->len; i++) {
-        const ThreadGroup *group = diagnosis->groups->pdata[i];
-        json_array_append_new(stacks, stack_json(group));
-        for (unsigned j = 0; j < group->threads->len; j++)
-            json_array_append_new(threads, thread_json(group->threads->pdata[j], i));
+        const GPtrArray *group = diagnosis->groups->pdata[i];
+        size_t before = json_array_size(threads);
+        for (unsigned j = 0; j < group->len; j++)
+            if (!filter || filter_accepts(filter, ((ThreadReport *)group->pdata[j])->labels))
+                json_array_append_new(threads,
+                                      thread_json(group->pdata[j], json_array_size(stacks)));
+        if (json_array_size(threads) > before)
+            json_array_append_new(stacks, stack_json(((ThreadReport *)group->pdata[0])->seen));
     }
     const Finding *verdict = diagnosis->findings->pdata[0];
     json_t *dump =
         json_pack("{ss sI so so so so}", "verdict", finding_kind_name(verdict->kind), "watched_ns",
-                  (json_int_t)diagnosis->watched_ns, "findings", findings, "notes",
+                  (json_int_t)diagnosis->evidence->watched_ns, "findings", findings, "notes",
                   strings_json((char **)diagnosis->notes->pdata, diagnosis->notes->len), "threads",
                   threads, "stacks", stacks);
     json_dumpf(dump, out, JSON_INDENT(2));

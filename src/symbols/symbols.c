@@ -146,7 +146,8 @@ SourceFrames symbolize_code(Symbolizer *symbolizer, Module *module, uint64_t add
     return (SourceFrames){named, frames->len, (const void *)frames->data};
 }
 
-char *symbolize_data(Symbolizer *symbolizer, Module *module, uint64_t address)
+const char *symbolize_data(Symbolizer *symbolizer, Module *module, uint64_t address,
+                           uint64_t *offset)
 {
     ModuleSymbols *symbols = symbols_of(module);
     if (!open_files(symbolizer, module, symbols))
@@ -157,9 +158,8 @@ char *symbolize_data(Symbolizer *symbolizer, Module *module, uint64_t address)
     const char *symbol = symbol_table_find(symbols->data, address, &start);
     if (!symbol)
         return NULL;
-    const char *name = name_cache_look_up(symbols->names, symbol).name;
-    return address == start ? g_strdup(name)
-                            : g_strdup_printf("%s+0x%" PRIx64, name, address - start);
+    *offset = address - start;
+    return name_cache_look_up(symbols->names, symbol).name;
 }
 
 JitMap *jit_map_new(Image *image)

@@ -33,8 +33,9 @@ void symbolizer_free(Symbolizer *symbolizer);
 
 /* Addresses in a module are link-time addresses. */
 SourceFrames symbolize_code(Symbolizer *symbolizer, Module *module, uint64_t address);
-/* "name" or "name+0x28" for an address within a global variable, else NULL. The caller frees it. */
-char *symbolize_data(Symbolizer *symbolizer, Module *module, uint64_t address);
+/* The global variable that holds an address, and how far into it that is; else NULL. */
+const char *symbolize_data(Symbolizer *symbolizer, Module *module, uint64_t address,
+                           uint64_t *offset);
 
 /* The names that a process gives its generated code in perf-PID.map. Counted by reference. */
 typedef struct JitMap JitMap;

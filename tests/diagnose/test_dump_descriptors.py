@@ -57,7 +57,7 @@ def test_child_outside_the_dump_is_named(play):
         ("full_pipe_with_helper", "chain"),
         ("full_pipe_with_alarm", "circular_wait"),
         ("both_read", "circular_wait"),
-        ("own_pipe", "idle"),
+        ("own_pipe", "unknown"),
     ],
 )
 def test_cycle_that_something_can_break_is_no_deadlock(play, scenario, verdict):

@@ -109,9 +109,10 @@ def test_dead_owner(play):
     assert dump.wait("locks")["text"].endswith("which has exited")
 
 
-def test_lock_held_across_fork_has_no_dead_owner(play):
+def test_lock_of_the_thread_that_forked_passes_to_the_child(play):
     dump = Dump(play("held_across_fork"), "--children")
-    assert (dump.verdict, dump.wait("reader")["text"]) == ("waiting", "waits for mutex index_lock")
+    assert dump.verdict == "chain"
+    assert dump.wait("reader")["parties"][0]["tid"] == dump.thread("reader")["pid"]
 
 
 def test_memory_that_only_looks_like_a_mutex_has_no_owner(play):
@@ -148,9 +149,9 @@ def test_mutex_shared_between_processes(play):
     assert f"({pid}) is not in this dump" in alone["notes"][-1]
 
 
-def test_idle_threads_fold_into_one_stack(play):
+def test_pool_folds_into_one_stack_and_the_odd_thread_is_no_proof_of_idleness(play):
     dump = Dump(play("idle", 300))
-    assert dump.finding["headline"] == "Idle: all threads wait for work"
+    assert (dump.verdict, dump.names()) == ("unknown", ["producer"])
     assert (len(dump["threads"]), len(dump["stacks"])) == (302, 3)
     assert dump.wait("worker")["text"] == "waits for condition variable work_ready"
     assert dump.wait("producer")["text"] == "waits for semaphore free_slots"

@@ -16,7 +16,7 @@ static void look_up_section(Symbolizer *symbolizer, Module *module, const char *
         g_assert(found.count > 0);
         for (const SourceFrame *frame = found.frames; frame < found.frames + found.count; frame++)
             g_assert(frame->name && frame->system_name && frame->file && frame->line >= 0);
-        g_free(symbolize_data(symbolizer, module, address));
+        symbolize_data(symbolizer, module, address, &(uint64_t){0});
     }
 }
 

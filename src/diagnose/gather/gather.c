@@ -1,0 +1,153 @@
+#include "diagnose/gather/gather.h"
+
+#include "diagnose/gather/connections.h"
+#include "diagnose/gather/cpu_limits.h"
+#include "diagnose/gather/examine.h"
+#include "diagnose/gather/futex_wait.h"
+#include "diagnose/gather/second_look.h"
+#include "procfs/freezer.h"
+
+static void add_unsampled_in_d_state(Evidence *evidence)
+{
+    g_autoptr(GHashTable) sampled = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < evidence->processes->len; i++)
+        g_hash_table_add(sampled,
+                         GINT_TO_POINTER(((ProcessEvidence *)evidence->processes->pdata[i])->pid));
+    g_autoptr(GArray) pids = proc_list_processes();
+    for (unsigned i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        ThreadStat stat;
+        if (g_hash_table_contains(sampled, GINT_TO_POINTER(pid)) ||
+            !proc_read_stat(pid, pid, &stat) || stat.letter != 'D')
+            continue;
+        const char *name = evidence_text(evidence, "%s", stat.name);
+        TrackedThread *thread = g_new(TrackedThread, 1);
+        *thread = (TrackedThread){
+            .labels = {STATE_UNINTERRUPTIBLE, pid, pid, name, name, "", .wait = ""},
+            .call.number = NO_SYSCALL,
+            .descriptor = "",
+            .cpu = stat.cpu,
+        };
+        g_ptr_array_add(evidence->unsampled, thread);
+        evidence_add_thread(evidence, thread);
+    }
+}
+
+static void read_process(Lookups *lookups, ProcessEvidence *process)
+{
+    proc_read_stat(process->pid, process->tid, &process->stat);
+    g_autofree char *cgroups = proc_read(process->pid, process->tid, "cgroup", NULL);
+    g_autofree char *key = g_strconcat("freezer ", cgroups, NULL);
+    if (g_hash_table_lookup_extended(lookups->texts, key, NULL, (void **)&process->freezer))
+        return;
+    g_autofree char *frozen = freezer_find(cgroups, lookups->own_mounts);
+    process->freezer = frozen ? evidence_text(lookups->evidence, "%s", frozen) : NULL;
+    g_hash_table_insert(lookups->texts, g_steal_pointer(&key), (char *)process->freezer);
+}
+
+static void confirm_owners(GPtrArray *threads, const Inquiry *inquiries)
+{
+    g_autoptr(Peeks) peeks = peeks_new();
+    g_autofree const Peek **words = g_new0(const Peek *, threads->len);
+    for (unsigned i = 0; i < threads->len; i++)
+        words[i] = futex_request_again(&inquiries[i], peeks);
+    peeks_run(peeks, PEEK_PATIENCE_MS);
+    for (unsigned i = 0; i < threads->len; i++)
+        if (words[i] && !futex_has_same_owner(&inquiries[i], words[i]))
+            wait_forget_parties(&((ThreadEvidence *)threads->pdata[i])->wait);
+}
+
+/* If not one stack could be copied, the memory has had its time to answer. */
+static int patience_ms(const GPtrArray *threads)
+{
+    for (unsigned i = 0; i < threads->len; i++)
+        if (((const ThreadEvidence *)threads->pdata[i])->sampled->path)
+            return PEEK_PATIENCE_MS;
+    return PEEK_PATIENCE_MS / 10;
+}
+
+static void examine_waits(Lookups *lookups, GPtrArray *threads)
+{
+    g_autoptr(Peeks) peeks = peeks_new();
+    g_autofree Inquiry *inquiries = g_new(Inquiry, threads->len);
+    for (unsigned i = 0; i < threads->len; i++)
+        inquiries[i] = inquiry_begin(lookups, threads->pdata[i], peeks);
+    if (!peeks_run(peeks, patience_ms(threads)))
+        evidence_note(lookups->evidence, "Reading the target's memory blocks, so lock owners, "
+                                         "paths and polled descriptors may be missing.");
+    for (unsigned i = 0; i < threads->len; i++)
+        ((ThreadEvidence *)threads->pdata[i])->wait = inquiry_conclude(&inquiries[i]);
+    confirm_owners(threads, inquiries);
+}
+
+/* A single look has no spans, so the waits themselves stand for all of it. */
+static void add_lock_shares(Evidence *evidence)
+{
+    for (unsigned i = 0; i < evidence->threads->len; i++) {
+        ThreadEvidence *thread = evidence->threads->pdata[i];
+        const Labels *labels = &thread->sampled->labels;
+        if (thread->activity.lock_shares || !wait_kind_is_lock(thread->wait.kind) ||
+            !labels->wait[0])
+            continue;
+        LockShare share = lock_share_from(evidence, labels, 1);
+        thread->activity.lock_shares =
+            g_array_append_val(g_array_new(FALSE, FALSE, sizeof(LockShare)), share);
+    }
+}
+
+/* Threads that sleep in one kind of wait and place share a kernel stack; stuck ones often do not.
+ */
+static void read_kernel_places(Evidence *evidence)
+{
+    g_autoptr(GHashTable) by_wait = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_lines = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < evidence->threads->len; i++) {
+        ThreadEvidence *thread = evidence->threads->pdata[i];
+        const TrackedThread *sampled = thread->sampled;
+        if (sampled->labels.state == STATE_RUNNING)
+            continue;
+        char *key = g_strdup_printf(
+            "%p %d %d %d", (void *)sampled->path, sampled->call.number, thread->wait.kind,
+            thread->wait.concern == CONCERN_STUCK ? sampled->labels.tid : 0);
+        KernelPlace *place = g_hash_table_lookup(by_wait, key);
+        if (!place) {
+            place = kernel_place_read(sampled->labels.pid, sampled->labels.tid);
+            g_ptr_array_add(evidence->kernel_places, place);
+            place = g_hash_table_lookup(by_lines, place->lines) ?: place;
+            g_hash_table_insert(by_lines, place->lines, place);
+        }
+        g_hash_table_insert(by_wait, key, place);
+        thread->kernel = place;
+    }
+}
+
+Evidence *evidence_gather(const EvidenceSources *sources)
+{
+    Evidence *evidence = evidence_new(sources->watched_ns);
+    const GPtrArray *notes = tracker_notes(sources->tracker);
+    for (unsigned i = 0; i < notes->len; i++)
+        evidence_note(evidence, notes->pdata[i]);
+    g_autoptr(GPtrArray) sampled = tracker_threads(sources->tracker);
+    for (unsigned i = 0; i < sampled->len; i++) {
+        const Labels *labels = &((const TrackedThread *)sampled->pdata[i])->labels;
+        evidence_add_thread(evidence, sampled->pdata[i])->activity =
+            activity_of(sources->log, evidence, labels->pid, labels->tid);
+    }
+    if (sources->whole_machine)
+        add_unsampled_in_d_state(evidence);
+
+    g_autoptr(Lookups) lookups = lookups_new(evidence, sources->symbolizer);
+    GPtrArray *processes = evidence->processes;
+    for (unsigned i = 0; i < processes->len; i++)
+        read_process(lookups, processes->pdata[i]);
+    examine_waits(lookups, evidence->threads);
+    take_second_look(evidence);
+    for (unsigned i = 0; i < processes->len; i++) {
+        examine_connections(lookups, processes->pdata[i]);
+        examine_cpu_limits(lookups, processes->pdata[i]);
+    }
+    if (!evidence->watched_ns)
+        add_lock_shares(evidence);
+    read_kernel_places(evidence);
+    return evidence;
+}
