@@ -82,7 +82,7 @@ const OptionInfo *option_table(size_t *count)
          "descendants too (default for a launched program)"},
         {"no-children", 0, NULL, LIVE, CLEARS_FLAG, FIELD(children),
          "no descendants (default for -p)"},
-        {"thread", 0, "GLOB", ALL & ~DUMP, ADDS_TEXT, FIELD(filter.thread_globs),
+        {"thread", 0, "GLOB", ALL, ADDS_TEXT, FIELD(filter.thread_globs),
          "only threads with this name or id; repeatable"},
         {"state", 0, "LIST", ALL & ~DUMP, ADDS_STATES, FIELD(filter), "only time that is",
          state_or_mode_name},

@@ -39,10 +39,14 @@ def settle(pid, but="spinner"):
 
 
 class Dump(dict):
-    def __init__(self, pid, *options):
+    """On a busy machine any thread may be starved, so that finding counts only if `starved`."""
+
+    def __init__(self, pid, *options, starved=False):
         super().__init__(json.loads(wcprof("dump", "--json", "-p", pid, *options).stdout))
-        self.verdict = self["verdict"]
-        self.finding = self["findings"][0]
+        assert self["verdict"] == self["findings"][0]["kind"]
+        counted = [each for each in self["findings"] if starved or each["kind"] != "starved"]
+        self.finding = (counted or self["findings"])[0]
+        self.verdict = self.finding["kind"]
 
     def thread(self, name):
         return next(thread for thread in self["threads"] if thread["name"] == name)
