@@ -1,16 +1,12 @@
 #include "elf/elf_file.h"
 
+#include "base/inflate.h"
 #include "elf/symbol_list.h"
-
-#include <libdeflate.h>
-#include <sys/mman.h>
-#include <zstd.h>
 
 enum {
     MAX_SEGMENTS = 256,
     MAX_SECTIONS = 4096,
     MAX_SECTION_NAME = 64,
-    HUGE_PAGE = 2 << 20,
     MAX_BUILD_ID = 64,
     FIRST_BYTES = 4096,  /* reaches past the program headers and the build id */
     MAX_INFLATION = 200, /* debug information shrinks about fivefold */
@@ -198,18 +194,9 @@ static GBytes *inflate(uint32_t method, const uint8_t *packed, size_t packed_siz
 {
     if (size > MAX_INFLATED_SIZE || size / MAX_INFLATION > packed_size)
         return NULL;
-    g_autofree uint8_t *bytes = g_try_malloc(size);
-    if (bytes && size > 2 * HUGE_PAGE) /* page faults would take as long as the inflating */
-        madvise(bytes + (-(uintptr_t)bytes & (HUGE_PAGE - 1)), size - HUGE_PAGE, MADV_HUGEPAGE);
-    bool done = false;
-    if (bytes && method == METHOD_ZSTD) {
-        done = ZSTD_decompress(bytes, size, packed, packed_size) == size;
-    } else if (bytes && method == ELFCOMPRESS_ZLIB) {
-        struct libdeflate_decompressor *zlib = libdeflate_alloc_decompressor();
-        done = zlib && !libdeflate_zlib_decompress(zlib, packed, packed_size, bytes, size, NULL);
-        libdeflate_free_decompressor(zlib);
-    }
-    return done ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
+    if (method == METHOD_ZSTD)
+        return inflate_zstd(packed, packed_size, size);
+    return method == ELFCOMPRESS_ZLIB ? inflate_zlib(packed, packed_size, size) : NULL;
 }
 
 static GBytes *inflate_section(const ElfFile *file, const Section *section)

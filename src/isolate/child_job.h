@@ -1,5 +1,4 @@
-/* Work that a hung process could block, done by a child that is abandoned at a deadline.
- * A thread would not do: one that waits unkillably keeps all of wcprof from exiting. */
+/* One piece of work that a hung process could block, done by a worker with a deadline. */
 #pragma once
 
 #include <glib.h>

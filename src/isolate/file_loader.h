@@ -5,6 +5,7 @@
  * stalls it is left behind, and that filesystem is not asked again until it has answered. */
 #pragma once
 
+#include "base/fd.h"
 #include "isolate/file_worker.h"
 
 #include <glib.h>
@@ -14,16 +15,18 @@ typedef struct FileLoader FileLoader;
 FileLoader *file_loader_new(void);
 void file_loader_free(FileLoader *loader);
 
-/* Of wcprof's children, workers alone have no exit signal, which also hides them from a plain
- * wait(). Any thread may ask, about a process that it does not hold in a ptrace stop. */
+/* A stalled worker that has got its answer holds the file until this, or the next load. */
+void file_loader_end_recovered(FileLoader *loader);
+
 bool file_loader_is_worker(pid_t pid);
 
 /* The root for a path that wcprof or its user made up, which is resolved as usual. */
 #define OWN_ROOT (-100)
 
-/* The contents of a regular file that is not empty, or NULL. The path and its links are resolved
- * inside the directory `root_fd`. The bytes follow changes to the
- * file, and read as zeros where it has been cut short. `facts` may be NULL. */
+/* A regular file that is not empty, or -1. The path and its links are resolved inside the directory
+ * `root_fd`. Map it, since a read may wait for the disk. */
+Fd file_open(FileLoader *loader, int root_fd, const char *path, FileFacts *facts);
+/* A view of such a file, which follows changes to it; or NULL. `facts` may be NULL. */
 GBytes *file_load(FileLoader *loader, int root_fd, const char *path, FileFacts *facts);
 
 /* As much of a file on `device` as a process has mapped, with zeros between the pieces. */

@@ -1,14 +1,12 @@
 #include "isolate/file_worker.h"
 
-#include "base/fd.h"
+#include "base/clock.h"
+#include "isolate/worker.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
@@ -18,61 +16,23 @@ enum {
     MAX_DEPTH = 128,
     COPY_STEP = 64 << 10,
     MAX_COPY = 1 << 30,
+    MAX_HOLES = 64 << 20,
+    MAX_SPARSENESS = 32, /* above what a filesystem gains by compression */
     ZFS_MAGIC = 0x2fc12fc1,
 };
 
-typedef union {
-    struct cmsghdr header;
-    char space[CMSG_SPACE(sizeof(int))];
-} Control;
-
-bool descriptor_send(int socket, int fd)
-{
-    char byte = 0;
-    Control control = {.space = {0}};
-    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1}, .msg_iovlen = 1};
-    if (fd >= 0) {
-        control.header.cmsg_len = CMSG_LEN(sizeof fd);
-        control.header.cmsg_level = SOL_SOCKET;
-        control.header.cmsg_type = SCM_RIGHTS;
-        memcpy(control.space + CMSG_LEN(0), &fd, sizeof fd);
-        message.msg_control = &control;
-        message.msg_controllen = sizeof control;
-    }
-    return TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL)) == 1;
-}
-
-bool descriptor_receive(int socket, int *fd)
-{
-    char byte;
-    Control control = {.space = {0}};
-    struct msghdr message = {
-        .msg_iov = &(struct iovec){&byte, 1},
-        .msg_iovlen = 1,
-        .msg_control = &control,
-        .msg_controllen = sizeof control,
-    };
-    *fd = -1;
-    if (TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC)) != 1)
-        return false;
-    if (control.header.cmsg_type == SCM_RIGHTS)
-        memcpy(fd, control.space + CMSG_LEN(0), sizeof *fd);
-    return true;
-}
-
 /* Notes that the file's filesystem is about to be asked, without asking it yet. Returns the
  * file's type, or 0 if the filesystem is known not to answer. */
-static mode_t approach(WorkerDesk *desk, int fd)
+static mode_t approach(FileOrder *order, int fd)
 {
     struct statx status;
     if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status))
         return 0;
     dev_t device = makedev(status.stx_dev_major, status.stx_dev_minor);
     for (size_t i = 0; i < MAX_DEAD_MOUNTS; i++)
-        if (desk->dead_devices[i] == device)
+        if (order->dead_devices[i] == device)
             return 0;
-    desk->device = device;
-    desk->steps++;
+    order->device = device;
     return status.stx_mode & S_IFMT;
 }
 
@@ -105,14 +65,14 @@ static bool walk_link(PathWalk *walk, int link)
     return true;
 }
 
-static bool walk_name(PathWalk *walk, WorkerDesk *desk, const char *name)
+static bool walk_name(PathWalk *walk, FileOrder *order, const char *name)
 {
     if (!strcmp(name, "..") && walk->depth)
         walk_back(walk, walk->depth - 1);
     if (!*name || !strcmp(name, ".") || !strcmp(name, ".."))
         return true;
     g_auto(Fd) fd = openat(walk->trail[walk->depth], name, O_PATH | O_NOFOLLOW);
-    mode_t type = approach(desk, fd);
+    mode_t type = approach(order, fd);
     if (type == S_IFLNK)
         return walk_link(walk, fd);
     if (!type || walk->depth + 1 == MAX_DEPTH)
@@ -121,22 +81,22 @@ static bool walk_name(PathWalk *walk, WorkerDesk *desk, const char *name)
     return true;
 }
 
-static int find_in_root(WorkerDesk *desk, int root)
+static int find_in_root(FileOrder *order, int root)
 {
     PathWalk walk = {.trail = {root}};
-    walk.rest = memcpy(walk.text, desk->path, sizeof desk->path);
-    bool found = approach(desk, root);
+    walk.rest = memcpy(walk.text, order->path, sizeof order->path);
+    bool found = approach(order, root);
     while (found && walk.rest)
-        found = walk_name(&walk, desk, strsep(&walk.rest, "/"));
+        found = walk_name(&walk, order, strsep(&walk.rest, "/"));
     int fd = found && walk.depth ? walk.trail[walk.depth--] : -1;
     walk_back(&walk, 0);
     return fd;
 }
 
-static bool copy_piece(WorkerDesk *desk, int from, int to, FilePiece piece)
+static bool copy_piece(int from, int to, FilePiece piece)
 {
     char buffer[COPY_STEP];
-    for (uint64_t done = 0; done < piece.size; desk->steps++) {
+    for (uint64_t done = 0; done < piece.size;) {
         ssize_t size = pread(from, buffer, MIN(piece.size - done, COPY_STEP), piece.address + done);
         if (size <= 0 || pwrite(to, buffer, size, piece.offset + done) != size)
             return false;
@@ -145,14 +105,18 @@ static bool copy_piece(WorkerDesk *desk, int from, int to, FilePiece piece)
     return true;
 }
 
-static int copy_pieces(WorkerDesk *desk, int from, const FilePiece *pieces, size_t count)
+static int copy_pieces(FileOrder *order, int from, const FilePiece *pieces, size_t count)
 {
     g_auto(Fd) copy = memfd_create("wcprof", 0);
     uint64_t total = 0;
-    for (size_t i = 0; i < count; i++)
-        if ((total += pieces[i].size) > MAX_COPY || !copy_piece(desk, from, copy, pieces[i]))
+    for (size_t i = 0; i < count; i++) {
+        if ((total += pieces[i].size) > MAX_COPY || !copy_piece(from, copy, pieces[i]))
             return -1;
-    desk->facts.copied = true;
+        order->facts.size = MAX(order->facts.size, pieces[i].offset + pieces[i].size);
+    }
+    if (order->facts.size > total + MAX_HOLES)
+        return -1;
+    order->facts.copied = true;
     return g_steal_fd(&copy);
 }
 
@@ -164,7 +128,7 @@ static bool is_among(uint32_t type, const uint32_t *types)
 }
 
 /* `found` is an O_PATH descriptor, so nothing has been opened yet. */
-static int open_regular(WorkerDesk *desk, int found)
+static int open_regular(FileOrder *order, int found)
 {
     static const uint32_t local[] = {
         EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, ZFS_MAGIC,
@@ -175,51 +139,46 @@ static int open_regular(WorkerDesk *desk, int found)
                                       0};
     struct stat status;
     struct statfs filesystem;
-    if (approach(desk, found) != S_IFREG || fstat(found, &status) || !status.st_size ||
+    if (approach(order, found) != S_IFREG || fstat(found, &status) || !status.st_size ||
         fstatfs(found, &filesystem) || is_among(filesystem.f_type, kernel))
         return -1;
-    desk->facts = (FileFacts){status.st_dev, status.st_ino, status.st_uid, false};
+    order->facts = (FileFacts){
+        .device = status.st_dev,
+        .inode = status.st_ino,
+        .owner = status.st_uid,
+        .size = status.st_size,
+        .modified_ns = status.st_mtim.tv_sec * (uint64_t)NS_PER_S + status.st_mtim.tv_nsec,
+    };
+    bool is_local = is_among(filesystem.f_type, local);
+    /* A file that is nearly all holes would cost the target nothing, and us hours. */
+    if (is_local && (status.st_size - MAX_HOLES) / MAX_SPARSENESS > status.st_blocks * 512)
+        return -1;
 
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", found);
     g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK);
-    if (fd < 0 || is_among(filesystem.f_type, local))
+    if (fd < 0 || is_local)
         return g_steal_fd(&fd);
-    return copy_pieces(desk, fd, &(FilePiece){.size = status.st_size}, 1);
+    return copy_pieces(order, fd, &(FilePiece){.size = status.st_size}, 1);
 }
 
-static int carry_out(WorkerDesk *desk, int root)
+static int carry_out(FileOrder *order, int root)
 {
-    if (desk->piece_count) {
-        g_auto(Fd) memory = open(desk->path, O_RDONLY);
-        return copy_pieces(desk, memory, desk->pieces, desk->piece_count);
+    if (order->piece_count) {
+        g_auto(Fd) memory = open(order->path, O_RDONLY);
+        return copy_pieces(order, memory, order->pieces, order->piece_count);
     }
-    g_auto(Fd) found = root >= 0 ? find_in_root(desk, root) : open(desk->path, O_PATH);
-    return open_regular(desk, found);
+    g_auto(Fd) found = root >= 0 ? find_in_root(order, root) : open(order->path, O_PATH);
+    return open_regular(order, found);
 }
 
-/* Stuck on a dead mount, this process outlives wcprof. It must then keep no pipe open. */
-static bool leave_parent(int socket, pid_t parent)
+void file_worker_run(void *order)
 {
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, NULL);
-    prctl(PR_SET_NAME, "wcprof-files");
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setpgid(0, 0);
-    dup2(socket, 0);
-    closefrom(1);
-    return getppid() == parent;
-}
-
-void file_worker_run(int socket, WorkerDesk *desk, pid_t parent)
-{
-    for (bool wanted = leave_parent(socket, parent); wanted;) {
+    for (bool wanted = true; wanted;) {
         g_auto(Fd) root = -1;
-        if (!descriptor_receive(0, &root))
+        if (!message_receive(WORKER_SOCKET, &(char){0}, 1, &root))
             break;
-        g_auto(Fd) file = carry_out(desk, root);
-        wanted = descriptor_send(0, file);
+        g_auto(Fd) file = carry_out(order, root);
+        wanted = message_send(WORKER_SOCKET, "", 1, file);
     }
-    _exit(0);
 }

@@ -21,6 +21,7 @@ typedef struct {
     dev_t device;
     ino_t inode;
     uid_t owner;
+    uint64_t size, modified_ns;
     bool copied; /* the bytes are a copy, which does not follow the file */
 } FileFacts;
 
@@ -33,16 +34,11 @@ typedef struct {
     dev_t dead_devices[MAX_DEAD_MOUNTS]; /* not to be touched; 0 in unused places */
 
     /* How the work goes. */
-    _Atomic uint64_t steps;
     _Atomic dev_t device; /* of the filesystem that is being asked */
 
     /* The answer. The message that announces it carries the descriptor, unless there is none. */
     FileFacts facts;
-} WorkerDesk;
+} FileOrder;
 
-/* Serves orders until the socket closes. It makes only system calls, as befits a bare clone. */
-_Noreturn void file_worker_run(int socket, WorkerDesk *desk, pid_t parent);
-
-/* A message is one descriptor, or -1. Both return false once the other side is gone. */
-bool descriptor_send(int socket, int fd);
-bool descriptor_receive(int socket, int *fd);
+/* Serves the orders in a FileOrder until the socket closes. */
+void file_worker_run(void *order);
