@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
-#include "isolate/file_loader.h"
+#include "isolate/worker.h"
 #include "procfs/listing.h"
 
 static void free_thread(void *data)
@@ -116,7 +116,7 @@ void discovery_adopt_forked(WatchedProcess *parent, pid_t pid)
 void discovery_adopt_child(Watch *watch, pid_t child, bool of_wcprof)
 {
     /* wcprof descends from a shell that it was asked to profile. */
-    if (child != watch->own_files.pid && !(of_wcprof && file_loader_is_worker(child)))
+    if (child != watch->own_files.pid && !(of_wcprof && worker_is_own(child)))
         discovery_adopt(watch, child);
 }
 

@@ -61,8 +61,11 @@ void address_space_free(AddressSpace *space)
 {
     if (!space)
         return;
-    for (size_t i = 0; i < space->count; i++)
+    for (size_t i = 0; i < space->count; i++) {
+        if (space->ranges[i].module)
+            module_note_unmapped(space->ranges[i].module, space->image);
         g_clear_pointer(&space->ranges[i].module, module_unref);
+    }
     image_unref(space->image);
     maps_unref(space->maps);
     g_free(space);

@@ -19,6 +19,7 @@ typedef struct {
     GHashTable *sections; /* by name */
     GBytes *first_bytes;  /* a copy, to notice changes by */
     SymbolList dynamic_symbols, full_symbols;
+    uint64_t gnu_hash_table; /* its address, or 0 */
 } ElfFile;
 
 /* Takes over `bytes`. Returns NULL if they are NULL, or not ELF of this machine's kind. */

@@ -2,6 +2,7 @@
 
 #include "elf/elf_file.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 
 #define DELETED " (deleted)"
@@ -41,11 +42,10 @@ static bool is_mapped_file(GBytes *bytes, const FileFacts *facts, const Mapping 
 }
 
 static GBytes *load_if_mapped(FileLoader *loader, int root_fd, const char *path,
-                              const Mapping *mapping)
+                              const Mapping *mapping, FileFacts *facts)
 {
-    FileFacts facts;
-    g_autoptr(GBytes) bytes = file_load(loader, root_fd, path, &facts);
-    return bytes && is_mapped_file(bytes, &facts, mapping) ? g_steal_pointer(&bytes) : NULL;
+    g_autoptr(GBytes) bytes = file_load(loader, root_fd, path, facts);
+    return bytes && is_mapped_file(bytes, facts, mapping) ? g_steal_pointer(&bytes) : NULL;
 }
 
 /* Anyone who may trace the process can read this link, but only root can follow it. */
@@ -63,37 +63,47 @@ static bool link_names(const char *link, const Mapping *mapping)
     return g_str_equal(found, wanted);
 }
 
-static GBytes *load_through_link(FileLoader *loader, const char *link, const Mapping *mapping)
+static GBytes *load_through_link(FileLoader *loader, const char *link, const Mapping *mapping,
+                                 FileFacts *facts)
 {
-    return link_names(link, mapping) ? load_if_mapped(loader, OWN_ROOT, link, mapping) : NULL;
+    return link_names(link, mapping) ? load_if_mapped(loader, OWN_ROOT, link, mapping, facts)
+                                     : NULL;
 }
 
-static GBytes *load_through_descriptor(FileLoader *loader, pid_t pid, const Mapping *mapping)
+static GBytes *load_through_descriptor(FileLoader *loader, pid_t pid, const Mapping *mapping,
+                                       FileFacts *facts)
 {
     g_autofree char *directory = g_strdup_printf("/proc/%d/fd", pid);
     g_autoptr(GDir) descriptors = g_dir_open(directory, 0, NULL);
     GBytes *bytes = NULL;
     for (const char *name; descriptors && !bytes && (name = g_dir_read_name(descriptors));) {
         g_autofree char *link = g_build_filename(directory, name, NULL);
-        bytes = load_through_link(loader, link, mapping);
+        bytes = load_through_link(loader, link, mapping, facts);
     }
     return bytes;
 }
 
-GBytes *mapped_file_load(FileLoader *loader, const Image *image, const Mapping *mapping)
+GBytes *mapped_file_load(FileLoader *loader, const Image *image, const Mapping *mapping,
+                         FileFacts *facts)
 {
     g_autofree char *link = mapping_link(image, mapping);
-    GBytes *bytes = load_if_mapped(loader, OWN_ROOT, link, mapping);
+    GBytes *bytes = load_if_mapped(loader, OWN_ROOT, link, mapping, facts);
     if (!bytes) {
         g_autofree char *path = mapped_file_path(mapping);
-        bytes = load_if_mapped(loader, image->root_fd, path_inside_root(image, path), mapping);
+        bytes =
+            load_if_mapped(loader, image->root_fd, path_inside_root(image, path), mapping, facts);
     }
     if (!bytes) {
         g_autofree char *program = g_strdup_printf("/proc/%d/exe", image->pid);
-        bytes = load_through_link(loader, program, mapping);
+        bytes = load_through_link(loader, program, mapping, facts);
+    }
+    if (!bytes && image->root_fd < 0) { /* it was gone too soon, and may have shared our root */
+        g_autofree char *path = mapped_file_path(mapping);
+        g_auto(Fd) own_root = open("/", O_PATH | O_CLOEXEC);
+        bytes = load_if_mapped(loader, own_root, path, mapping, facts);
     }
     if (!bytes && g_str_has_prefix(mapping->path, "/memfd:"))
-        bytes = load_through_descriptor(loader, image->pid, mapping);
+        bytes = load_through_descriptor(loader, image->pid, mapping, facts);
     return bytes;
 }
 

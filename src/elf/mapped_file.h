@@ -12,7 +12,8 @@ char *mapped_file_path(const Mapping *mapping);
 const char *path_inside_root(const Image *image, const char *path);
 
 /* The whole file, or NULL. */
-GBytes *mapped_file_load(FileLoader *loader, const Image *image, const Mapping *mapping);
+GBytes *mapped_file_load(FileLoader *loader, const Image *image, const Mapping *mapping,
+                         FileFacts *facts);
 
 /* The last resort, for a file that is deleted or forbidden: the parts of it that the process has
  * mapped, which hold the unwind tables, the build id and the exported names. */

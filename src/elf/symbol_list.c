@@ -1,5 +1,9 @@
 #include "elf/symbol_list.h"
 
+enum {
+    LONGEST_CHAIN = 1000
+};
+
 static Elf_Data *section_data(const ElfFile *file, const char *name)
 {
     return elf_getdata(elf_file_section_handle(file, name), NULL);
@@ -22,35 +26,39 @@ static Elf_Data *data_at(const ElfFile *file, uint64_t address, uint64_t size, E
                  : NULL;
 }
 
+/* The value of an entry of the dynamic segment, or 0. */
+static uint64_t dynamic_value(Elf_Data *entries, int64_t tag)
+{
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++)
+        if (entry.d_tag == tag)
+            return entry.d_un.d_ptr;
+    return 0;
+}
+
 /* For a file without section headers. Nothing gives the number of symbols, but another of the
  * dynamic loader's tables follows them. */
-static SymbolList list_from_dynamic_segment(const ElfFile *file)
+static SymbolList list_from_dynamic_segment(const ElfFile *file, Elf_Data *entries)
 {
-    const GElf_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);
-    Elf_Data *entries =
-        segment ? data_at(file, segment->p_vaddr, segment->p_filesz, ELF_T_DYN) : NULL;
-    uint64_t symbols = 0, strings = 0, size = UINT64_MAX;
-    GElf_Dyn entry;
-    for (int pass = 0; pass < 2; pass++)
-        for (int i = 0; gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++) {
-            int64_t tag = entry.d_tag;
-            symbols = tag == DT_SYMTAB ? entry.d_un.d_ptr : symbols;
-            strings = tag == DT_STRTAB ? entry.d_un.d_ptr : strings;
-            bool is_table = tag == DT_STRTAB || tag == DT_HASH || tag == DT_GNU_HASH ||
-                            tag == DT_VERSYM || tag == DT_RELA;
-            if (pass && is_table && entry.d_un.d_ptr > symbols)
-                size = MIN(size, entry.d_un.d_ptr - symbols);
-        }
+    static const int64_t tables[] = {DT_STRTAB, DT_HASH, DT_GNU_HASH, DT_VERSYM, DT_RELA};
+    uint64_t symbols = dynamic_value(entries, DT_SYMTAB), size = UINT64_MAX;
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        if (dynamic_value(entries, tables[i]) > symbols)
+            size = MIN(size, dynamic_value(entries, tables[i]) - symbols);
     return list_of(data_at(file, symbols, size, ELF_T_SYM),
-                   data_at(file, strings, UINT64_MAX, ELF_T_BYTE));
+                   data_at(file, dynamic_value(entries, DT_STRTAB), UINT64_MAX, ELF_T_BYTE));
 }
 
 void elf_file_locate_symbols(ElfFile *file)
 {
+    const GElf_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);
+    Elf_Data *entries =
+        segment ? data_at(file, segment->p_vaddr, segment->p_filesz, ELF_T_DYN) : NULL;
+    file->gnu_hash_table = dynamic_value(entries, DT_GNU_HASH);
     file->full_symbols = list_of(section_data(file, ".symtab"), section_data(file, ".strtab"));
     file->dynamic_symbols = list_of(section_data(file, ".dynsym"), section_data(file, ".dynstr"));
     if (!file->dynamic_symbols.count)
-        file->dynamic_symbols = list_from_dynamic_segment(file);
+        file->dynamic_symbols = list_from_dynamic_segment(file, entries);
 }
 
 const char *symbol_list_get(const SymbolList *list, size_t index, GElf_Sym *symbol)
@@ -62,17 +70,48 @@ const char *symbol_list_get(const SymbolList *list, size_t index, GElf_Sym *symb
     return *name && memchr(name, '\0', list->strings->d_size - symbol->st_name) ? name : NULL;
 }
 
+static bool defines(const SymbolList *list, size_t index, const char *name, GElf_Sym *symbol)
+{
+    return !g_strcmp0(symbol_list_get(list, index, symbol), name) && symbol->st_shndx != SHN_UNDEF;
+}
+
+static uint64_t hash_word(const ElfFile *file, uint64_t index)
+{
+    uint32_t word = 0;
+    size_t available;
+    const uint8_t *bytes = elf_file_bytes_at(file, file->gnu_hash_table + 4 * index, &available);
+    if (bytes && available >= sizeof word)
+        memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+static bool find_by_hash(const ElfFile *file, const char *name, GElf_Sym *symbol)
+{
+    uint64_t bucket_count = hash_word(file, 0), first = hash_word(file, 1);
+    uint64_t buckets = 4 + 2 * hash_word(file, 2);
+    /* GLib's hash of ASCII is the same function. */
+    uint64_t index = bucket_count ? hash_word(file, buckets + g_str_hash(name) % bucket_count) : 0;
+    for (int i = 0; index && index >= first && i < LONGEST_CHAIN; i++, index++) {
+        if (defines(&file->dynamic_symbols, index, name, symbol))
+            return true;
+        if (hash_word(file, buckets + bucket_count + index - first) & 1)
+            break;
+    }
+    return false;
+}
+
 static bool find_in(const SymbolList *list, const char *name, GElf_Sym *symbol)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (!g_strcmp0(symbol_list_get(list, i, symbol), name) && symbol->st_shndx != SHN_UNDEF)
+        if (defines(list, i, name, symbol))
             return true;
     return false;
 }
 
 bool elf_find_export(const ElfFile *file, const char *name, GElf_Sym *symbol)
 {
-    return file && find_in(&file->dynamic_symbols, name, symbol);
+    return file && (file->gnu_hash_table ? find_by_hash(file, name, symbol)
+                                         : find_in(&file->dynamic_symbols, name, symbol));
 }
 
 bool elf_find_symbol(const ElfFile *file, const char *name, GElf_Sym *symbol)

@@ -27,8 +27,8 @@ ChildJob child_job_run(ChildJobWork *work, const void *input, size_t size, int t
     Worker worker;
     if (!worker_start(&worker, "wcprof-job", carry_out, &(Order){work, input, job.results}))
         return job;
-    job.finished = worker_has_news(&worker, timeout_ms) &&
-                   message_receive(worker.socket, &(char){0}, 1, NULL);
+    job.finished =
+        worker_has_news(&worker, timeout_ms) && message_receive(worker.socket, &(char){0}, 1, NULL);
     worker_end(&worker);
     return job;
 }

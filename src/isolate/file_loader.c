@@ -65,11 +65,6 @@ void file_loader_end_recovered(FileLoader *loader)
         end_if_it_has_news(&loader->stalled[i]);
 }
 
-bool file_loader_is_worker(pid_t pid)
-{
-    return worker_is_own(pid);
-}
-
 /* A blank order, and the place for its worker should it stall; or NULL. */
 static FileOrder *prepare_order(FileLoader *loader, FileWorker **place_if_stalled)
 {

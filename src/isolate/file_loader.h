@@ -18,8 +18,6 @@ void file_loader_free(FileLoader *loader);
 /* A stalled worker that has got its answer holds the file until this, or the next load. */
 void file_loader_end_recovered(FileLoader *loader);
 
-bool file_loader_is_worker(pid_t pid);
-
 /* The root for a path that wcprof or its user made up, which is resolved as usual. */
 #define OWN_ROOT (-100)
 

@@ -93,7 +93,8 @@ static bool open_chunk(View *view, size_t offset)
     unsigned char resident[CHUNK_SIZE / SMALLEST_PAGE] = {0};
     if (view->shows_residency)
         mincore(view->source + offset, size, resident);
-    bool is_whole = !memchr(resident, 0, pages) || fetch(view, (Chunk){view->source + offset, size});
+    bool is_whole =
+        !memchr(resident, 0, pages) || fetch(view, (Chunk){view->source + offset, size});
     for (size_t i = 0; !is_whole && i < pages; i++)
         if (!resident[i])
             view->has_holes |= put_zeros(view->bytes + offset + i * getpagesize());

@@ -1,6 +1,6 @@
 #include "runtimes/host.h"
 
-#include "elf/exports.h"
+#include "elf/symbol_list.h"
 #include "procfs/proc.h"
 
 bool host_find_symbol(const RuntimeHost *host, const char *name, HostSymbol *symbol)
@@ -11,7 +11,7 @@ bool host_find_symbol(const RuntimeHost *host, const char *name, HostSymbol *sym
             each->executable ? address_space_find_code(host->space, each->start) : NULL;
         const ElfFile *file = code && code->module ? module_file(code->module) : NULL;
         Elf64_Sym found;
-        if (file && elf_file_find_export(file, name, &found)) {
+        if (file && elf_find_export(file, name, &found)) {
             *symbol = (HostSymbol){code, found.st_value + code->bias, found.st_size};
             return true;
         }

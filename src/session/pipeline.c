@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "isolate/file_view.h"
 #include "isolate/peek.h"
 #include "procfs/proc.h"
 
@@ -65,6 +66,7 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
     cpu_share_keep(&pipeline->cpu_share, 0);
     if (settings.is_brief)
         settings.answering_pid = if_memory_answers(g_array_index(targets->pids, pid_t, 0));
+    file_views_guard();
     pipeline->symbolizer = symbolizer_new(&(SymbolOptions){options->debug_dirs, options->debuginfod,
                                                            options->quiet ? NULL : options->say});
     pipeline->labeler = wait_labeler_new(pipeline->symbolizer);
@@ -94,6 +96,7 @@ static int64_t watched_ns(const Pipeline *pipeline)
 void pipeline_start(Pipeline *pipeline)
 {
     pipeline->is_wanted = true;
+    symbolizer_await_downloads(pipeline->symbolizer, false);
     if (!pipeline->sampling_since_ns && sampler_start(pipeline->sampler))
         pipeline->sampling_since_ns = clock_now_ns();
 }
@@ -146,4 +149,5 @@ void pipeline_finish(Pipeline *pipeline)
 {
     pipeline_halt(pipeline);
     tracker_finish(pipeline->tracker, MIN(pipeline->watched_ns, pipeline->duration_ns));
+    symbolizer_await_downloads(pipeline->symbolizer, true);
 }

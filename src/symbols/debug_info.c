@@ -1,161 +1,210 @@
 #include "symbols/debug_info.h"
 
-#include "symbols/dwarf_functions.h"
-#include "symbols/dwarf_lines.h"
-#include "symbols/dwarf_ranges.h"
-#include "symbols/dwarf_split.h"
+#include "base/clock.h"
+#include "isolate/file_view.h"
+#include "isolate/worker.h"
+#include "symbols/dwarf_worker.h"
+#include "unwind/reader.h"
+
+#include <sys/stat.h>
 
 enum {
-    FUEL_PER_LOOKUP = 200000
+    STALL_MS = 2000,
+    /* A batch's time, and the worker's memory, grow with the files. Real ones use a tenth. */
+    LEAST_SECONDS = 5,
+    MOST_SECONDS = 120,
+    BYTES_PER_SECOND = 1 << 20,
+    LEAST_MEMORY = 1 << 30,
+    MEMORY_PER_BYTE = 32,
+    MAX_ANSWER = 256 << 20,
+    MAX_FRAMES_OF_ADDRESS = 256,
+    /* Without patience, it stays so long for a worker that asks for one file after another. */
+    BRIEF_WAIT_MS = 2,
+    LONGEST_VISIT_MS = 20,
 };
-
-/* A unit that addresses have fallen in. */
-typedef struct {
-    LineTable *lines;
-    DwarfUnit *split; /* NULL if the unit is whole, or its other part is missing */
-} OpenUnit;
 
 struct DebugInfo {
-    DebugFiles *files;
+    const FileSearch *search;
     NameCache *names;
-    DwarfFile *file, *package;
-    bool package_sought;
-    RangeIndex *units; /* to an index of the file's units, and of `open_units` */
-    OpenUnit *open_units;
-    GPtrArray *dwo_files;
-    GArray *calls;
+    AnswerTaker *take;
+    void *context;
+
+    Worker worker;
+    GArray *addresses; /* not yet answered; the first `sent` are with the worker */
+    size_t sent;
+    uint64_t bytes; /* of the files that the worker has */
+    int64_t sent_ns;
+    SplitSearch split; /* empty while idle, since it keeps the target's root busy */
 };
 
-/* .debug_aranges would be quicker, but clang omits it, and a program may have it in part. */
-static void index_units(DebugInfo *info)
-{
-    GPtrArray *units = dwarf_file_units(info->file);
-    info->open_units = g_new0(OpenUnit, units->len);
-    /* Several units may claim a template's code. The linker kept the first's, and a search finds
-     * the last that was added. */
-    for (size_t i = units->len; i--;) {
-        DwarfEntry root;
-        if (dwarf_unit_read_root(units->pdata[i], &root)) {
-            root.unit->base_address = dwarf_low_pc(&root);
-            dwarf_add_ranges(&root, info->units, i);
-        }
-    }
-    range_index_sort(info->units);
-}
-
-DebugInfo *debug_info_new(DebugFiles *files, NameCache *names)
+DebugInfo *debug_info_new(const FileSearch *search, NameCache *names, AnswerTaker *take,
+                          void *context)
 {
     DebugInfo *info = g_new(DebugInfo, 1);
-    *info = (DebugInfo){
-        .files = files,
-        .names = names,
-        .file = dwarf_file_new(files->dwarf, false),
-        .units = range_index_new(),
-        .dwo_files = g_ptr_array_new_with_free_func((GDestroyNotify)dwarf_file_free),
-        .calls = g_array_new(FALSE, FALSE, sizeof(DwarfEntry)),
-    };
-    if (files->shared_dwarf)
-        info->file->shared = dwarf_file_new(files->shared_dwarf, false);
-    index_units(info);
+    *info = (DebugInfo){search, names, take, context,
+                        .addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
     return info;
 }
 
 void debug_info_free(DebugInfo *info)
 {
-    for (size_t i = 0; i < info->file->units->len; i++) {
-        g_clear_pointer(&info->open_units[i].lines, line_table_free);
-        dwarf_unit_free(info->open_units[i].split);
-    }
-    g_free(info->open_units);
-    g_array_unref(info->units);
-    g_array_unref(info->calls);
-    g_ptr_array_unref(info->dwo_files);
-    dwarf_file_free(info->package);
-    dwarf_file_free(info->file);
+    worker_end(&info->worker);
+    split_search_clear(&info->split);
+    g_array_unref(info->addresses);
     g_free(info);
 }
 
-static bool holds_unit(const ElfFile *candidate, const void *skeleton)
+static void lend_files(const DebugFiles *files, bool lent)
 {
-    DwarfFile *file = dwarf_file_new(candidate, true);
-    DwarfUnit *unit = dwarf_split_unit(file, (DwarfUnit *)skeleton);
-    bool found = unit;
-    dwarf_unit_free(unit);
-    dwarf_file_free(file);
-    return found;
+    file_view_lend(files->dwarf->bytes, lent);
+    if (files->shared_dwarf)
+        file_view_lend(files->shared_dwarf->bytes, lent);
 }
 
-static DwarfUnit *find_split_unit(DebugInfo *info, const FileSearch *search, const DwarfEntry *root)
+static void start_worker(DebugInfo *info, const DebugFiles *files)
 {
-    const char *name = dwarf_string(root, AT_DWO_NAME);
-    if (!name)
-        return NULL;
-    if (!info->package_sought) {
-        const ElfFile *package = debug_files_find_package(info->files, search);
-        info->package = package ? dwarf_file_new(package, true) : NULL;
-        info->package_sought = true;
-    }
-    DwarfUnit *unit = info->package ? dwarf_split_unit(info->package, root->unit) : NULL;
-    if (unit)
-        return unit;
-
-    const ElfFile *dwo = debug_files_find_dwo(info->files, search, dwarf_string(root, AT_DIRECTORY),
-                                              name, (FileTest){holds_unit, root->unit});
-    if (!dwo)
-        return NULL;
-    DwarfFile *file = dwarf_file_new(dwo, true);
-    g_ptr_array_add(info->dwo_files, file);
-    return dwarf_split_unit(file, root->unit);
+    info->bytes = g_bytes_get_size(files->dwarf->bytes) +
+                  (files->shared_dwarf ? g_bytes_get_size(files->shared_dwarf->bytes) : 0);
+    uint64_t half_of_all = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / 2;
+    DwarfWorkerInput input = {files->dwarf, files->shared_dwarf,
+                              MIN(LEAST_MEMORY + MEMORY_PER_BYTE * info->bytes, half_of_all)};
+    lend_files(files, true);
+    worker_start(&info->worker, "wcprof-dwarf", dwarf_worker_run, &input);
+    lend_files(files, false);
 }
 
-static SourceFrame name_frame(DebugInfo *info, const DwarfEntry *call, SourceFrame frame)
+static void send_batch(DebugInfo *info)
 {
-    FunctionName function = dwarf_function_name(call);
-    g_autofree char *name = function.name;
-    frame.start_line = function.line;
-    frame.name = frame.system_name = name ? name_cache_keep(info->names, name) : NULL;
-    if (function.linkage_name) {
-        Names names = name_cache_look_up(info->names, function.linkage_name);
-        frame.system_name = names.system_name;
-        frame.name = name ? frame.name : names.name;
+    info->sent = MIN(info->addresses->len, MAX_BATCH);
+    info->sent_ns = clock_now_ns();
+    if (info->sent && info->worker.pid)
+        message_send(info->worker.socket, info->addresses->data, info->sent * sizeof(uint64_t), -1);
+}
+
+void debug_info_ask(DebugInfo *info, const DebugFiles *files, const GArray *addresses)
+{
+    g_array_append_vals(info->addresses, addresses->data, addresses->len);
+    if (info->sent)
+        return;
+    if (!info->worker.pid)
+        start_worker(info, files);
+    split_search_init(&info->split, files->module);
+    send_batch(info);
+}
+
+static SourceFrame read_frame(NameCache *names, Reader *answer)
+{
+    SourceFrame frame = {.line = reader_unsigned(answer, 4) & INT_MAX};
+    frame.start_line = reader_unsigned(answer, 4) & INT_MAX;
+    const char *name = reader_string(answer), *linkage_name = reader_string(answer);
+    const char *file = reader_string(answer);
+    if (answer->failed)
+        return frame;
+    frame.file = name_cache_keep(names, file);
+    frame.name = frame.system_name = *name ? name_cache_keep(names, name) : NULL;
+    if (*linkage_name) {
+        Names found = name_cache_look_up(names, linkage_name);
+        frame.system_name = found.system_name;
+        frame.name = frame.name ?: found.name;
     }
     return frame;
 }
 
-static void refuel(DwarfFile *file)
+static bool take_answers(DebugInfo *info, Fd file)
 {
-    for (; file; file = file->shared)
-        file->fuel = MAX(file->fuel, 0) + FUEL_PER_LOOKUP;
+    struct stat status;
+    if (fstat(file, &status) || !S_ISREG(status.st_mode) || status.st_size > MAX_ANSWER)
+        return false;
+    g_autofree uint8_t *bytes = g_malloc(status.st_size);
+    Reader answer = {bytes, .left = MAX(pread(file, bytes, status.st_size, 0), 0)};
+    answer.left = answer.left == (size_t)status.st_size ? answer.left : 0;
+    SourceFrame frames[MAX_FRAMES_OF_ADDRESS];
+    for (size_t i = 0; i < info->sent; i++) {
+        size_t count = reader_unsigned(&answer, 4);
+        if (count > G_N_ELEMENTS(frames))
+            return false;
+        for (size_t j = 0; j < count; j++) {
+            frames[j] = read_frame(info->names, &answer);
+            answer.failed |= !frames[j].name && j + 1 < count;
+        }
+        if (answer.failed)
+            return false;
+        info->take(info->context, g_array_index(info->addresses, uint64_t, i), frames, count);
+    }
+    g_array_remove_range(info->addresses, 0, info->sent);
+    send_batch(info);
+    return true;
 }
 
-void debug_info_find(DebugInfo *info, const FileSearch *search, uint64_t address, GArray *frames)
+static void give_split_file(DebugInfo *info, DwarfMessage *request)
 {
-    const AddressRange *range = range_index_find(info->units, address);
-    if (!range)
-        return;
-    DwarfUnit *unit = info->file->units->pdata[range->value];
-    OpenUnit *open = &info->open_units[range->value];
-    refuel(info->file);
-    if (!open->lines) {
-        DwarfEntry root;
-        if (!dwarf_unit_read_root(unit, &root))
-            return;
-        *open = (OpenUnit){line_table_new(&root), find_split_unit(info, search, &root)};
-    }
-    if (open->split)
-        refuel(open->split->file);
-    dwarf_find_calls(open->split ? open->split : unit, address, g_array_set_size(info->calls, 0));
+    request->directory[sizeof request->directory - 1] = '\0';
+    request->name[sizeof request->name - 1] = '\0';
+    uint64_t size = 0;
+    g_auto(Fd) file = split_search_open(&info->split, info->search, request->directory,
+                                        request->name, &request->attempt, &size);
+    info->bytes += size;
+    message_send(info->worker.socket, &request->attempt, sizeof request->attempt, file);
+}
 
-    SourceFrame frame = {.file = ""};
-    line_table_find(open->lines, address, &frame.file, &frame.line);
-    if (!info->calls->len)
-        g_array_append_val(frames, frame);
-    for (size_t i = info->calls->len; i--;) {
-        const DwarfEntry *call = &g_array_index(info->calls, DwarfEntry, i);
-        frame = name_frame(info, call, frame);
-        if (frame.name || i == 0)
-            g_array_append_val(frames, frame);
-        frame.file = line_table_file(open->lines, dwarf_number(call, AT_CALL_FILE));
-        frame.line = dwarf_number(call, AT_CALL_LINE) & INT_MAX;
+static DebugInfoState hear_worker(DebugInfo *info)
+{
+    DwarfMessage message;
+    g_auto(Fd) file = -1;
+    if (message_receive(info->worker.socket, &message, sizeof message, &file) != sizeof message)
+        return DEBUG_INFO_CRASHED;
+    if (message.kind == DWARF_NOT_CONFINED)
+        return DEBUG_INFO_NOT_CONFINED;
+    if (message.kind == DWARF_NEEDS_FILE)
+        give_split_file(info, &message);
+    else if (!take_answers(info, file))
+        return DEBUG_INFO_CRASHED;
+    return info->sent ? DEBUG_INFO_BUSY : DEBUG_INFO_IDLE;
+}
+
+static int64_t deadline_ns(const DebugInfo *info)
+{
+    int64_t seconds = MIN(LEAST_SECONDS + info->bytes / BYTES_PER_SECOND, MOST_SECONDS);
+    return info->sent_ns + seconds * NS_PER_S;
+}
+
+static DebugInfoState wait_for_all(DebugInfo *info)
+{
+    DebugInfoState state = DEBUG_INFO_BUSY;
+    while (state == DEBUG_INFO_BUSY) {
+        bool has_news = worker_await(&info->worker, STALL_MS, deadline_ns(info));
+        state = has_news ? hear_worker(info) : DEBUG_INFO_OVERDUE;
+        if (state == DEBUG_INFO_BUSY && clock_now_ns() > deadline_ns(info))
+            state = DEBUG_INFO_OVERDUE;
     }
+    return state;
+}
+
+static DebugInfoState take_what_is_ready(DebugInfo *info)
+{
+    int64_t leave_ns = clock_now_ns() + LONGEST_VISIT_MS * NS_PER_MS;
+    DebugInfoState state = DEBUG_INFO_BUSY;
+    for (int wait_ms = 0; state == DEBUG_INFO_BUSY && clock_now_ns() < leave_ns &&
+                          worker_has_news(&info->worker, wait_ms);
+         wait_ms = BRIEF_WAIT_MS)
+        state = hear_worker(info);
+    return state == DEBUG_INFO_BUSY && clock_now_ns() > deadline_ns(info) ? DEBUG_INFO_OVERDUE
+                                                                          : state;
+}
+
+DebugInfoState debug_info_collect(DebugInfo *info, bool patient)
+{
+    if (!info->sent)
+        return DEBUG_INFO_IDLE;
+    DebugInfoState state = !info->worker.pid ? DEBUG_INFO_CRASHED
+                           : patient         ? wait_for_all(info)
+                                             : take_what_is_ready(info);
+    if (state != DEBUG_INFO_BUSY)
+        split_search_clear(&info->split);
+    if (state != DEBUG_INFO_BUSY && state != DEBUG_INFO_IDLE) {
+        worker_end(&info->worker);
+        g_array_set_size(info->addresses, 0);
+        info->sent = 0;
+    }
+    return state;
 }

@@ -1,5 +1,7 @@
-/* Downloads debug files from the servers in DEBUGINFOD_URLS. */
+/* Downloads debug files from the servers in DEBUGINFOD_URLS, one after another, in a worker. */
 #pragma once
+
+#include <stdbool.h>
 
 typedef struct Debuginfod Debuginfod;
 
@@ -7,6 +9,14 @@ typedef struct Debuginfod Debuginfod;
 Debuginfod *debuginfod_new(void (*on_progress)(const char *message));
 void debuginfod_free(Debuginfod *client);
 
-/* The path of the file in the local cache, for the caller to free; or NULL. `name` is for people.
+typedef struct {
+    bool is_over;
+    const char *path; /* in the local cache; NULL if there is no such file, or not yet */
+} Download;
+
+/* Begins the download if it is new, and with `patient` waits for its end. `name` is for people.
  * After a server has stalled or the user has interrupted, nothing more is asked for. */
-char *debuginfod_fetch(Debuginfod *client, const char *build_id, const char *name);
+Download debuginfod_fetch(Debuginfod *client, const char *build_id, const char *name, bool patient);
+
+/* Keeps the downloads going. It does not wait. */
+void debuginfod_tend(Debuginfod *client);

@@ -49,6 +49,14 @@ void perf_map_update(PerfMap *map, GBytes *text)
     map->text = text;
 }
 
+void perf_map_copy_text(PerfMap *map)
+{
+    size_t size;
+    const char *text = g_bytes_get_data(map->text, &size);
+    if (size)
+        perf_map_update(map, g_bytes_new(text, MIN(size, MAX_TEXT)));
+}
+
 static void insert(PerfMap *map, Piece piece)
 {
     if (piece.start < piece.end && g_tree_nnodes(map->pieces) < MAX_PIECES) {
@@ -104,12 +112,12 @@ static void parse_new_lines(PerfMap *map)
     memcpy(map->tail, text + map->parsed - kept, kept);
 }
 
-/* V8 writes "JS:*name /path/file.js:12:3", where the sign is the tier that compiled it. All tiers
- * of a function get one name. */
+/* V8 writes "JS:*name /path/file.js:12:3", where the sign is the tier that compiled it, and an "o"
+ * before it marks code that a running loop jumped into. All tiers of a function get one name. */
 static void split_v8_name(PerfMap *map, NameCache *names, SourceFrame *frame)
 {
     static const char pattern[] =
-        "^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):[~^+*]?'?"
+        "^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):(?:o?[~^+*]'?)?"
         "((?:[gs]et )?[^ ]*) (.+?):([0-9]{1,9})(?::[0-9]+)?$";
     if (!map->v8_name)
         map->v8_name = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);

@@ -13,6 +13,8 @@ void perf_map_free(PerfMap *map);
 /* Takes over the file's present contents. They are parsed at the next look-up: only the new lines,
  * unless it has been rewritten. */
 void perf_map_update(PerfMap *map, GBytes *text);
+/* Lets go of the file that the text was mapped from. */
+void perf_map_copy_text(PerfMap *map);
 
 /* The frame's strings are kept in `names`. */
 bool perf_map_find(PerfMap *map, uint64_t address, NameCache *names, SourceFrame *frame);

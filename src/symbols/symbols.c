@@ -1,230 +1,240 @@
-#include "symbols/symbols.h"
+#include "symbols/symbolizer.h"
 
 #include "base/clock.h"
-#include "symbols/debug_info.h"
-#include "symbols/dwarf_file.h"
-#include "symbols/perf_map.h"
-#include "symbols/stubs.h"
-#include "unwind/go_table.h"
-#include "unwind/unwind.h"
+#include "base/text.h"
+#include "symbols/linker_names.h"
+#include "symbols/module_names.h"
 
-#include <inttypes.h>
+enum {
+    MOST_WORKERS = 8,
+    LONGEST_IDLE_S = 5,
+};
+
+/* A module that has a worker. */
+typedef struct {
+    Module *module;
+    int64_t used_ns;
+} Reading;
 
 struct Symbolizer {
     FileSearch search;
-    GArray *frames; /* of the last look-up */
+    void (*on_progress)(const char *message);
+    GArray *readings; /* the one used last is last */
 };
 
-/* What is kept with a module. Each part is made when first needed. */
+/* A downloaded debug file is a module of its own, so that it needs nothing of the target's. */
 typedef struct {
-    NameCache *names;
-    DebugFiles files;
-    SymbolTable *code, *data;
-    DebugInfo *info;
-} ModuleSymbols;
-
-struct JitMap {
-    Image *image;
-    NameCache *names;
-    PerfMap *lines;
-    int64_t loaded_ns, load_cost_ns;
-};
+    bool is_awaited;
+    Module *module; /* NULL if there is none, or not yet */
+} Downloaded;
 
 Symbolizer *symbolizer_new(const SymbolOptions *options)
 {
     Symbolizer *symbolizer = g_new(Symbolizer, 1);
-    symbolizer->frames = g_array_new(FALSE, TRUE, sizeof(SourceFrame));
-    symbolizer->search = (FileSearch){
-        .loader = file_loader_new(),
-        .directories = g_strdupv(options->debug_dirs),
-        .debuginfod = options->debuginfod ? debuginfod_new(options->on_progress) : NULL,
+    *symbolizer = (Symbolizer){
+        .search.loader = file_loader_new(),
+        .search.directories = g_strdupv(options->debug_dirs),
+        .search.debuginfod = options->debuginfod ? debuginfod_new(options->on_progress) : NULL,
+        .search.awaits_downloads = true,
+        .on_progress = options->on_progress,
+        .readings = g_array_new(FALSE, FALSE, sizeof(Reading)),
     };
     return symbolizer;
 }
 
+const FileSearch *symbolizer_search(const Symbolizer *symbolizer)
+{
+    return &symbolizer->search;
+}
+
+void symbolizer_await_downloads(Symbolizer *symbolizer, bool awaits)
+{
+    symbolizer->search.awaits_downloads = awaits;
+}
+
+static ModuleNames *names_of(Symbolizer *symbolizer, Module *module)
+{
+    return module_names(module, &symbolizer->search);
+}
+
+static Reading *reading_at(const Symbolizer *symbolizer, size_t index)
+{
+    return &g_array_index(symbolizer->readings, Reading, index);
+}
+
+static void end_reading(Symbolizer *symbolizer, size_t index)
+{
+    g_autoptr(Module) module = reading_at(symbolizer, index)->module;
+    module_names_end_worker(names_of(symbolizer, module));
+    g_array_remove_index(symbolizer->readings, index);
+}
+
 void symbolizer_free(Symbolizer *symbolizer)
 {
+    while (symbolizer->readings->len)
+        end_reading(symbolizer, 0);
+    g_array_unref(symbolizer->readings);
     file_loader_free(symbolizer->search.loader);
     g_strfreev(symbolizer->search.directories);
     g_clear_pointer(&symbolizer->search.debuginfod, debuginfod_free);
-    g_array_unref(symbolizer->frames);
     g_free(symbolizer);
 }
 
-static void module_symbols_free(void *data)
+static DebugInfoState collect(Symbolizer *symbolizer, Module *module, bool patient)
 {
-    g_autofree ModuleSymbols *symbols = data;
-    g_clear_pointer(&symbols->info, debug_info_free);
-    g_clear_pointer(&symbols->code, symbol_table_free);
-    g_clear_pointer(&symbols->data, symbol_table_free);
-    debug_files_clear(&symbols->files);
-    name_cache_free(symbols->names);
-}
-
-static ModuleSymbols *symbols_of(Module *module)
-{
-    ModuleSymbols *symbols = module_data(module, MODULE_SYMBOL_DATA);
-    if (!symbols) {
-        symbols = g_new0(ModuleSymbols, 1);
-        symbols->names = name_cache_new();
-        module_set_data(module, MODULE_SYMBOL_DATA, symbols, module_symbols_free);
+    static const char *const troubles[] = {
+        [DEBUG_INFO_CRASHED] = "its reader failed",
+        [DEBUG_INFO_OVERDUE] = "reading it did not end in time",
+        [DEBUG_INFO_NOT_CONFINED] = "its reader cannot be confined without seccomp and /proc",
+    };
+    DebugInfoState state = module_names_collect(names_of(symbolizer, module), patient);
+    if (troubles[state] && symbolizer->on_progress) {
+        g_autofree char *path = text_printable(module_path(module));
+        g_autofree char *message =
+            g_strdup_printf("no lines or inlined frames from the debug information of %s: %s", path,
+                            troubles[state]);
+        symbolizer->on_progress(message);
     }
-    return symbols;
+    return state;
 }
 
-/* False if there is nothing to read, or no longer what the target ran. */
-static bool open_files(Symbolizer *symbolizer, Module *module, ModuleSymbols *symbols)
+/* A worker keeps its files busy, and the memory that wcprof had when it started. */
+static void end_spare_workers(Symbolizer *symbolizer)
 {
-    if (!module_file(module) || !elf_file_is_intact(module_file(module)))
-        return false;
-    if (!symbols->files.module)
-        debug_files_init(&symbols->files, &symbolizer->search, module);
-    return true;
-}
-
-static Names keep_names(ModuleSymbols *symbols, const char *name)
-{
-    const char *kept = name_cache_keep(symbols->names, name);
-    return (Names){kept, kept};
-}
-
-/* The name of the function as a whole, by all means but DWARF. */
-static Names linker_names(Module *module, ModuleSymbols *symbols, uint64_t address)
-{
-    if (!symbols->code)
-        symbols->code = symbol_table_new(&symbols->files, SYMBOLS_OF_CODE);
-    GoTable go_table = go_table_open(module); /* which even a stripped Go program has */
-    GoFrame go;
-    const char *name = go_table_find(&go_table, address, &go) ? reader_string(&go.name) : NULL;
-    if (name && *name)
-        return keep_names(symbols, name);
-    if ((name = plt_target(module, symbols->code, address))) {
-        g_autofree char *function = name_for_people(name);
-        g_autofree char *stub = g_strconcat(function, "@plt", NULL);
-        return keep_names(symbols, stub);
+    int64_t idle_since_ns = clock_now_ns() - LONGEST_IDLE_S * NS_PER_S;
+    for (size_t i = symbolizer->readings->len; i--;) {
+        const Reading *reading = reading_at(symbolizer, i);
+        if (collect(symbolizer, reading->module, false) != DEBUG_INFO_BUSY &&
+            (!module_file(reading->module) || reading->used_ns < idle_since_ns ||
+             symbolizer->readings->len - i > MOST_WORKERS))
+            end_reading(symbolizer, i);
     }
-    uint64_t start;
-    name = symbol_table_find(symbols->code, address, &start);
-    if (!name && unwind_function_start(module, address, &start))
-        name = vdso_entry_to(module, symbols->code, start);
-    return name ? name_cache_look_up(symbols->names, name) : (Names){0};
 }
 
-static Names offset_names(Module *module, ModuleSymbols *symbols, uint64_t offset)
+static void begin(Symbolizer *symbolizer, Module *module)
 {
-    g_autofree char *file = g_path_get_basename(module_path(module));
-    g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, file, offset);
-    return keep_names(symbols, name);
+    if (!module_names_begin(names_of(symbolizer, module)))
+        return;
+    Reading reading = {module_ref(module), clock_now_ns()};
+    for (size_t i = symbolizer->readings->len; i--;)
+        if (reading_at(symbolizer, i)->module == module) {
+            module_unref(module);
+            g_array_remove_index(symbolizer->readings, i);
+        }
+    g_array_append_val(symbolizer->readings, reading);
+    if (symbolizer->readings->len > MOST_WORKERS)
+        end_spare_workers(symbolizer);
+}
+
+void symbolizer_tend(Symbolizer *symbolizer)
+{
+    end_spare_workers(symbolizer);
+    file_loader_end_recovered(symbolizer->search.loader);
+    if (symbolizer->search.debuginfod)
+        debuginfod_tend(symbolizer->search.debuginfod);
+}
+
+void symbolizer_name_expected(void *symbolizer, Module *module)
+{
+    if (module_data(module, MODULE_NAME_DATA))
+        begin(symbolizer, module);
+}
+
+static void downloaded_free(void *data)
+{
+    g_autofree Downloaded *downloaded = data;
+    g_clear_pointer(&downloaded->module, module_unref);
+}
+
+/* The download begins at a module's first address, so that it is ready by the end. */
+static Downloaded *downloaded_for(Symbolizer *symbolizer, Module *module)
+{
+    const FileSearch *search = &symbolizer->search;
+    Downloaded *downloaded = module_data(module, MODULE_DOWNLOAD_DATA);
+    if (downloaded || !search->debuginfod)
+        return downloaded;
+    const DebugFiles *files = module_debug_files(module, search);
+    downloaded = g_new0(Downloaded, 1);
+    downloaded->is_awaited =
+        *module_build_id(module) && (!files || !files->dwarf || files->shared_dwarf_is_coming);
+    module_set_data(module, MODULE_DOWNLOAD_DATA, downloaded, downloaded_free);
+    return downloaded;
+}
+
+static Download fetch(Symbolizer *symbolizer, const Module *module, bool patient)
+{
+    g_autofree char *name = g_path_get_basename(module_path(module));
+    return debuginfod_fetch(symbolizer->search.debuginfod, module_build_id(module), name, patient);
+}
+
+static void adopt_download(Symbolizer *symbolizer, Module *module, Downloaded *downloaded)
+{
+    const FileSearch *search = &symbolizer->search;
+    DebugFileMatch match =
+        debug_file_by_build_id(search, module_path(module), module_build_id(module));
+    g_free(match.mismatch);
+    g_autoptr(Module) own = module_new(module_path(module), match.file, NULL);
+    const DebugFiles *files = module_debug_files(own, search);
+    downloaded->is_awaited = files && files->shared_dwarf_is_coming;
+    if (!files || downloaded->is_awaited)
+        return;
+    module_names_pass_expectations(names_of(symbolizer, module), names_of(symbolizer, own));
+    downloaded->module = g_steal_pointer(&own);
+}
+
+/* NULL if there is none, or not yet. */
+static Module *downloaded_module(Symbolizer *symbolizer, Module *module, bool may_adopt)
+{
+    Downloaded *downloaded = downloaded_for(symbolizer, module);
+    if (downloaded && downloaded->is_awaited &&
+        fetch(symbolizer, module, may_adopt && symbolizer->search.awaits_downloads).is_over &&
+        may_adopt)
+        adopt_download(symbolizer, module, downloaded);
+    return downloaded ? downloaded->module : NULL;
+}
+
+void symbolizer_expect(Symbolizer *symbolizer, Module *module, uint64_t address)
+{
+    Module *downloaded = downloaded_module(symbolizer, module, false);
+    module_names_expect(names_of(symbolizer, module), address);
+    if (downloaded)
+        module_names_expect(names_of(symbolizer, downloaded), address);
+}
+
+void symbolizer_forget(Module *module, uint64_t address)
+{
+    const Downloaded *downloaded = module_data(module, MODULE_DOWNLOAD_DATA);
+    module_names_forget(module_data(module, MODULE_NAME_DATA), address);
+    if (downloaded && downloaded->module)
+        module_names_forget(module_data(downloaded->module, MODULE_NAME_DATA), address);
+}
+
+static SourceFrames look_up(Symbolizer *symbolizer, Module *module, uint64_t address)
+{
+    ModuleNames *names = names_of(symbolizer, module);
+    if (!module_names_are_final(names, address)) {
+        begin(symbolizer, module);
+        collect(symbolizer, module, true);
+    }
+    return module_names_get(names, address);
 }
 
 SourceFrames symbolize_code(Symbolizer *symbolizer, Module *module, uint64_t address)
 {
-    ModuleSymbols *symbols = symbols_of(module);
-    GArray *frames = g_array_set_size(symbolizer->frames, 0);
-    bool readable = open_files(symbolizer, module, symbols);
-    if (readable && symbols->files.dwarf) {
-        if (!symbols->info)
-            symbols->info = debug_info_new(&symbols->files, symbols->names);
-        debug_info_find(symbols->info, &symbolizer->search, address, frames);
-    }
-    if (!frames->len)
-        g_array_append_vals(frames, &(SourceFrame){.file = ""}, 1);
-
-    /* The linker knows a function's public alias, where DWARF has its private name. */
-    SourceFrame *outer = &g_array_index(frames, SourceFrame, frames->len - 1);
-    Names names = readable ? linker_names(module, symbols, address) : (Names){0};
-    bool named = names.name || outer->name;
-    if (!named) {
-        uint64_t start;
-        bool has_entry = readable && unwind_function_start(module, address, &start);
-        names = offset_names(module, symbols, has_entry ? start : address);
-    }
-    if (names.name) {
-        outer->name = names.name;
-        outer->system_name = names.system_name;
-    }
-    return (SourceFrames){named, frames->len, (const void *)frames->data};
+    if (!module_names_has(names_of(symbolizer, module), address))
+        symbolizer_expect(symbolizer, module, address);
+    Module *downloaded = downloaded_module(symbolizer, module, true);
+    SourceFrames frames = downloaded ? look_up(symbolizer, downloaded, address) : (SourceFrames){0};
+    return frames.named ? frames : look_up(symbolizer, module, address);
 }
 
 const char *symbolize_data(Symbolizer *symbolizer, Module *module, uint64_t address,
                            uint64_t *offset)
 {
-    ModuleSymbols *symbols = symbols_of(module);
-    if (!open_files(symbolizer, module, symbols))
-        return NULL;
-    if (!symbols->data)
-        symbols->data = symbol_table_new(&symbols->files, SYMBOLS_OF_DATA);
-    uint64_t start;
-    const char *symbol = symbol_table_find(symbols->data, address, &start);
-    if (!symbol)
-        return NULL;
-    *offset = address - start;
-    return name_cache_look_up(symbols->names, symbol).name;
-}
-
-JitMap *jit_map_new(Image *image)
-{
-    JitMap *map = g_rc_box_new(JitMap);
-    *map = (JitMap){image_ref(image), name_cache_new(), perf_map_new(), 0, 0};
-    return map;
-}
-
-JitMap *jit_map_ref(JitMap *map)
-{
-    return g_rc_box_acquire(map);
-}
-
-static void jit_map_clear(void *data)
-{
-    JitMap *map = data;
-    g_clear_pointer(&map->image, image_unref);
-    name_cache_free(map->names);
-    perf_map_free(map->lines);
-}
-
-void jit_map_unref(JitMap *map)
-{
-    g_rc_box_release_full(map, jit_map_clear);
-}
-
-/* It keeps to a tenth of the time, even where the file must be copied. */
-static void reload_if_older(Symbolizer *symbolizer, JitMap *map, int64_t age_ns)
-{
-    int64_t begun_ns = clock_now_ns();
-    if (!map->image || begun_ns - map->loaded_ns < MAX(age_ns, 10 * map->load_cost_ns))
-        return;
-    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", map->image->inner_pid);
-    FileFacts facts;
-    g_autoptr(GBytes) text =
-        file_load(symbolizer->search.loader, map->image->root_fd, path, &facts);
-    if (text && (facts.owner == map->image->uid || facts.owner == 0)) /* anyone can write to /tmp */
-        perf_map_update(map->lines, g_steal_pointer(&text));
-    map->loaded_ns = begun_ns;
-    map->load_cost_ns = clock_now_ns() - begun_ns;
-}
-
-void jit_map_refresh(Symbolizer *symbolizer, JitMap *map)
-{
-    reload_if_older(symbolizer, map, 100 * NS_PER_MS);
-}
-
-void jit_map_seal(Symbolizer *symbolizer, JitMap *map)
-{
-    map->load_cost_ns = 0;
-    if (map->loaded_ns)
-        reload_if_older(symbolizer, map, 0);
-    g_clear_pointer(&map->image, image_unref);
-}
-
-SourceFrames symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address)
-{
-    SourceFrame *frame = (void *)g_array_set_size(symbolizer->frames, 1)->data;
-    reload_if_older(symbolizer, map, 0);
-    bool named = perf_map_find(map->lines, address, map->names, frame);
-    if (!named) {
-        g_autofree char *text = g_strdup_printf("[jit]+0x%" PRIx64, address);
-        const char *name = name_cache_keep(map->names, text);
-        *frame = (SourceFrame){.name = name, .system_name = name, .file = ""};
-    }
-    return (SourceFrames){named, 1, frame};
+    const char *symbol = linker_find_variable(module, &symbolizer->search, address, offset);
+    Module *downloaded = symbol ? NULL : downloaded_module(symbolizer, module, true);
+    if (downloaded)
+        symbol = linker_find_variable(downloaded, &symbolizer->search, address, offset);
+    NameCache *cache = module_names_cache(names_of(symbolizer, module));
+    return symbol ? name_cache_look_up(cache, symbol).name : NULL;
 }

@@ -9,7 +9,7 @@
 typedef struct {
     char **debug_dirs; /* searched before the usual places; NULL-terminated, or NULL */
     bool debuginfod;
-    void (*on_progress)(const char *message); /* told of slow downloads; may be NULL */
+    void (*on_progress)(const char *message); /* told of downloads and failures; may be NULL */
 } SymbolOptions;
 
 /* The strings are never NULL, may hold any bytes, and live as long as the module or JIT map. */
@@ -21,9 +21,9 @@ typedef struct {
 } SourceFrame;
 
 typedef struct {
-    bool named;                /* false if the one frame is FILE+0xOFFSET */
+    bool named;                /* false if the function is FILE+0xOFFSET, or [jit] */
     size_t count;              /* at least 1 */
-    const SourceFrame *frames; /* innermost inline first; valid until the next look-up */
+    const SourceFrame *frames; /* innermost inline first */
 } SourceFrames;
 
 typedef struct Symbolizer Symbolizer;
@@ -31,7 +31,19 @@ typedef struct Symbolizer Symbolizer;
 Symbolizer *symbolizer_new(const SymbolOptions *options);
 void symbolizer_free(Symbolizer *symbolizer);
 
-/* Addresses in a module are link-time addresses. */
+/* At first it does. While it does not, a look-up gives what is known so far. */
+void symbolizer_await_downloads(Symbolizer *symbolizer, bool awaits);
+/* Call it several times a second while recording. It never waits for a worker. */
+void symbolizer_tend(Symbolizer *symbolizer);
+
+/* Addresses in a module are link-time addresses. All that are expected there are named in one
+ * batch, and keep their names until they have been as often forgotten. */
+void symbolizer_expect(Symbolizer *symbolizer, Module *module, uint64_t address);
+void symbolizer_forget(Module *module, uint64_t address);
+/* Begins that batch, and needs the module's file no longer. It fits BeforeRelease. */
+void symbolizer_name_expected(void *symbolizer, Module *module);
+
+/* The frames are valid until the address is forgotten. */
 SourceFrames symbolize_code(Symbolizer *symbolizer, Module *module, uint64_t address);
 /* The global variable that holds an address, and how far into it that is; else NULL. */
 const char *symbolize_data(Symbolizer *symbolizer, Module *module, uint64_t address,
@@ -50,4 +62,8 @@ void jit_map_refresh(Symbolizer *symbolizer, JitMap *map);
 /* Does so for the last time, and lets go of the process, which has exited. */
 void jit_map_seal(Symbolizer *symbolizer, JitMap *map);
 
+/* All code that the map does not name is this one function. */
+#define UNNAMED_GENERATED_CODE "[jit]"
+
+/* Valid until the map's next look-up. */
 SourceFrames symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address);

@@ -50,6 +50,8 @@ static void site_free(void *item)
 {
     Site *site = item;
     if (site->kind == SITE_IN_MODULE)
+        symbolizer_forget(site->owner, site->address);
+    if (site->kind == SITE_IN_MODULE)
         module_unref(site->owner);
     else if (site->kind == SITE_GENERATED)
         jit_map_unref(site->owner);
@@ -103,7 +105,7 @@ static void draft_site(PathTable *table, const Site *wanted)
     if (!site) {
         site = g_memdup2(wanted, sizeof *site);
         if (site->kind == SITE_IN_MODULE)
-            module_ref(site->owner);
+            symbolizer_expect(table->symbolizer, module_ref(site->owner), site->address);
         else if (site->kind == SITE_GENERATED)
             jit_map_ref(site->owner);
         else if (site->kind == SITE_OF_RUNTIME)
@@ -197,13 +199,13 @@ void call_path_unref(CallPath *path)
 SourceFrames call_path_frames(const CallPath *path, size_t index)
 {
     Site *site = path->sites[index];
+    if (site->kind == SITE_IN_MODULE)
+        return symbolize_code(path->table->symbolizer, site->owner, site->address);
     if (site->names.count)
         return site->names;
     const char *file = site->kind == SITE_IN_KERNEL ? KERNEL_FILE : site->file ? site->file : "";
     SourceFrame own = {site->owner, site->owner, file, site->line, site->start_line};
-    if (site->kind == SITE_IN_MODULE)
-        site->names = symbolize_code(path->table->symbolizer, site->owner, site->address);
-    else if (site->kind == SITE_GENERATED)
+    if (site->kind == SITE_GENERATED)
         site->names = symbolize_jit(path->table->symbolizer, site->owner, site->address);
     else
         site->names = (SourceFrames){.named = true, .count = 1, .frames = &own};

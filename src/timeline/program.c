@@ -23,6 +23,12 @@ void programs_clear(Programs *programs)
     module_store_free(programs->store);
 }
 
+void programs_release_unmapped(Programs *programs)
+{
+    module_store_tend(programs->store, symbolizer_name_expected, programs->symbolizer);
+    symbolizer_tend(programs->symbolizer);
+}
+
 void program_clear(Program *program)
 {
     g_clear_pointer(&program->runtime, runtime_free);
@@ -37,6 +43,7 @@ void program_set_maps(Programs *programs, Program *program, Image *image, Maps *
 {
     AddressSpace *space = address_space_new(programs->store, image, maps);
     if (plan != program->plan) {
+        program_note_exit(programs, program);
         program_clear(program);
         program->jit = jit_map_new(image);
         program->plan = copy_plan_ref(plan);

@@ -22,6 +22,8 @@ typedef struct {
 
 void programs_init(Programs *programs, Symbolizer *symbolizer);
 void programs_clear(Programs *programs);
+/* Call it several times a second, between events. */
+void programs_release_unmapped(Programs *programs);
 
 /* All zeros until the process's mappings have been read. */
 typedef struct {

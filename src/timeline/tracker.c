@@ -283,6 +283,7 @@ bool tracker_follow(Tracker *tracker, Sampler *sampler)
         if (event->kind == EVENT_CLOCK && event->clock.monotonic_ns > caught_up_ns + 50 * NS_PER_MS)
             break;
     }
+    programs_release_unmapped(&tracker->programs);
     return !tracker->ended;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "isolate/file_loader.h"
+#include "isolate/worker.h"
 
 #include <fcntl.h>
 #include <ftw.h>
@@ -89,7 +90,6 @@ static void a_fifo_is_never_opened(void **state)
 static void a_file_cut_short_reads_as_zeros(void **state)
 {
     const Scene *scene = *state;
-    file_loader_free(file_loader_new()); /* cmocka has just taken SIGBUS for itself */
     g_autoptr(GBytes) bytes = file_load(scene->loader, scene->root, "/lib/file", NULL);
     const volatile char *text = g_bytes_get_data(bytes, NULL);
     assert_int_equal(text[0], 'l');
@@ -114,8 +114,8 @@ static void the_worker_is_known_and_replaced_if_it_dies(void **state)
 {
     assert_loads(*state, "/secret", "inside");
     pid_t worker = only_child();
-    assert_true(file_loader_is_worker(worker));
-    assert_false(file_loader_is_worker(getppid()));
+    assert_true(worker_is_own(worker));
+    assert_false(worker_is_own(getppid()));
     assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
 
     kill(worker, SIGKILL);

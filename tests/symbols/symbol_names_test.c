@@ -52,6 +52,9 @@ static void assert_frame(const char *text, uint64_t address, const char *name, c
 static void perf_maps_of_each_runtime_are_read(G_GNUC_UNUSED void **state)
 {
     assert_frame("10 8 JS:*work /a b/x.js:12:3\n", 0x17, "work", "/a b/x.js", 12);
+    assert_frame("10 8 JS:o*work x.js:12:3\n", 0x10, "work", "x.js", 12);
+    assert_frame("10 8 JS:o+'open x.js:1:3\n", 0x10, "open", "x.js", 1);
+    assert_frame("10 8 JS:open x.js:1:3\n", 0x10, "open", "x.js", 1);
     assert_frame("10 8 LazyCompile:~get size node:fs:7\n", 0x10, "get size", "node:fs", 7);
     assert_frame("10 8 JS:^ /app/x.js:4:1\n", 0x10, "(anonymous x.js:4)", "/app/x.js", 4);
     assert_frame("0x0010 0x0008 int Shop.open(int)\n", 0x10, "int Shop.open(int)", "", 0);

@@ -25,9 +25,9 @@ def test_the_latest_line_names_the_frame(generator):
 
 
 def test_a_fifo_in_place_of_the_map(generator):
-    pid, address, path = generator
+    pid, _, path = generator
     os.mkfifo(path)
-    assert record("-p", pid, "-d", "100ms").select(f"[jit]+{int(address, 16) + 5:#x}")
+    assert record("-p", pid, "-d", "100ms").select("[jit]")
 
 
 @pytest.mark.root("gives a file to another user")

@@ -1,6 +1,6 @@
 #include "runtimes/python/layout.h"
 
-#include "elf/exports.h"
+#include "elf/symbol_list.h"
 
 typedef struct {
     int minor;
@@ -121,7 +121,7 @@ static bool read_initial(const ElfFile *file, const char *name, size_t offset, v
 {
     Elf64_Sym symbol;
     size_t available;
-    const uint8_t *bytes = elf_file_find_export(file, name, &symbol)
+    const uint8_t *bytes = elf_find_export(file, name, &symbol)
                                ? elf_file_bytes_at(file, symbol.st_value + offset, &available)
                                : NULL;
     return bytes && available >= size && memcpy(value, bytes, size);
@@ -138,7 +138,7 @@ static const Version *find_version(const ElfFile *file, char **text)
     for (const Version *each = versions; each < versions + G_N_ELEMENTS(versions); each++) {
         if (is_stated
                 ? hex >> 16 == (3 << 8 | (unsigned)each->minor) && !is_early
-                : each->new_export && elf_file_find_export(file, each->new_export, &(Elf64_Sym){0}))
+                : each->new_export && elf_find_export(file, each->new_export, &(Elf64_Sym){0}))
             return each;
     }
     return NULL;

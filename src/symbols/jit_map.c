@@ -1,0 +1,77 @@
+/* Finds a process's perf-PID.map, and follows it as it grows. */
+#include "symbols/symbolizer.h"
+
+#include "base/clock.h"
+#include "symbols/perf_map.h"
+
+struct JitMap {
+    Image *image;
+    NameCache *names;
+    PerfMap *lines;
+    int64_t loaded_ns, load_cost_ns;
+    SourceFrame frame; /* of the last look-up */
+};
+
+JitMap *jit_map_new(Image *image)
+{
+    JitMap *map = g_rc_box_new(JitMap);
+    *map = (JitMap){image_ref(image), name_cache_new(), .lines = perf_map_new()};
+    return map;
+}
+
+JitMap *jit_map_ref(JitMap *map)
+{
+    return g_rc_box_acquire(map);
+}
+
+static void jit_map_clear(void *data)
+{
+    JitMap *map = data;
+    g_clear_pointer(&map->image, image_unref);
+    name_cache_free(map->names);
+    perf_map_free(map->lines);
+}
+
+void jit_map_unref(JitMap *map)
+{
+    g_rc_box_release_full(map, jit_map_clear);
+}
+
+/* It keeps to a tenth of the time, even where the file must be copied. */
+static void reload_if_older(Symbolizer *symbolizer, JitMap *map, int64_t age_ns)
+{
+    int64_t begun_ns = clock_now_ns();
+    if (!map->image || begun_ns - map->loaded_ns < MAX(age_ns, 10 * map->load_cost_ns))
+        return;
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", map->image->inner_pid);
+    FileFacts facts;
+    g_autoptr(GBytes) text =
+        file_load(symbolizer_search(symbolizer)->loader, map->image->root_fd, path, &facts);
+    if (text && (facts.owner == map->image->uid || facts.owner == 0)) /* anyone can write to /tmp */
+        perf_map_update(map->lines, g_steal_pointer(&text));
+    map->loaded_ns = begun_ns;
+    map->load_cost_ns = clock_now_ns() - begun_ns;
+}
+
+void jit_map_refresh(Symbolizer *symbolizer, JitMap *map)
+{
+    reload_if_older(symbolizer, map, 100 * NS_PER_MS);
+}
+
+void jit_map_seal(Symbolizer *symbolizer, JitMap *map)
+{
+    map->load_cost_ns = 0;
+    if (map->loaded_ns)
+        reload_if_older(symbolizer, map, 0);
+    perf_map_copy_text(map->lines);
+    g_clear_pointer(&map->image, image_unref);
+}
+
+SourceFrames symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address)
+{
+    reload_if_older(symbolizer, map, 0);
+    bool named = perf_map_find(map->lines, address, map->names, &map->frame);
+    if (!named)
+        map->frame = (SourceFrame){UNNAMED_GENERATED_CODE, UNNAMED_GENERATED_CODE, .file = ""};
+    return (SourceFrames){named, 1, &map->frame};
+}

@@ -1,0 +1,98 @@
+#include "symbols/linker_names.h"
+
+#include "symbols/stubs.h"
+#include "unwind/go_table.h"
+#include "unwind/unwind.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    DebugFiles files;
+    SymbolTable *code, *data;
+    GoTable go; /* which even a stripped Go program has */
+} Tables;
+
+static void tables_free(void *data)
+{
+    g_autofree Tables *tables = data;
+    g_clear_pointer(&tables->code, symbol_table_free);
+    g_clear_pointer(&tables->data, symbol_table_free);
+    debug_files_clear(&tables->files);
+}
+
+static Tables *tables_of(Module *module, const FileSearch *search)
+{
+    return module_debug_files(module, search) ? module_data(module, MODULE_SYMBOL_DATA) : NULL;
+}
+
+const DebugFiles *module_debug_files(Module *module, const FileSearch *search)
+{
+    if (!module_file(module) || !elf_file_is_intact(module_file(module)))
+        return NULL;
+    Tables *tables = module_data(module, MODULE_SYMBOL_DATA);
+    if (!tables) {
+        tables = g_new0(Tables, 1);
+        debug_files_init(&tables->files, search, module);
+        tables->go = go_table_open(module);
+        module_set_data(module, MODULE_SYMBOL_DATA, tables, tables_free);
+    }
+    return &tables->files;
+}
+
+static Names keep_names(NameCache *names, const char *name)
+{
+    const char *kept = name_cache_keep(names, name);
+    return (Names){kept, kept};
+}
+
+static Names function_names(Module *module, Tables *tables, NameCache *names, uint64_t address)
+{
+    GoFrame go;
+    const char *name = go_table_find(&tables->go, address, &go) ? reader_string(&go.name) : NULL;
+    if (name && *name)
+        return keep_names(names, name);
+    if (!tables->code)
+        tables->code = symbol_table_new(&tables->files, SYMBOLS_OF_CODE);
+    if ((name = plt_target(module, tables->code, address))) {
+        g_autofree char *function = name_for_people(name);
+        g_autofree char *stub = g_strconcat(function, "@plt", NULL);
+        return keep_names(names, stub);
+    }
+    uint64_t start;
+    name = symbol_table_find(tables->code, address, &start);
+    if (!name && unwind_function_start(module, address, &start))
+        name = vdso_entry_to(module, tables->code, start);
+    return name ? name_cache_look_up(names, name) : (Names){0};
+}
+
+bool linker_name_code(Module *module, const FileSearch *search, NameCache *names, uint64_t address,
+                      SourceFrame *frame)
+{
+    Tables *tables = tables_of(module, search);
+    Names found = tables ? function_names(module, tables, names, address) : (Names){0};
+    bool named = found.name;
+    if (!named) {
+        uint64_t start;
+        bool has_entry = tables && unwind_function_start(module, address, &start);
+        g_autofree char *file = g_path_get_basename(module_path(module));
+        g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, file, has_entry ? start : address);
+        found = keep_names(names, name);
+    }
+    *frame = (SourceFrame){found.name, found.system_name, .file = ""};
+    return named;
+}
+
+const char *linker_find_variable(Module *module, const FileSearch *search, uint64_t address,
+                                 uint64_t *offset)
+{
+    Tables *tables = tables_of(module, search);
+    if (!tables)
+        return NULL;
+    if (!tables->data)
+        tables->data = symbol_table_new(&tables->files, SYMBOLS_OF_DATA);
+    uint64_t start;
+    const char *symbol = symbol_table_find(tables->data, address, &start);
+    if (symbol)
+        *offset = address - start;
+    return symbol;
+}

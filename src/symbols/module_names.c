@@ -1,0 +1,216 @@
+#include "symbols/module_names.h"
+
+#include "symbols/linker_names.h"
+
+typedef enum {
+    STAGE_EXPECTED,
+    STAGE_ASKED, /* it has the linker's name */
+    STAGE_FINAL,
+} Stage;
+
+typedef struct {
+    uint64_t address;
+    unsigned expectations;
+    Stage stage;
+    SourceFrames names;
+} Address;
+
+struct ModuleNames {
+    Module *module;
+    const FileSearch *search;
+    NameCache *cache;
+    GHashTable *addresses; /* all, by address */
+    GHashTable *expected;  /* those at STAGE_EXPECTED */
+    DebugInfo *info;       /* NULL unless there is a worker */
+    bool has_crashed, has_given_up;
+};
+
+static void address_free(void *data)
+{
+    g_autofree Address *address = data;
+    g_free((void *)address->names.frames);
+}
+
+static void module_names_free(void *data)
+{
+    g_autofree ModuleNames *names = data;
+    module_names_end_worker(names);
+    g_hash_table_unref(names->expected);
+    g_hash_table_unref(names->addresses);
+    name_cache_free(names->cache);
+}
+
+ModuleNames *module_names(Module *module, const FileSearch *search)
+{
+    ModuleNames *names = module_data(module, MODULE_NAME_DATA);
+    if (names)
+        return names;
+    names = g_new(ModuleNames, 1);
+    *names = (ModuleNames){
+        .module = module,
+        .search = search,
+        .cache = name_cache_new(),
+        .addresses = g_hash_table_new_full(g_int64_hash, g_int64_equal, address_free, NULL),
+        .expected = g_hash_table_new(NULL, NULL),
+    };
+    module_set_data(module, MODULE_NAME_DATA, names, module_names_free);
+    return names;
+}
+
+NameCache *module_names_cache(const ModuleNames *names)
+{
+    return names->cache;
+}
+
+static Address *find(const ModuleNames *names, uint64_t address)
+{
+    return g_hash_table_lookup(names->addresses, &address);
+}
+
+static Address *find_or_add(ModuleNames *names, uint64_t address)
+{
+    Address *found = find(names, address);
+    if (!found) {
+        found = g_new(Address, 1);
+        *found = (Address){.address = address};
+        g_hash_table_add(names->addresses, found);
+        g_hash_table_add(names->expected, found);
+    }
+    return found;
+}
+
+void module_names_expect(ModuleNames *names, uint64_t address)
+{
+    find_or_add(names, address)->expectations++;
+}
+
+void module_names_forget(ModuleNames *names, uint64_t address)
+{
+    Address *found = find(names, address);
+    if (found && !--found->expectations) {
+        g_hash_table_remove(names->expected, found);
+        g_hash_table_remove(names->addresses, found);
+    }
+}
+
+void module_names_pass_expectations(const ModuleNames *names, ModuleNames *heir)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, names->addresses);
+    for (const Address *address; g_hash_table_iter_next(&each, (void **)&address, NULL);)
+        find_or_add(heir, address->address)->expectations += address->expectations;
+}
+
+bool module_names_has(const ModuleNames *names, uint64_t address)
+{
+    return find(names, address);
+}
+
+bool module_names_are_final(const ModuleNames *names, uint64_t address)
+{
+    return find(names, address)->stage == STAGE_FINAL;
+}
+
+SourceFrames module_names_get(const ModuleNames *names, uint64_t address)
+{
+    return find(names, address)->names;
+}
+
+static void take_answer(void *names, uint64_t at, const SourceFrame *frames, size_t count)
+{
+    Address *address = find(names, at);
+    if (!address || address->stage != STAGE_ASKED)
+        return;
+    address->stage = STAGE_FINAL;
+    if (!count)
+        return;
+    g_autofree SourceFrame *linked = (SourceFrame *)address->names.frames;
+    SourceFrame *own = g_memdup2(frames, count * sizeof *frames), *outer = &own[count - 1];
+    bool named = address->names.named || outer->name;
+    /* The linker knows a function's public alias, where DWARF has its private name. */
+    if (address->names.named || !outer->name) {
+        outer->name = linked->name;
+        outer->system_name = linked->system_name;
+    }
+    address->names = (SourceFrames){named, count, own};
+}
+
+static int compare_addresses(const void *first, const void *second)
+{
+    const uint64_t *a = first, *b = second;
+    return (*a > *b) - (*a < *b);
+}
+
+static const DebugFiles *files_with_dwarf(const ModuleNames *names)
+{
+    const DebugFiles *files = module_debug_files(names->module, names->search);
+    return files && files->dwarf && !names->has_given_up ? files : NULL;
+}
+
+/* In order, so that the worker reads one unit after another. */
+static void ask(ModuleNames *names, const DebugFiles *files, GArray *batch)
+{
+    if (!names->info)
+        names->info = debug_info_new(names->search, names->cache, take_answer, names);
+    g_array_sort(batch, compare_addresses);
+    debug_info_ask(names->info, files, batch);
+}
+
+bool module_names_begin(ModuleNames *names)
+{
+    if (!g_hash_table_size(names->expected))
+        return names->info;
+    const DebugFiles *files = files_with_dwarf(names);
+    g_autoptr(GArray) batch = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, names->expected);
+    for (Address *address; g_hash_table_iter_next(&each, (void **)&address, NULL);)
+        g_array_append_val(batch, address->address);
+    g_hash_table_remove_all(names->expected);
+    if (files) /* first, so that the worker reads meanwhile */
+        ask(names, files, batch);
+    for (size_t i = 0; i < batch->len; i++) {
+        Address *address = find(names, g_array_index(batch, uint64_t, i));
+        SourceFrame *frame = g_new(SourceFrame, 1);
+        bool named =
+            linker_name_code(names->module, names->search, names->cache, address->address, frame);
+        address->names = (SourceFrames){named, 1, frame};
+        address->stage = files ? STAGE_ASKED : STAGE_FINAL;
+    }
+    return names->info;
+}
+
+/* Returns whether it has asked again. */
+static bool settle_unanswered(ModuleNames *names)
+{
+    const DebugFiles *files = files_with_dwarf(names);
+    g_autoptr(GArray) batch = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, names->addresses);
+    for (Address *address; g_hash_table_iter_next(&each, (void **)&address, NULL);)
+        if (address->stage == STAGE_ASKED && files)
+            g_array_append_val(batch, address->address);
+        else if (address->stage == STAGE_ASKED)
+            address->stage = STAGE_FINAL;
+    if (batch->len)
+        ask(names, files, batch);
+    return batch->len;
+}
+
+DebugInfoState module_names_collect(ModuleNames *names, bool patient)
+{
+    DebugInfoState state;
+    do {
+        state = names->info ? debug_info_collect(names->info, patient) : DEBUG_INFO_IDLE;
+        if (state == DEBUG_INFO_IDLE || state == DEBUG_INFO_BUSY)
+            return state;
+        names->has_given_up = state != DEBUG_INFO_CRASHED || names->has_crashed;
+        names->has_crashed = true;
+    } while (settle_unanswered(names));
+    return state;
+}
+
+void module_names_end_worker(ModuleNames *names)
+{
+    g_clear_pointer(&names->info, debug_info_free);
+}
