@@ -7,8 +7,6 @@
 
 #include <unistd.h>
 
-/* Counts move only at the scheduler's own ticks, and so can include a little of earlier time. */
-static const int64_t COUNT_LAG_NS = 10 * NS_PER_MS;
 /* A process may be moved, and a quota set, at any time. */
 static const int64_t QUOTAS_LAST_NS = 2 * NS_PER_S;
 /* The cause of a shorter wait is not worth reading another file. */

@@ -2,6 +2,7 @@
  * a tick is as it was. Pointers in an event are valid until the event is consumed. */
 #pragma once
 
+#include "base/clock.h"
 #include "capture/copy_plan.h"
 #include "capture/ptrace/walk.h"
 #include "procfs/image.h"
@@ -80,6 +81,9 @@ typedef struct {
     int64_t stands_for_ns, taken_ns;
     Finality finality;
 } StackEvent;
+
+/* A thread on a CPU is counted only at the scheduler's own ticks, which may be this far apart. */
+#define COUNT_LAG_NS (10 * NS_PER_MS)
 
 /* What the scheduler has counted since the thread's last such event. */
 typedef struct {

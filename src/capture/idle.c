@@ -58,7 +58,10 @@ bool idle_passes_over(WatchedThread *thread)
     thread->ran = watch_read_sched(thread);
     if (thread->ran && unseen)
         note_queueing(thread, &before);
-    return !thread->ran && (unseen || stays_runnable(thread));
+    if (thread->ran || !stays_runnable(thread))
+        return !thread->ran && unseen;
+    perf_follow_up(thread, &(CpuTime){0});
+    return true;
 }
 
 static void check_idle_thread(WatchedProcess *process, size_t index)

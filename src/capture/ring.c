@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <sys/mman.h>
 
 /* Positions only grow; a position's place in the buffer is its remainder by RING_SIZE. */
 struct Ring {
@@ -36,7 +37,11 @@ static uint64_t oldest(const Ring *ring)
 Ring *ring_new(void)
 {
     Ring *ring = g_new0(Ring, 1);
-    ring->bytes = g_malloc(RING_SIZE);
+    ring->bytes = mmap(NULL, RING_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (ring->bytes == MAP_FAILED)
+        g_error("out of memory");
+    /* Workers must not see the stacks in it, nor make its writer copy pages. */
+    madvise(ring->bytes, RING_SIZE, MADV_DONTFORK);
     return ring;
 }
 
@@ -49,7 +54,7 @@ Ring *ring_at(void *memory)
 
 void ring_free(Ring *ring)
 {
-    g_free(ring->bytes);
+    munmap(ring->bytes, RING_SIZE);
     g_free(ring);
 }
 

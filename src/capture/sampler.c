@@ -1,25 +1,30 @@
 #include "capture/sampler.h"
 
 #include "base/clock.h"
-#include "capture/discovery.h"
-#include "capture/newcomers.h"
 #include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
-#include "capture/ptrace/tracer.h"
 #include "capture/schedule.h"
 #include "capture/tick.h"
+#include "capture/watch_setup.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const int64_t LONGEST_WAIT_FOR_READER_NS = 500 * NS_PER_MS;
+
+/* How much of a CPU the ticks may take. */
+enum {
+    MOST_PERCENT = 70,
+    PERCENT_IN_OVERLOAD = 5,
+};
 
 struct Sampler {
     Watch watch;
     Schedule schedule;
     Budget effort; /* a rate that would take more than this is not held */
-    _Atomic bool halting;
+    _Atomic bool halting, is_overloaded;
     pthread_t thread;
     _Atomic pid_t tid;
     bool running, started_before;
@@ -40,20 +45,35 @@ static bool await_tick(Sampler *sampler)
     return hold_await(watch, timer_fd);
 }
 
+static void note_starvation(Sampler *sampler)
+{
+    const Progress *progress = &sampler->schedule.progress;
+    if (sampler->is_overloaded && progress->ticks_late > progress->ticks_taken + 100 &&
+        getpriority(PRIO_PROCESS, 0) >= 0)
+        watch_note(&sampler->watch,
+                   "The machine is overloaded, and wcprof got too little of a CPU for most ticks. "
+                   "The totals still hold. Run it as root, and without nice, to get them all.");
+}
+
 static void tick(Sampler *sampler)
 {
     Watch *watch = &sampler->watch;
     int64_t began_ns = clock_now_ns();
-    if (channel_is_choked(watch->channel) || !budget_allows(&sampler->effort, began_ns)) {
+    Budget *effort = &sampler->effort;
+    effort->percent = sampler->is_overloaded ? PERCENT_IN_OVERLOAD : MOST_PERCENT;
+    if (channel_is_choked(watch->channel) || !budget_allows(effort, began_ns)) {
         watch_note(watch, "This rate costs too much for so many busy threads, so some ticks were "
                           "left out. The totals still hold; a lower -f avoids it.");
         schedule_skip_tick(&sampler->schedule);
+        perf_skip_tick(watch);
         return;
     }
+    int64_t used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     send_clock(sampler, EVENT_CLOCK, schedule_take_tick(&sampler->schedule));
     tick_take(watch);
     channel_send(watch->channel, &(Event){.kind = EVENT_TICK_END});
-    budget_spend(&sampler->effort, began_ns, clock_now_ns() - began_ns);
+    budget_spend(effort, began_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
+    note_starvation(sampler);
 }
 
 /* Returns whether sampling is over for good. */
@@ -154,55 +174,25 @@ bool sampler_halt(Sampler *sampler, int64_t patience_ns)
     return !sampler->running;
 }
 
-static void watch_init(Watch *watch, const SamplerSettings *settings)
-{
-    *watch = (Watch){
-        .settings = *settings,
-        .channel = channel_new(),
-        .keep_fds_below = thread_files_make_room(),
-        .buffer = g_malloc(COPY_BUFFER_SIZE),
-        .processes = g_ptr_array_new_with_free_func(discovery_free_process),
-        .by_pid = g_hash_table_new(NULL, NULL),
-        .quotas = g_hash_table_new(g_str_hash, g_str_equal),
-        .notes = g_hash_table_new(NULL, NULL),
-    };
-    pid_t reaper = settings->tracer ? settings->tracer->pid : getpid();
-    watch->own_files = thread_files_new(reaper, reaper, watch->keep_fds_below);
-    watch->newcomers = newcomers_new(settings);
-    hold_init(watch);
-    for (size_t i = 0; i < settings->pids->len; i++)
-        discovery_adopt(watch, g_array_index(settings->pids, pid_t, i));
-}
-
-static void watch_clear(Watch *watch)
-{
-    g_ptr_array_unref(watch->processes);
-    g_hash_table_unref(watch->by_pid);
-    g_hash_table_unref(watch->quotas);
-    g_clear_pointer(&watch->mounts, g_array_unref);
-    g_hash_table_unref(watch->notes);
-    perf_clear(watch);
-    thread_files_close(&watch->own_files);
-    g_clear_pointer(&watch->newcomers, newcomers_free);
-    hold_clear(watch);
-    g_free(watch->buffer);
-    channel_free(watch->channel);
-}
-
 Sampler *sampler_new(const SamplerSettings *settings)
 {
     Sampler *sampler = g_new0(Sampler, 1);
-    watch_init(&sampler->watch, settings);
+    watch_open(&sampler->watch, settings);
     schedule_init(&sampler->schedule, settings->period_ns, settings->duration_ns);
-    sampler->effort = (Budget){.percent = 70, .burst_ns = 200 * NS_PER_MS};
+    sampler->effort = (Budget){.percent = MOST_PERCENT, .burst_ns = 200 * NS_PER_MS};
     return sampler;
 }
 
 void sampler_free(Sampler *sampler)
 {
-    watch_clear(&sampler->watch);
+    watch_close(&sampler->watch);
     schedule_clear(&sampler->schedule);
     g_free(sampler);
+}
+
+void sampler_note_overload(Sampler *sampler, bool is_overloaded)
+{
+    sampler->is_overloaded = is_overloaded;
 }
 
 pid_t sampler_tid(const Sampler *sampler)

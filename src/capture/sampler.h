@@ -18,6 +18,9 @@ bool sampler_start(Sampler *sampler);
  * Returns whether it is halted; it may be stuck behind a hung target, or need room for events. */
 bool sampler_halt(Sampler *sampler, int64_t patience_ns);
 
+/* On an overloaded machine it takes fewer ticks, since all that it uses is taken from others. */
+void sampler_note_overload(Sampler *sampler, bool is_overloaded);
+
 /* 0 unless its thread exists. */
 pid_t sampler_tid(const Sampler *sampler);
 

@@ -1,15 +1,16 @@
 /* Beside hundreds of runnable threads, a fair share of a CPU is too little for a single tick. With
- * privilege, wcprof then lowers its nice value just enough to be sure of a small share. */
+ * privilege, wcprof then lowers its nice value, so that the little it needs comes promptly. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
+/* It starts as zeros. */
 typedef struct {
-    double share; /* of the machine */
-    int nice;     /* as last set; any other value is the user's choice, and stays */
+    bool is_overloaded; /* the machine, at the last check */
+    int nice;           /* as last set; any other value is the user's choice, and stays */
     int64_t next_check_ns;
 } CpuShare;
 
-/* Follows the load, once a second, for the calling thread and another, if `tid` is not 0. */
-void cpu_share_keep(CpuShare *share, pid_t tid);
+/* Follows the load, a few times a second, for wcprof's threads and its worker processes. */
+void cpu_share_keep(CpuShare *share);

@@ -12,8 +12,6 @@
 /* After so long, a sampler that has not halted is stuck behind its target. */
 static const int64_t HALT_PATIENCE_NS = NS_PER_S;
 
-static const double BRIEF_CPU_SHARE = 0.25, LASTING_CPU_SHARE = 0.015;
-
 bool pipeline_check_options(const Options *options, GError **error)
 {
     g_autofree char *own_stack =
@@ -62,8 +60,7 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         .wants_running = wants_running,
         .context = &options->filter,
     };
-    pipeline->cpu_share.share = settings.is_brief ? BRIEF_CPU_SHARE : LASTING_CPU_SHARE;
-    cpu_share_keep(&pipeline->cpu_share, 0);
+    cpu_share_keep(&pipeline->cpu_share);
     if (settings.is_brief)
         settings.answering_pid = if_memory_answers(g_array_index(targets->pids, pid_t, 0));
     file_views_guard();
@@ -105,8 +102,18 @@ bool pipeline_follow(Pipeline *pipeline)
 {
     if (pipeline->is_wanted)
         pipeline_start(pipeline); /* a halt may have been under way at the first try */
-    cpu_share_keep(&pipeline->cpu_share, sampler_tid(pipeline->sampler));
-    return tracker_follow(pipeline->tracker, pipeline->sampler);
+    cpu_share_keep(&pipeline->cpu_share);
+    sampler_note_overload(pipeline->sampler, pipeline->cpu_share.is_overloaded);
+    /* A sampler that outruns us must not keep the event loop from its signals. */
+    int64_t caught_up_ns = clock_now_ns();
+    for (const Event *event; (event = sampler_next_event(pipeline->sampler));) {
+        tracker_take(pipeline->tracker, event);
+        pipeline->has_ended |= event->kind == EVENT_END;
+        if (event->kind == EVENT_CLOCK && event->clock.monotonic_ns > caught_up_ns + 50 * NS_PER_MS)
+            break;
+    }
+    tracker_release_files(pipeline->tracker);
+    return !pipeline->has_ended;
 }
 
 /* On a CPU or waiting for one, it is slow but not stuck. */

@@ -14,6 +14,7 @@ typedef struct {
     Sampler *sampler;
     CpuShare cpu_share;
 
+    bool has_ended;
     bool is_wanted; /* it has been started, and not halted since */
     int64_t duration_ns;
     int64_t watched_ns, sampling_since_ns; /* our own reckoning, in case the sampler gets stuck */

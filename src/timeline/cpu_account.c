@@ -1,20 +1,19 @@
 #include "timeline/cpu_account.h"
 
 enum {
-    /* With this many periods on a CPU, a thread has almost surely been sampled. */
+    /* With this many periods of running, a thread has almost surely been sampled. */
     PERIODS_FOR_A_SAMPLE = 4
 };
 
 void cpu_account_count(CpuAccount *account, const CpuTime *time)
 {
     int64_t queued_ns = time->woken_ns + time->preempted_ns;
-    account->used_ns += time->on_cpu_ns;
+    account->runnable_ns += time->on_cpu_ns + queued_ns;
     account->owed_ns += time->on_cpu_ns;
     account->owed_queue_ns += MAX(queued_ns - account->presumed_queue_ns, 0);
     account->presumed_queue_ns = account->uncounted_ns = 0;
     account->recent_queue_ns += queued_ns;
     account->recent_throttled_ns += time->throttled_ns;
-    account->is_exact |= account->used_ns >= PERIODS_FOR_A_SAMPLE * account->period_ns;
 }
 
 void cpu_account_note_sample(CpuAccount *account, int64_t stands_for_ns)
@@ -45,13 +44,15 @@ static TimeSplit split_by_samples(const CpuAccount *account, const Stretch *stre
     return split;
 }
 
-/* For time that no count explains, in a thread that was never found blocked. The counts lag, and
- * leave out what a hypervisor takes. */
+/* For time that no count explains, in a thread that was never found blocked. A little is from
+ * counts that lag, or leave out what a hypervisor takes. Much is a wait for a CPU that goes on. */
 static void share_out(TimeSplit *split, int64_t rest_ns, int64_t sampled_ns, int64_t period_ns)
 {
     int64_t ran_ns = MAX(split->on_cpu_ns, sampled_ns);
-    double share = split->queued_ns ? (double)ran_ns / (double)(ran_ns + split->queued_ns) : 1;
-    int64_t on_cpu_ns = MIN((int64_t)(share * (double)rest_ns), ran_ns + 2 * period_ns);
+    double share = rest_ns > ran_ns / 2 + 2 * period_ns + COUNT_LAG_NS ? 0
+                   : split->queued_ns ? (double)ran_ns / (double)(ran_ns + split->queued_ns)
+                                      : 1;
+    int64_t on_cpu_ns = (int64_t)(share * (double)rest_ns);
     split->on_cpu_ns += on_cpu_ns;
     split->queued_ns += rest_ns - on_cpu_ns;
 }
@@ -59,6 +60,8 @@ static void share_out(TimeSplit *split, int64_t rest_ns, int64_t sampled_ns, int
 TimeSplit cpu_account_split(CpuAccount *account, const Stretch *stretch)
 {
     update_queue(account, stretch);
+    account->is_exact |= account->runnable_ns + account->presumed_queue_ns >=
+                         PERIODS_FOR_A_SAMPLE * account->period_ns;
     bool exits = stretch->end == STRETCH_ENDS_THREAD;
     if (exits && !account->is_exact && !account->has_split)
         return split_by_samples(account, stretch);
@@ -81,9 +84,7 @@ TimeSplit cpu_account_split(CpuAccount *account, const Stretch *stretch)
         split.blocked_ns = rest_ns;
         return split;
     }
-    /* Counts that are merely late must not be booked again, but a hypervisor's time never comes. */
-    TimeSplit counted = split;
-    share_out(&split, rest_ns, stretch->sampled.on_cpu_ns, account->period_ns);
-    account->owed_ns -= MIN(split.on_cpu_ns - counted.on_cpu_ns, MAX(account->owed_ns, 0));
+    share_out(&split, rest_ns, account->is_exact ? 0 : stretch->sampled.on_cpu_ns,
+              account->period_ns);
     return split;
 }

@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
     int64_t period_ns;
-    int64_t used_ns;                /* on a CPU, in all */
+    int64_t runnable_ns;            /* as counted, in all */
     int64_t owed_ns, owed_queue_ns; /* counted, but in no stretch yet */
     int64_t presumed_queue_ns;      /* of a wait that has not ended, and so is not counted yet */
     int64_t uncounted_ns;           /* what the samples since the last count stand for */

@@ -5,8 +5,6 @@
 static const int64_t STRETCH_NS = NS_PER_S, LEAST_STRETCH_PERIODS = 32;
 /* Settling waits no longer than this for a stack. */
 static const int64_t LONGEST_AWAIT_NS = 10 * NS_PER_S;
-/* A thread on a CPU is counted only at the scheduler's own ticks, which may be this far apart. */
-static const int64_t COUNT_LAG_NS = 10 * NS_PER_MS;
 
 /* A stack that the thread was found in, once or several times in a row. */
 typedef struct {
@@ -336,8 +334,7 @@ static void write_spans(Timeline *timeline, TimeSplit split, int64_t ticks)
 static int64_t queued_for_ns(const Timeline *timeline, int64_t now_ns)
 {
     int64_t lag_ns = MAX(COUNT_LAG_NS, timeline->context->period_ns);
-    bool is_counted = timeline->account.used_ns || is_queued(&timeline->labels);
-    return timeline->labels.state == STATE_RUNNING && is_counted
+    return timeline->labels.state == STATE_RUNNING && timeline->is_counted
                ? now_ns - timeline->ran_ns - lag_ns
                : 0;
 }

@@ -1,7 +1,6 @@
 #include "timeline/tracker.h"
 
 #include "base/clock.h"
-#include "capture/sampler.h"
 #include "timeline/process_table.h"
 
 struct Tracker {
@@ -14,7 +13,6 @@ struct Tracker {
     char *method;
     ClockEvent clock;  /* the last one */
     Progress complete; /* at the last tick of which all events have come */
-    bool ended;
 };
 
 Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_wait,
@@ -155,6 +153,7 @@ static void on_state(Tracker *tracker, Thread *thread, const StateEvent *event)
 {
     Timeline *timeline = &thread->timeline;
     advance(tracker, thread, now(tracker).ns);
+    timeline->is_counted = event->sched.times_run;
     if (event->is_sampled)
         timeline_await_samples(timeline);
     else if (!event->keeps_stack)
@@ -221,7 +220,7 @@ static void on_cpu_time(Tracker *tracker, Thread *thread, const CpuTime *time)
         timeline_settle(timeline, now(tracker));
 }
 
-static void on_event(Tracker *tracker, const Event *event)
+void tracker_take(Tracker *tracker, const Event *event)
 {
     Process *process = process_table_find_process(&tracker->table, event->pid);
     Thread *thread = process_table_find_thread(process, event->tid);
@@ -229,7 +228,6 @@ static void on_event(Tracker *tracker, const Event *event)
     case EVENT_CLOCK:
     case EVENT_END:
         tracker->clock = event->clock;
-        tracker->ended = event->kind == EVENT_END;
         if (!event->clock.monotonic_ns)
             tracker->complete = event->clock.progress;
         break;
@@ -274,17 +272,9 @@ static void on_event(Tracker *tracker, const Event *event)
     }
 }
 
-bool tracker_follow(Tracker *tracker, Sampler *sampler)
+void tracker_release_files(Tracker *tracker)
 {
-    /* A sampler that outruns us must not keep the event loop from its signals. */
-    int64_t caught_up_ns = clock_now_ns();
-    for (const Event *event; (event = sampler_next_event(sampler));) {
-        on_event(tracker, event);
-        if (event->kind == EVENT_CLOCK && event->clock.monotonic_ns > caught_up_ns + 50 * NS_PER_MS)
-            break;
-    }
     programs_release_unmapped(&tracker->programs);
-    return !tracker->ended;
 }
 
 static Moment complete(const Tracker *tracker)

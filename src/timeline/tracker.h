@@ -2,7 +2,7 @@
  * has passed as spans. Each nanosecond of each watched thread is in exactly one span. */
 #pragma once
 
-#include "procfs/proc.h"
+#include "capture/event.h"
 #include "profile/labels.h"
 #include "profile/profile.h"
 #include "runtimes/runtime.h"
@@ -40,7 +40,6 @@ typedef struct {
 /* Words the `wait` label of a blocked thread: a string that the caller frees, or NULL. */
 typedef char *WaitNamer(void *context, const TrackedThread *thread);
 
-typedef struct Sampler Sampler;
 typedef struct Tracker Tracker;
 
 /* The symbolizer must outlive the tracker, and the tracker every path that it handed out. */
@@ -54,9 +53,10 @@ void tracker_ignore_runtimes(Tracker *tracker);
 void tracker_add_sink(Tracker *tracker, const SpanSink *sink);
 void tracker_remove_sink(Tracker *tracker, const SpanSink *sink);
 
-/* Takes the events that wait in the sampler's ring. Returns false once sampling has ended. */
-bool tracker_follow(Tracker *tracker, Sampler *sampler);
-/* Hands out all time up to the last tick. Without this, a span comes only when a thread changes. */
+void tracker_take(Tracker *tracker, const Event *event);
+/* Lets go of the files that no process maps any more. Call it now and then. */
+void tracker_release_files(Tracker *tracker);
+/* Hands out all time up to the last tick. Without this, only threads that run get spans. */
 void tracker_settle(Tracker *tracker);
 /* Ends the recording; at `watched_ns` if its sampler is stuck. Threads stay as last seen. */
 void tracker_finish(Tracker *tracker, int64_t watched_ns);

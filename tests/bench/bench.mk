@@ -1,11 +1,11 @@
 # `make bench` runs every benchmark, one after another; `make bench-NAME` runs one.
 # BENCH_FLAGS go to the benchmarks of this file.
 OWN_BENCHMARKS := bench-sampling bench-throughput bench-latency
-BENCHMARKS := $(OWN_BENCHMARKS) bench-dump bench-symbolize bench-stacks \
+BENCHMARKS := $(OWN_BENCHMARKS) bench-replay bench-dump bench-symbolize bench-stacks \
               bench-reports bench-page bench-long-run
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,workload plain_loop floor)
 
-.PHONY: bench $(OWN_BENCHMARKS)
+.PHONY: bench bench-replay $(OWN_BENCHMARKS)
 bench:
 	$(Q)for name in $(BENCHMARKS); do echo "== $$name"; $(MAKE) -s $$name || exit; done
 
@@ -16,3 +16,10 @@ $(BENCH_PROGRAMS): $(BUILD)/bench/%: tests/bench/%.c tests/bench/ticker.h tests/
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D) && $(CC) $(PROJECT_FLAGS) -Itests/targets -O2 -g -o $@ $< \
 	    -Wl,--as-needed $(shell $(PKG_CONFIG) --libs libunwind-ptrace libunwind-generic)
+
+bench-replay: $(BUILD)/bench/replay
+	$(Q)$<
+
+$(BUILD)/bench/replay: tests/bench/replay.c $(BUILD)/libwcprof.a
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D) && $(COMPILE) $(LDFLAGS) -o $@ $^ $(LIBS)

@@ -2,12 +2,12 @@
 
 import json
 import os
-from pathlib import Path
+import time
 
 import pytest
 from support import ROOT, build, record, status_of, wait_until
 from support.filesystems import slow_filesystem
-from support.live import Recording, schedstat_of, state_of, threads_of
+from support.live import Recording, cpu_seconds, schedstat_of, state_of, threads_of
 
 
 def profile_one_fread(spawn, *arguments):
@@ -57,41 +57,33 @@ def test_one_large_fread_that_waits_for_io(spawn):
         assert check_one_fread(profile_one_fread(spawn, mount / "file")) > 0.5
 
 
-def stolen_seconds():
-    """For how long the host has kept this machine's CPUs from running."""
-    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
-
-
-# Each case lasts until chance accounts for about a third of a point.
+# Each case lasts until chance accounts for about a fifth of a point.
 @pytest.mark.alone
 @pytest.mark.parametrize(
     "rate, cycle, seconds, one_cpu",
     [
-        pytest.param(500, 0.047, 4, False, id="long phases"),
-        pytest.param(125, 0.008, 8.192, False, id="cycle equals period"),
-        pytest.param(199, 0.097, 6, True, id="one shared CPU"),
+        pytest.param(1000, 0.047, 2, False, id="long phases"),
+        pytest.param(250, 0.004, 6, False, id="cycle equals period"),
+        pytest.param(199, 1.01, 3, True, id="one shared CPU"),
         pytest.param(
-            *(1000, 0.0113, 4, True),
+            *(2000, 0.0233, 2, True),
             id="one shared CPU at a high rate",
             marks=pytest.mark.root("takes a real-time priority"),
         ),
     ],
 )
-def test_shares_match_the_programs_own_measure(rate, cycle, seconds, one_cpu):
+def test_shares_match_the_programs_own_measure(rate, cycle, seconds, one_cpu, method):
     def pin():
         if one_cpu:
             os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
     program = build("record/phases.c")
-    stolen = stolen_seconds()
     profile = record("-f", rate, "--no-children", "--", program, cycle, seconds, preexec_fn=pin)
     truth = json.loads(profile.run.stdout)
-    # Neither the program nor wcprof can tell whose the stolen time was.
-    limit = 0.02 + (stolen_seconds() - stolen) / seconds
-    for function in "compute", "stall", "rest":
-        assert profile.share(function) == pytest.approx(truth[function], abs=limit), function
+    for function in "compute", "crunch", "stall", "rest":
+        assert profile.share(function) == pytest.approx(truth[function], abs=0.01), function
     for state in "running", "uninterruptible", "sleeping":
-        assert profile.share(state=state) == pytest.approx(truth[state], abs=limit), state
+        assert profile.share(state=state) == pytest.approx(truth[state], abs=0.01), state
     assert profile.seconds() == pytest.approx(truth["seconds"], rel=0.01)
 
 
@@ -99,7 +91,7 @@ def test_shares_match_the_programs_own_measure(rate, cycle, seconds, one_cpu):
     "busy, idle",
     [(0, 0), (1, 1000), pytest.param(4 * os.cpu_count(), 0, marks=pytest.mark.alone)],
 )
-def test_each_threads_total_is_the_time_watched(spawn, busy, idle):
+def test_each_threads_total_is_the_time_watched(spawn, busy, idle, method):
     target = spawn(build("record/crowd.c"), busy, idle, ready=True)
     profile = record("-p", target.pid, "-d", 1)
     totals = dict.fromkeys(map(str, threads_of(target.pid)), 0)
@@ -118,7 +110,7 @@ def start_idle_crowd(spawn, count):
     return target
 
 
-def test_idle_threads_are_never_woken(spawn):
+def test_idle_threads_are_never_woken(spawn, method):
     target = start_idle_crowd(spawn, 100)
     before = [schedstat_of(target.pid, tid) for tid in threads_of(target.pid)]
     assert record("-p", target.pid, "-d", 0.3).whole_share() == 1
@@ -126,7 +118,7 @@ def test_idle_threads_are_never_woken(spawn):
 
 
 @pytest.mark.alone
-def test_a_thread_taken_for_idle_loses_no_running_time(spawn):
+def test_a_thread_taken_for_idle_loses_no_running_time(spawn, method):
     target = start_idle_crowd(spawn, 200)
     rare = next(t for t in threads_of(target.pid) if status_of(target.pid, t)["Name"] == "rare")
     before = sum(schedstat_of(target.pid, rare)[:2])
@@ -137,23 +129,23 @@ def test_a_thread_taken_for_idle_loses_no_running_time(spawn):
         assert target.stdout.readline() == "ready\n"
     profile = recording.finish()
     ran = sum(schedstat_of(target.pid, rare)[:2]) - before
-    assert profile.seconds(thread="rare", state="running") == pytest.approx(ran, rel=0.1)
+    assert profile.seconds(thread="rare", state="running") == pytest.approx(ran, rel=0.03)
     assert profile.seconds("burst") > 0.8 * ran
     assert profile.seconds(thread="rare") == pytest.approx(profile.duration)
 
 
 @pytest.mark.alone
-def test_short_runs_of_many_threads_are_seen(spawn):
-    target = spawn(build("record/wakers.c"), 200, ready=True)
-    recording = Recording(spawn, "-p", target.pid, "-f", 199)
-
-    def on_cpu():
-        return sum(schedstat_of(target.pid, tid)[0] for tid in threads_of(target.pid))
-
-    before = on_cpu()
-    recording.await_ticks(600)
-    ran = on_cpu() - before
-    assert recording.finish().seconds(state="running") > 0.6 * ran
+def test_short_runs_of_many_threads_are_seen(spawn, method):
+    target = spawn(build("capture/running.c"), *["bursts"] * 200, ready=True)
+    recording = Recording(spawn, "-p", target.pid, "-f", 499)
+    start, before = time.monotonic(), cpu_seconds(target.pid)
+    recording.await_ticks(1000)
+    load = (cpu_seconds(target.pid) - before) / (time.monotonic() - start)
+    profile = recording.finish()
+    ran = profile.seconds(state="running", where=lambda sample: not sample.queued)
+    # Stops cannot be aimed at a thread that rarely runs, so chance has a part in their total.
+    assert ran / profile.duration == pytest.approx(load, rel=0.05 if method == "perf" else 0.3)
+    assert profile.seconds("burst", where=lambda sample: not sample.queued) > 0.7 * ran
 
 
 @pytest.mark.alone

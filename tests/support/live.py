@@ -27,6 +27,10 @@ def schedstat_of(pid, tid=None):
     return int(run) / 1e9, int(wait) / 1e9, int(count)
 
 
+def cpu_seconds(pid):
+    return sum(schedstat_of(pid, tid)[0] for tid in threads_of(pid))
+
+
 def children_of(pid):
     return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 

@@ -40,6 +40,10 @@ class Sample:
         return [frame.name for frame in self.frames]
 
     @property
+    def queued(self):
+        return self.labels.get("mode") in ("queued", "throttled")
+
+    @property
     def whole(self):
         return self.names[-1] not in ("[truncated]", "[lost]", "[running]")
 

@@ -108,7 +108,7 @@ static void on_exec(WatchedProcess *process)
     process->samples.stop_until_ns = 0;
 }
 
-static void on_record(void *context, PerfReader *reader, const PerfEntry *entry)
+void drain_record(void *context, PerfReader *reader, const PerfEntry *entry)
 {
     Watch *watch = context;
     WatchedProcess *process =
@@ -136,8 +136,10 @@ static void on_record(void *context, PerfReader *reader, const PerfEntry *entry)
 
 void drain_records(Watch *watch)
 {
-    watch->samples.overflowed = !perf_events_drain(watch->samples.events, on_record, watch);
-    if (!watch->samples.overflowed || watch->attaching || watch->settings.is_brief)
+    if (perf_events_drain(watch->samples.events, drain_record, watch))
+        return;
+    watch->samples.has_overflowed = true;
+    if (watch->attaching || watch->settings.is_brief)
         return;
     watch_note(watch,
                "The kernel's buffer for samples ran full, because wcprof got too little of a "

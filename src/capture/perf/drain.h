@@ -4,5 +4,7 @@
 #include "capture/watch.h"
 
 void drain_records(Watch *watch);
+/* What that does with each. Its context is the watch. */
+PerfVisitor drain_record;
 /* Whether samples have shown that this thread's stacks need a stop. */
 bool drain_leaves_to_stops(const WatchedThread *thread);

@@ -16,6 +16,7 @@ enum {
     MOST_RING_SIZE = 4 << 20,
     ALL_RINGS_SIZE = 64 << 20,
     TICKS_FOR_A_PERIOD = 512,
+    MOST_SLOWDOWN = 16,
 };
 
 struct PerfEvents {
@@ -26,6 +27,8 @@ struct PerfEvents {
     struct perf_event_attr attributes;
     int64_t tick_period_ns;
     unsigned ticks;
+    int slowdown; /* by which the period is multiplied, while the rings are drained too rarely */
+    int64_t calm_since_ns;
     int own_event_fd;
 };
 
@@ -40,12 +43,15 @@ static void control_all(const PerfEvents *events, unsigned long request, const v
         ioctl(g_array_index(events->fds, int, i), request, argument);
 }
 
-/* Longer and shorter by turns, so that the rate holds on average. */
+/* About a tenth longer and shorter by turns, so that the rate holds on average. The golden ratio
+ * keeps the offset far from every simple fraction, so samples spread evenly over a target's cycle.
+ */
 static int64_t next_period_ns(const PerfEvents *events)
 {
-    double offset = g_random_double_range(0.08, 0.15);
+    double offset = 1 / (g_random_int_range(7, 12) + 0.6180339887);
     bool longer = events->ticks / TICKS_FOR_A_PERIOD % 2;
-    return (int64_t)((double)events->tick_period_ns / (longer ? 1 - offset : 1 + offset));
+    return (int64_t)((double)events->tick_period_ns * events->slowdown *
+                     (longer ? 1 + offset : 1 - offset));
 }
 
 void perf_events_set_period(PerfEvents *events, int64_t period_ns)
@@ -127,6 +133,7 @@ PerfEvents *perf_events_open(const SamplerSettings *settings, GError **error)
         .reader = perf_reader_new(),
         .attributes = perf_record_attributes(settings->kernel),
         .tick_period_ns = settings->period_ns,
+        .slowdown = 1,
         .own_event_fd = -1,
     };
     events->fd_of_cpu = g_new(int, events->cpu_count);
@@ -151,15 +158,39 @@ void perf_events_close(PerfEvents *events)
     g_free(events);
 }
 
+int perf_events_cpu_count(const PerfEvents *events)
+{
+    return (int)events->rings->len;
+}
+
 void perf_events_enable(PerfEvents *events, bool enabled)
 {
     control_all(events, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, NULL);
 }
 
+/* Fewer samples, each for more time, are better than a gap. */
+static void keep_rings_from_filling(PerfEvents *events, double fullest, int64_t now_ns)
+{
+    int slowdown = events->slowdown;
+    if (fullest > 0.6)
+        slowdown = MIN(2 * slowdown, MOST_SLOWDOWN);
+    else if (now_ns > events->calm_since_ns + 2 * NS_PER_S)
+        slowdown = MAX(slowdown / 2, 1);
+    if (fullest > 0.2 || slowdown != events->slowdown)
+        events->calm_since_ns = now_ns;
+    if (slowdown != events->slowdown) {
+        events->slowdown = slowdown;
+        perf_events_set_period(events, next_period_ns(events));
+    }
+}
+
 bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context)
 {
-    return perf_reader_drain(events->reader, (PerfRing *)(void *)events->rings->data,
-                             events->rings->len, clock_now_ns(), visit, context);
+    int64_t now_ns = clock_now_ns();
+    double fullest = perf_reader_drain(events->reader, (PerfRing *)(void *)events->rings->data,
+                                       events->rings->len, now_ns, visit, context);
+    keep_rings_from_filling(events, fullest, now_ns);
+    return fullest < 1;
 }
 
 int perf_events_probe(PerfEvents *events, pid_t tid, int cpu, int64_t after_ns)

@@ -11,13 +11,14 @@ typedef struct PerfEvents PerfEvents;
 PerfEvents *perf_events_open(const SamplerSettings *settings, GError **error);
 void perf_events_close(PerfEvents *events);
 void perf_events_enable(PerfEvents *events, bool enabled);
+int perf_events_cpu_count(const PerfEvents *events);
 
 /* Call it at each tick. The period is kept off the ticks' own, and moved now and then, so that no
  * target stays in step with it. */
 void perf_events_vary_period(PerfEvents *events);
 void perf_events_set_period(PerfEvents *events, int64_t period_ns);
 
-/* As perf_reader_drain, up to now. */
+/* Visits the records up to now. Returns false if the kernel may have dropped some. */
 bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context);
 
 /* Asks for a single sample of one thread, once it has run this long on that CPU. The sample's

@@ -43,13 +43,20 @@ void perf_start(Watch *watch)
         decide(watch);
 }
 
+static void drain_until_now(Watch *watch)
+{
+    drain_records(watch);
+    watch->samples.overflowed = watch->samples.has_overflowed;
+    watch->samples.has_overflowed = false;
+}
+
 void perf_halt(Watch *watch)
 {
     if (!watch->samples.events)
         return;
     perf_events_enable(watch->samples.events, false);
     watch_for_each_active(watch, probe_disarm);
-    drain_records(watch);
+    drain_until_now(watch);
 }
 
 void perf_clear(Watch *watch)
@@ -62,11 +69,17 @@ void perf_forget_thread(WatchedThread *thread)
     probe_disarm(thread);
 }
 
+void perf_skip_tick(Watch *watch)
+{
+    if (watch->samples.events)
+        drain_records(watch);
+}
+
 void perf_start_tick(Watch *watch)
 {
     if (!watch->samples.events)
         return;
-    drain_records(watch);
+    drain_until_now(watch);
     perf_events_vary_period(watch->samples.events);
 }
 
@@ -92,9 +105,11 @@ void perf_note_stop(WatchedThread *thread, StackForm form)
 
 void perf_send_losses(WatchedThread *thread, const CpuTime *time)
 {
+    const Watch *watch = thread->process->watch;
     int64_t unsampled_ns = time->on_cpu_ns - thread->samples.sampled_ns;
     thread->samples.sampled_ns = 0;
-    if (thread->process->watch->samples.overflowed && unsampled_ns > 0 && perf_serves(thread))
+    if (watch->samples.overflowed && unsampled_ns > 2 * watch->settings.period_ns &&
+        perf_serves(thread))
         watch_send_sample(thread, (StackEvent){STACK_LOST, .stands_for_ns = unsampled_ns});
 }
 

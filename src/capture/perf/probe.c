@@ -6,6 +6,8 @@
 
 enum {
     MOST_PROBES = 4096,
+    /* Those of runnable threads fire at nearly the same time, and must not fill a ring. */
+    MOST_RUNNABLE_PER_CPU = 40,
     MOST_ATTEMPTS = 8, /* a probe misses a thread that moves to another CPU */
 };
 
@@ -19,15 +21,20 @@ void probe_disarm(WatchedThread *thread)
         return;
     close(probe->fd);
     probe->is_armed = false;
-    thread->process->watch->samples.probe_count--;
+    Samples *samples = &thread->process->watch->samples;
+    samples->probe_count--;
+    samples->runnable_probe_count -= probe->is_of_runnable;
 }
 
-/* Anywhere in its next two runs, if they are like those before. */
+/* Anywhere in its next two runs, if they are like those before. A thread that has been preempted is
+ * at a point of chance already. */
 static int64_t choose_delay_ns(const WatchedThread *thread, int64_t last_run_ns)
 {
     const SchedStat *sched = &thread->sched;
     int64_t run_ns = MAX(sched->run_ns / (int64_t)MAX(sched->times_run, 1), last_run_ns);
     int64_t most_ns = MIN(2 * run_ns, thread->process->watch->settings.period_ns);
+    if (thread->state == STATE_RUNNING)
+        most_ns = MIN(most_ns, 200 * NS_PER_US);
     return MAX((int64_t)(g_random_double() * (double)most_ns), SOONEST_NS);
 }
 
@@ -44,6 +51,11 @@ void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns)
     probe_disarm(thread);
     if (probe->attempts == MOST_ATTEMPTS || watch->samples.probe_count == MOST_PROBES)
         return;
+    probe->is_of_runnable = thread->state == STATE_RUNNING;
+    if (probe->is_of_runnable &&
+        watch->samples.runnable_probe_count >=
+            MOST_RUNNABLE_PER_CPU * perf_events_cpu_count(watch->samples.events))
+        return;
     int64_t delay_ns = choose_delay_ns(thread, last_run_ns);
     probe->attempts++;
     probe->cpu = thread->stat.cpu;
@@ -51,6 +63,7 @@ void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns)
     probe->fd = perf_events_probe(watch->samples.events, thread->tid, probe->cpu, delay_ns);
     probe->is_armed = probe->fd >= 0;
     watch->samples.probe_count += probe->is_armed;
+    watch->samples.runnable_probe_count += probe->is_armed && probe->is_of_runnable;
     if (probe->fd >= watch->keep_fds_below)
         probe_disarm(thread);
 }

@@ -68,10 +68,10 @@ static int by_time(const void *first, const void *second)
     return (a->origin.time_ns > b->origin.time_ns) - (a->origin.time_ns < b->origin.time_ns);
 }
 
-bool perf_reader_drain(PerfReader *reader, const PerfRing *rings, size_t count, int64_t until_ns,
-                       PerfVisitor *visit, void *context)
+double perf_reader_drain(PerfReader *reader, const PerfRing *rings, size_t count, int64_t until_ns,
+                         PerfVisitor *visit, void *context)
 {
-    bool whole = true;
+    double fullest = 0;
     g_array_set_size(reader->entries, 0);
     uint64_t *tails = (uint64_t *)(void *)g_array_set_size(reader->tails, count)->data;
     for (size_t i = 0; i < count; i++)
@@ -82,8 +82,9 @@ bool perf_reader_drain(PerfReader *reader, const PerfRing *rings, size_t count, 
     for (size_t i = 0; i < count; i++) {
         uint64_t head = __atomic_load_n(&rings[i].control->data_head, __ATOMIC_ACQUIRE);
         /* The kernel reports a loss only with its next record, which is too late to act on. */
-        whole &= head - rings[i].control->data_tail + MAX_PERF_RECORD_SIZE < rings[i].size;
+        uint64_t used = head - rings[i].control->data_tail;
+        fullest = MAX(fullest, (double)used / (double)(rings[i].size - MAX_PERF_RECORD_SIZE));
         __atomic_store_n(&rings[i].control->data_tail, tails[i], __ATOMIC_RELEASE);
     }
-    return whole;
+    return MIN(fullest, 1);
 }

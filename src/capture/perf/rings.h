@@ -23,9 +23,9 @@ void perf_reader_free(PerfReader *reader);
 
 typedef void PerfVisitor(void *context, PerfReader *reader, const PerfEntry *entry);
 
-/* Visits the records from before `until_ns`, and frees their room. Returns false if a ring has been
- * so full that the kernel may have dropped some. */
-bool perf_reader_drain(PerfReader *reader, const PerfRing *rings, size_t count, int64_t until_ns,
-                       PerfVisitor *visit, void *context);
+/* Visits the records from before `until_ns`, and frees their room. Returns how full the fullest
+ * ring has been: 1 if the kernel may have dropped records. */
+double perf_reader_drain(PerfReader *reader, const PerfRing *rings, size_t count, int64_t until_ns,
+                         PerfVisitor *visit, void *context);
 /* The record is valid until the next call, or the end of the visit. */
 void perf_reader_decode(PerfReader *reader, const PerfEntry *entry, PerfRecord *record);

@@ -6,7 +6,7 @@
 
 typedef struct {
     int fd, cpu;
-    bool is_armed;
+    bool is_armed, is_of_runnable;
     int attempts;
     int64_t fires_at_ns; /* of the thread's time on a CPU */
 } Probe;
@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     PerfEvents *events; /* NULL if they are refused or not wanted */
     bool is_decided;
-    bool overflowed; /* at the last drain */
-    int probe_count;
+    bool overflowed;     /* since the tick before this one */
+    bool has_overflowed; /* since this tick */
+    int probe_count, runnable_probe_count;
 } Samples;

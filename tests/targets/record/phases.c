@@ -1,5 +1,5 @@
-/* Runs, sleeps and waits in D state by turns, in a cycle of CYCLE seconds for TOTAL seconds, then
- * prints the share that it measured of each function and each state. */
+/* Runs in two functions, sleeps and waits in D state by turns, in a cycle of CYCLE seconds for
+ * TOTAL seconds, then prints the share that it measured of each function and each state. */
 #include "target.h"
 
 #include <fcntl.h>
@@ -21,6 +21,11 @@ static double runnable_time(void)
 }
 
 FRAME void compute(double until)
+{
+    spin_until(until);
+}
+
+FRAME void crunch(double until)
 {
     spin_until(until);
 }
@@ -50,16 +55,16 @@ int main(int argc, char **argv)
     const struct {
         void (*run)(double until);
         double ends_at;
-    } phases[] = {{compute, 0.25}, {stall, 0.6}, {rest, 1}};
+    } phases[] = {{compute, 0.15}, {crunch, 0.4}, {stall, 0.65}, {rest, 1}};
     double cycle = strtod(argv[1], NULL), total = strtod(argv[2], NULL);
-    double wall[3] = {0}, blocked[3] = {0};
+    double wall[4] = {0}, blocked[4] = {0};
     schedstat_fd = open("/proc/thread-self/schedstat", O_RDONLY);
     signal(SIGCHLD, SIG_IGN);
     prctl(PR_SET_TIMERSLACK, 1);
 
     double start = now(), last = start, last_runnable = runnable_time();
     for (int round = 0; round * cycle < total; round++) {
-        for (int i = 0; i < 3; i++) {
+        for (int i = 0; i < 4; i++) {
             phases[i].run(start + (round + phases[i].ends_at) * cycle);
             double time = now(), runnable = runnable_time();
             wall[i] += time - last;
@@ -69,8 +74,8 @@ int main(int argc, char **argv)
         }
     }
     total = last - start;
-    printf("{\"compute\": %f, \"stall\": %f, \"rest\": %f, ", wall[0] / total, wall[1] / total,
-           wall[2] / total);
+    printf("{\"compute\": %f, \"crunch\": %f, \"stall\": %f, \"rest\": %f, ", wall[0] / total,
+           wall[1] / total, wall[2] / total, wall[3] / total);
     printf("\"running\": %f, \"uninterruptible\": %f, \"sleeping\": %f, \"seconds\": %f}\n",
-           1 - (blocked[1] + blocked[2]) / total, blocked[1] / total, blocked[2] / total, total);
+           1 - (blocked[2] + blocked[3]) / total, blocked[2] / total, blocked[3] / total, total);
 }
