@@ -20,7 +20,8 @@ PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DWCPROF_VERSION='"$(VERSION)"' -pthre
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -ldl -lm -pthread
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
-GENERATED := $(BUILD)/generated/profile.pb-c.h $(BUILD)/generated/syscall_names.inc
+GENERATED := $(BUILD)/generated/profile.pb-c.h $(BUILD)/generated/syscall_names.inc \
+             $(BUILD)/generated/screen_terminfo.inc
 SOURCES := $(filter-out src/arch/%,$(wildcard src/*/*.c src/*/*/*.c)) \
            $(wildcard src/arch/*.c src/arch/$(ARCH)/*.c)
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(SOURCES)) $(BUILD)/generated/profile.pb-c.o
@@ -58,6 +59,9 @@ $(BUILD)/generated/profile.pb-c.h: src/formats/profile.proto | check-packages
 $(BUILD)/generated/syscall_names.inc: | check-packages
 	$(Q)mkdir -p $(@D) && echo '#include <sys/syscall.h>' | $(CC) -dM -E - | \
 	    sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' > $@
+
+$(BUILD)/generated/screen_terminfo.inc:
+	$(Q)mkdir -p $(@D) && infocmp -0 -q -Q2 screen | grep -o 'b64:.*' | sed 's/.*/"&"/' | grep . > $@
 
 check-packages:
 	$(Q)CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' scripts/check-packages $(PACKAGES)

@@ -20,6 +20,26 @@ static gboolean key_equal(const void *a, const void *b)
     return !memcmp(a, b, sizeof(GroupKey));
 }
 
+static void add_time(Group *group, const Sample *sample)
+{
+    const Labels *labels = &sample->labels;
+    group->wall_ns += sample->wall_ns;
+    if (labels->stateless)
+        return;
+    group->state_ns[labels->state] += sample->wall_ns;
+    if (labels->state == STATE_RUNNING)
+        group->mode_ns[labels->mode] += sample->wall_ns;
+}
+
+void group_add_times(Group *group, const Group *other)
+{
+    group->wall_ns += other->wall_ns;
+    for (ThreadState state = 0; state < STATE_COUNT; state++)
+        group->state_ns[state] += other->state_ns[state];
+    for (RunMode mode = 0; mode < MODE_COUNT; mode++)
+        group->mode_ns[mode] += other->mode_ns[mode];
+}
+
 void group_free(void *group)
 {
     g_ptr_array_unref(((Group *)group)->samples);
@@ -45,8 +65,7 @@ Group *grouping_add(Grouping *grouping, GroupKey key, const Sample *sample)
     g_ptr_array_add(group->samples, (Sample *)sample);
     if (sample->wall_ns > group->heaviest->wall_ns)
         group->heaviest = sample;
-    group->wall_ns += sample->wall_ns;
-    group->state_ns[sample->labels.state] += sample->wall_ns;
+    add_time(group, sample);
     return group;
 }
 
@@ -72,9 +91,12 @@ GPtrArray *samples_group(const GPtrArray *samples, GroupKey (*key_of)(const Samp
     return grouping_finish(grouping);
 }
 
-GroupKey key_none(G_GNUC_UNUSED const Sample *sample)
+Group samples_times(const GPtrArray *samples)
 {
-    return GROUP_KEY(0, 0, 0, 0);
+    Group all = {0};
+    for (guint i = 0; i < samples->len; i++)
+        add_time(&all, samples->pdata[i]);
+    return all;
 }
 
 GroupKey key_thread(const Sample *sample)
@@ -96,16 +118,43 @@ GroupKey key_process(const Sample *sample)
 
 GroupKey key_state(const Sample *sample)
 {
-    return GROUP_KEY(sample->labels.state, 0, 0, 0);
+    return GROUP_KEY(sample->labels.state, sample->labels.stateless, 0, 0);
+}
+
+GroupKey key_mode(const Sample *sample)
+{
+    return GROUP_KEY(sample->labels.state, sample->labels.stateless, sample->labels.mode, 0);
+}
+
+GroupKey key_holder(const Sample *sample)
+{
+    return GROUP_KEY(sample->labels.holder, 0, 0, 0);
+}
+
+/* A number for the state and the mode. Running means in user mode unless another is known. */
+static unsigned use_of_time(const Labels *labels)
+{
+    return labels->stateless          ? STATE_COUNT
+           : labels->mode > MODE_USER ? STATE_COUNT + labels->mode
+                                      : labels->state;
 }
 
 GroupKey key_place(const Sample *sample)
 {
     const Labels *labels = &sample->labels;
+    if (labels_wait_for_cpu(labels))
+        return GROUP_KEY(use_of_time(labels), 0, 0, 0);
     Place place = stack_find_place(sample->stack);
     const char *call = *labels->syscall || !place.callee ? labels->syscall : place.callee->name;
-    return GROUP_KEY(labels->state, call, place.line->function,
+    return GROUP_KEY(use_of_time(labels), call, place.line->function,
                      labels->state == STATE_RUNNING ? 0 : place.line->line);
+}
+
+GroupKey key_line(const Sample *sample)
+{
+    GroupKey key = key_place(sample);
+    key.parts[1] = 0;
+    return key;
 }
 
 /* Stacks are compared by their lines, through a 64-bit hash. Addresses would split a hot loop, and
@@ -122,5 +171,5 @@ GroupKey key_stack(const Sample *sample)
                    line->line;
         }
     }
-    return GROUP_KEY(hash, sample->labels.state, sample->labels.wait, 0);
+    return GROUP_KEY(hash, use_of_time(&sample->labels), sample->labels.wait, 0);
 }

@@ -15,9 +15,12 @@ typedef struct {
     GroupKey key;
     GPtrArray *samples;
     const Sample *heaviest;
-    int64_t wall_ns, state_ns[STATE_COUNT];
+    int64_t wall_ns, state_ns[STATE_COUNT]; /* stateless time is in no state */
+    int64_t mode_ns[MODE_COUNT];            /* the running time again */
 } Group;
 
+/* Adds the other's times, but not its samples. */
+void group_add_times(Group *group, const Group *other);
 void group_free(void *group);
 
 typedef struct Grouping Grouping;
@@ -30,13 +33,19 @@ GPtrArray *grouping_finish(Grouping *grouping);
 /* All of the above at once. */
 GPtrArray *samples_group(const GPtrArray *samples, GroupKey (*key_of)(const Sample *sample));
 
+/* The times of all the samples, in a Group that lists none. */
+Group samples_times(const GPtrArray *samples);
+
 /* Keys for it. */
-GroupKey key_none(const Sample *sample);
 GroupKey key_thread(const Sample *sample); /* under whatever names it had */
 GroupKey key_thread_name(const Sample *sample);
 GroupKey key_process(const Sample *sample);
 GroupKey key_state(const Sample *sample);
-/* The state, the call and the place: a function if running, else one line of it. */
+GroupKey key_mode(const Sample *sample); /* and the state */
+GroupKey key_holder(const Sample *sample);
+/* The state, the call and the place: a function if running, else one line of it. Time in the
+ * kernel is apart. Waiting for a CPU has a mode and no place, since it says little about one. */
 GroupKey key_place(const Sample *sample);
-/* The state, the wait and the whole stack. */
+GroupKey key_line(const Sample *sample); /* the same, whatever the call */
+/* The state, the mode, the wait and the whole stack. */
 GroupKey key_stack(const Sample *sample);

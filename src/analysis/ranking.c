@@ -1,5 +1,7 @@
 #include "analysis/ranking.h"
 
+#include "profile/own_code.h"
+
 #include <string.h>
 
 int64_t samples_wall_ns(const GPtrArray *samples)
@@ -8,6 +10,14 @@ int64_t samples_wall_ns(const GPtrArray *samples)
     for (guint i = 0; i < samples->len; i++)
         wall_ns += ((const Sample *)samples->pdata[i])->wall_ns;
     return wall_ns;
+}
+
+pid_t samples_first_pid(const GPtrArray *samples)
+{
+    pid_t first = INT_MAX;
+    for (guint i = 0; i < samples->len; i++)
+        first = MIN(first, ((const Sample *)samples->pdata[i])->labels.pid ?: INT_MAX);
+    return first;
 }
 
 int64_t samples_marked_ns(const GPtrArray *samples, const char *marker)
@@ -53,6 +63,20 @@ static Counter *counter_for(GHashTable *by_name, GPtrArray *counters, const Func
     return counter;
 }
 
+static void count(Counter *counter, const Sample *sample, bool is_leaf)
+{
+    FunctionTime *time = &counter->time;
+    if (is_leaf) {
+        time->self_ns += sample->wall_ns;
+        time->self_mode_ns[sample->labels.mode] += sample->wall_ns;
+    }
+    if (counter->counted_for != sample) {
+        time->total_ns += sample->wall_ns;
+        time->total_mode_ns[sample->labels.mode] += sample->wall_ns;
+    }
+    counter->counted_for = sample;
+}
+
 GArray *rank_functions(const Profile *profile, const GPtrArray *samples)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
@@ -67,11 +91,7 @@ GArray *rank_functions(const Profile *profile, const GPtrArray *samples)
                 Counter *counter = by_index[function->index];
                 if (!counter)
                     counter = by_index[function->index] = counter_for(by_name, counters, function);
-                if (depth == 0 && j == 0)
-                    counter->time.self_ns += sample->wall_ns;
-                if (counter->counted_for != sample)
-                    counter->time.total_ns += sample->wall_ns;
-                counter->counted_for = sample;
+                count(counter, sample, depth == 0 && j == 0);
             }
         }
     }
@@ -86,4 +106,38 @@ GArray *rank_functions(const Profile *profile, const GPtrArray *samples)
 void rank_by_total(GArray *function_times)
 {
     g_array_sort(function_times, by_total);
+}
+
+/* The names of the runtime's frames that lie under some stack's first own frame. */
+static GHashTable *start_frames(const GPtrArray *samples)
+{
+    GHashTable *names = g_hash_table_new(NULL, NULL);
+    const Location *last_root = NULL;
+    for (guint i = 0; i < samples->len; i++) {
+        const Stack *stack = ((const Sample *)samples->pdata[i])->stack;
+        uint32_t own = stack->depth;
+        while (own && !stack->locations[own - 1]->own_line)
+            own--;
+        if (!own || own == stack->depth || stack->locations[own] == last_root)
+            continue;
+        for (last_root = stack->locations[own]; own < stack->depth; own++)
+            for (uint32_t j = 0; j < stack->locations[own]->line_count; j++)
+                g_hash_table_add(names, (char *)stack->locations[own]->lines[j].function->name);
+    }
+    return names;
+}
+
+void rank_drop_shared(GArray *function_times, const GPtrArray *samples)
+{
+    g_autoptr(GHashTable) starts = start_frames(samples);
+    int64_t wall_ns = samples_wall_ns(samples);
+    FunctionTime *times = (FunctionTime *)function_times->data;
+    guint kept = 0;
+    for (guint i = 0; i < function_times->len; i++) {
+        const char *name = times[i].function->name;
+        if (times[i].self_ns || frame_is_marker(name) ||
+            (times[i].total_ns < wall_ns && !g_hash_table_contains(starts, name)))
+            times[kept++] = times[i];
+    }
+    g_array_set_size(function_times, kept);
 }

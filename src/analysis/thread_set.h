@@ -20,3 +20,6 @@ typedef enum {
 
 /* An array that owns its sets, with those first that are most likely to matter. */
 GPtrArray *profile_thread_sets(const Profile *profile, ThreadSetSize size);
+
+/* For a Group by key_thread: labels with the name that it had for most of its time. */
+const Labels *thread_usual_labels(const Group *thread);

@@ -1,5 +1,8 @@
 #include "cli/option_table.h"
 
+#include "analysis/diff.h"
+#include "report/view.h"
+
 #include "session/output.h"
 
 #define TARGETS "-p PID,... | --name GLOB | --cgroup PATH | --all"
@@ -59,12 +62,6 @@ static const char *stop_mode_name(size_t index)
     return index < G_N_ELEMENTS(names) ? names[index] : NULL;
 }
 
-static const char *split_choice(size_t index)
-{
-    static const char *const names[] = {"thread", "state", "wait"};
-    return index < G_N_ELEMENTS(names) ? names[index] : NULL;
-}
-
 /* The designator lets a row leave out `choices`. */
 #define FIELD(name) .field = offsetof(Options, name)
 
@@ -86,6 +83,12 @@ const OptionInfo *option_table(size_t *count)
          "only threads with this name or id; repeatable"},
         {"state", 0, "LIST", ALL & ~DUMP, ADDS_STATES, FIELD(filter), "only time that is",
          state_or_mode_name},
+        {"slower-than", 0, "TIME", RECORD, TAKES_DURATION, FIELD(filter.slower_than_ns),
+         "only stalls that last this long"},
+        {"focus", 0, "REGEX", REPORT, TAKES_TEXT, FIELD(filter.focus),
+         "only stacks with such a function or file"},
+        {"ignore", 0, "REGEX", REPORT, TAKES_TEXT, FIELD(filter.ignore),
+         "no stacks with such a function or file"},
 
         {"rate", 'f', "HZ", LIVE, TAKES_RATE, FIELD(rate_hz),
          "ticks a second, 1 to 10000 (default 99)"},
@@ -118,9 +121,11 @@ const OptionInfo *option_table(size_t *count)
         {"json", 0, NULL, DUMP, SETS_FLAG, FIELD(json), "print the same facts as JSON"},
         {"window", 0, "TIME", TOP, TAKES_INTERVAL, FIELD(window_ns),
          "how far to look back (default 10s)"},
-        {"diff", 0, "BASE", REPORT, TAKES_TEXT, FIELD(diff_base),
-         "compare with this profile, at equal duration"},
-        {"by", 0, "LABEL", REPORT, TAKES_TEXT, FIELD(split_by), "split by", split_choice},
+        {"diff", 0, "BASE", REPORT, TAKES_TEXT, FIELD(diff_base), "compare with this profile"},
+        {"scale", 0, "MODE", REPORT, TAKES_TEXT, FIELD(scale), "scale the base by", scale_name},
+        {"sample-type", 0, "NAME", REPORT, TAKES_TEXT, FIELD(sample_type),
+         "the column to read of another tool's profile"},
+        {"by", 0, "LABEL", REPORT, TAKES_TEXT, FIELD(split_by), "split by", split_name},
         {"listen", 0, "[HOST:]PORT", SERVE, TAKES_TEXT, FIELD(listen),
          "where to listen; loopback unless HOST is given"},
         {"token-file", 0, "FILE", SERVE, TAKES_TEXT, FIELD(token_file),

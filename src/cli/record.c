@@ -135,6 +135,11 @@ static bool record(Recording *recording, GError **error)
     if (recording->options->every_ns && tally_is_empty(recording->tally))
         return true;
     g_autoptr(Profile) profile = session_profile(recording->session, recording->tally);
+    const Options *options = recording->options;
+    profile->facts.whole_runs = options->program && !options->every_ns && !options->paused &&
+                                !options->delay_ns &&
+                                !session_was_interrupted(recording->session) &&
+                                session_targets_have_exited(recording->session);
     bool written = record_outputs_write(recording->outputs, profile, true, error);
     if (!recording->options->quiet) {
         summary_print(profile, stderr);
@@ -157,6 +162,8 @@ int command_record(const Options *options, GError **error)
         .shows_progress = !options->quiet && !options->program && isatty(STDERR_FILENO),
     };
     if (recording.outputs) {
+        if (record_outputs_show_history(recording.outputs))
+            tally_keep_history(recording.tally);
         record(&recording, error);
         record_outputs_free(recording.outputs);
     }

@@ -2,23 +2,13 @@
 #include "cli/commands.h"
 
 #include "analysis/diff.h"
+#include "analysis/narrow.h"
 #include "base/error.h"
-#include "formats/pprof.h"
+#include "base/values.h"
+#include "formats/read.h"
 #include "session/output.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-static bool parse_split(const char *text, Split *split, GError **error)
-{
-    static const char *const names[] = {
-        [SPLIT_THREAD] = "thread", [SPLIT_STATE] = "state", [SPLIT_WAIT] = "wait"};
-    g_autofree char *word = g_strstrip(g_ascii_strdown(text, -1));
-    for (*split = SPLIT_THREAD; *split < G_N_ELEMENTS(names); ++*split)
-        if (!strcmp(word, names[*split]))
-            return true;
-    return fail_usage(error, "cannot split by '%s'; choose among thread, state and wait", text);
-}
 
 static bool open_outputs(const Options *options, Split split, GPtrArray *outputs, GError **error)
 {
@@ -39,34 +29,48 @@ static bool open_outputs(const Options *options, Split split, GPtrArray *outputs
     return true;
 }
 
-static bool read_profiles(const Options *options, Profile *profile, Profile *base, GError **error)
+static bool read_narrowed(Profile *profile, const char *const *paths, const Options *options,
+                          GError **error)
 {
-    const Filter *filter = &options->filter;
-    for (char **path = options->files; *path; path++)
-        if (!pprof_read(profile, *path, filter, error))
+    for (; *paths; paths++)
+        if (!profile_read(profile, *paths, options->sample_type, error))
             return false;
-    if (base && (!pprof_read(base, options->diff_base, filter, error) ||
-                 !diff_scale_base(base, profile, error)))
+    return profile_narrow(profile, &options->filter, error);
+}
+
+static bool read_profiles(const Options *options, Scale scale, Profile *profile, Profile *base,
+                          GError **error)
+{
+    if (!read_narrowed(profile, (const char *const *)options->files, options, error))
         return false;
-    bool empty = !profile->samples->len && !(base && base->samples->len);
-    if (empty && (filter->states || filter->thread_globs))
-        return fail(error, "no sample matches --thread and --state; a report without them shows "
-                           "what there is");
+    if (base && (!read_narrowed(base, (const char *[]){options->diff_base, NULL}, options, error) ||
+                 !diff_prepare_base(base, profile, scale, error)))
+        return false;
+    g_autofree char *filter = filter_describe(&options->filter);
+    if (*filter && !profile->samples->len && !(base && base->samples->len))
+        return fail(error, "no sample matches %s; a report without that shows what there is",
+                    filter);
     return true;
 }
 
 static bool report(const Options *options, GError **error)
 {
-    Split split = SPLIT_NONE;
-    if (options->split_by && !parse_split(options->split_by, &split, error))
+    size_t by = 0, scale = SCALE_AUTO;
+    if ((options->split_by &&
+         !value_parse_choice("--by", options->split_by, split_name, &by, error)) ||
+        (options->scale &&
+         !value_parse_choice("--scale", options->scale, scale_name, &scale, error)))
         return false;
+    Split split = options->split_by ? SPLIT_THREAD + by : SPLIT_NONE;
+    if (options->scale && !options->diff_base)
+        return fail_usage(error, "--scale says how to compare, so it needs --diff BASE");
     if (split && options->diff_base)
         return fail_usage(error,
                           "a comparison cannot be split; narrow it with --thread or --state");
     g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func((GDestroyNotify)output_free);
     g_autoptr(Profile) profile = profile_new(), base = options->diff_base ? profile_new() : NULL;
     if (!open_outputs(options, split, outputs, error) ||
-        !read_profiles(options, profile, base, error))
+        !read_profiles(options, scale, profile, base, error))
         return false;
     for (guint i = 0; i < outputs->len; i++)
         if (!output_write_view(outputs->pdata[i], &(View){profile, base, split}, error))

@@ -71,11 +71,24 @@ static Row *row_for(Table *table, const GPtrArray *frames)
     return row;
 }
 
+static bool is_in_kernel_frames(const Sample *sample)
+{
+    return sample->labels.mode == MODE_KERNEL &&
+           !strcmp(sample->stack->locations[0]->lines[0].function->file, KERNEL_FILE);
+}
+
+/* Running time outside user mode ends in a frame such as [queued]. */
 static void add_profile(Table *table, const Profile *profile, Split split, size_t column)
 {
     g_autofree const GString **names = g_new(const GString *, profile->functions->len);
     for (guint i = 0; i < profile->functions->len; i++)
         names[i] = frame_for(table, ((const Function *)profile->functions->pdata[i])->name);
+
+    const GString *mode_frames[MODE_COUNT];
+    for (RunMode mode = 0; mode < MODE_COUNT; mode++) {
+        g_autofree char *name = g_strconcat("[", mode_name(mode), "]", NULL);
+        mode_frames[mode] = frame_for(table, name);
+    }
 
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (guint i = 0; i < profile->samples->len; i++) {
@@ -90,6 +103,8 @@ static void add_profile(Table *table, const Profile *profile, Split split, size_
             for (uint32_t line = location->line_count; line--;)
                 g_ptr_array_add(frames, (void *)names[location->lines[line].function->index]);
         }
+        if (sample->labels.mode > MODE_USER && !is_in_kernel_frames(sample))
+            g_ptr_array_add(frames, (void *)mode_frames[sample->labels.mode]);
         row_for(table, frames)->wall_ns[column] += sample->wall_ns;
     }
 }

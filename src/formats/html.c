@@ -6,6 +6,7 @@
 #include "formats/gzip.h"
 #include "profile/pool.h"
 #include "report/caveats.h"
+#include "report/findings.h"
 #include "report/phrases.h"
 
 #include <jansson.h>
@@ -17,12 +18,11 @@
             ".incbin \"src/formats/page/\\file\"\n.endr\n.byte 0\n.popsection")
 
 EMBED(page_markup, page.html);
-EMBED(page_style, page.css, overlays.css);
-EMBED(page_script, text.js, profile.js, tree.js, search.js, paint.js, graph.js, details.js,
-      switches.js, main.js);
+EMBED(page_style, page.css, strip.css, overlays.css);
+EMBED(page_script, text.js, profile.js, view.js, tree.js, search.js, scene.js, paint.js, graph.js,
+      details.js, switches.js, strip.js, notices.js, main.js);
 
-/* Up to this much of a thread's time is taken for its start, when it runs and has its creator's
- * name. */
+/* A thread that never woke may still take this long to start, or a hundredth of its time. */
 static const int64_t START_UP_NS = 50 * NS_PER_MS;
 
 /* The rows of the tables that page/profile.js reads. A name is an index of `strings`. */
@@ -36,15 +36,21 @@ typedef struct {
 } StackRange;
 
 typedef struct {
+    uint32_t set, process, pool, name, tid, never_woke;
+} ThreadRow;
+
+typedef struct {
     StackRange stack;
-    uint32_t state, wait, process, pool, thread, tid, never_woke;
+    uint32_t state, wait, holder, holder_stack;
+    uint32_t thread;
+    uint32_t timed; /* its index for the slices */
     float wall_ns;
 } SampleRow;
 
 typedef struct {
     json_t *strings;
     GHashTable *string_ids;
-    GArray *frames, *samples;
+    GArray *frames, *threads, *samples;
     /* For each stack: how many frames from the root it shares with the one before, how many
      * follow, and those, as indexes of `frames`. */
     GArray *stacks;
@@ -136,12 +142,8 @@ static StackRange *add_stacks(Tables *tables, const Profile *profile)
     return ranges;
 }
 
-static bool is_start_up(int64_t ns, const Group *thread)
-{
-    return ns <= MIN(START_UP_NS, thread->wall_ns / 4);
-}
-
-static bool never_woke(const Group *thread)
+/* The main thread always matters, as does one that another holds up. */
+static bool never_woke(const Group *thread, pid_t first_pid)
 {
     const Sample *rest = thread->heaviest;
     int64_t away_ns = 0;
@@ -150,38 +152,61 @@ static bool never_woke(const Group *thread)
         if (sample->stack != rest->stack || sample->labels.state != STATE_SLEEPING)
             away_ns += sample->wall_ns;
     }
-    return rest->labels.tid && is_start_up(away_ns, thread);
+    return rest->labels.tid && rest->labels.tid != first_pid && !*rest->labels.holder &&
+           away_ns <= CLAMP(START_UP_NS, thread->wall_ns / 100, thread->wall_ns / 4);
 }
 
-/* `row` comes with what the samples share. */
-static void add_samples(Tables *tables, const GPtrArray *samples, const StackRange *stacks,
-                        SampleRow row)
+/* As STATES of page/profile.js has them. */
+static uint32_t page_state(const Labels *labels)
 {
-    for (guint i = 0; i < samples->len; i++) {
-        const Sample *sample = samples->pdata[i];
-        const Labels *labels = &sample->labels;
-        g_autofree char *wait = labels->state == STATE_RUNNING ? NULL : phrase_wait(labels);
-        row.stack = stacks[sample->stack->index];
-        row.state = labels->state;
-        row.wait = wait ? string_id(tables, wait) : 0;
-        row.wall_ns = (float)sample->wall_ns;
-        g_array_append_val(tables->samples, row);
+    if (labels->stateless)
+        return MODE_THROTTLED - MODE_USER + STATE_COUNT;
+    return labels->state == STATE_RUNNING ? MAX(labels->mode, MODE_USER) - MODE_USER
+                                          : MODE_THROTTLED - MODE_USER + labels->state;
+}
+
+static void add_sample(Tables *tables, const Profile *profile, const Sample *sample,
+                       const StackRange *stacks)
+{
+    const Labels *labels = &sample->labels;
+    SampleRow row = {stacks[sample->stack->index], page_state(labels),
+                     .thread = tables->threads->len - 1, .wall_ns = (float)sample->wall_ns};
+    if (labels->state != STATE_RUNNING || labels->mode > MODE_USER) {
+        g_autofree char *wait = phrase_wait(labels);
+        row.wait = string_id(tables, wait);
     }
+    if (row.wait && *labels->holder) {
+        g_autofree char *holder = phrase_split(labels, SPLIT_HOLDER);
+        row.holder = string_id(tables, holder);
+        row.holder_stack = string_id(tables, labels->holder_stack);
+    }
+    if (profile->timed_samples->len)
+        row.timed = sample - (const Sample *)profile->timed_samples->data;
+    g_array_append_val(tables->samples, row);
 }
 
-static void add_thread(Tables *tables, const Group *thread, const StackRange *stacks)
+/* Its pools are the summary's. */
+static void add_threads(Tables *tables, const Profile *profile, const StackRange *stacks)
 {
-    g_autoptr(GPtrArray) names = samples_group(thread->samples, key_thread_name);
-    SampleRow row = {.process = string_id(tables, thread->heaviest->labels.process),
-                     .tid = thread->heaviest->labels.tid,
-                     .never_woke = never_woke(thread)};
-    for (guint i = 0; i < names->len; i++) {
-        const Group *name = names->pdata[i];
-        const Group *shown = is_start_up(name->wall_ns, thread) ? names->pdata[0] : name;
-        g_autofree char *pool = pool_name(shown->heaviest->labels.thread);
-        row.pool = string_id(tables, pool);
-        row.thread = string_id(tables, shown->heaviest->labels.thread);
-        add_samples(tables, name->samples, stacks, row);
+    g_autoptr(GPtrArray) sets = profile_thread_sets(profile, SETS_OF_POOLS);
+    pid_t first_pid = samples_first_pid(profile->samples);
+    for (guint set = 0; set < sets->len; set++) {
+        g_autoptr(GPtrArray) threads =
+            samples_group(((ThreadSet *)sets->pdata[set])->time->samples, key_thread);
+        for (guint i = 0; i < threads->len; i++) {
+            const Group *thread = threads->pdata[i];
+            const Labels *labels = thread_usual_labels(thread);
+            g_autofree char *pool = pool_name(labels->thread);
+            ThreadRow row = {set,
+                             string_id(tables, labels->process),
+                             string_id(tables, pool),
+                             string_id(tables, labels->thread),
+                             labels->tid,
+                             never_woke(thread, first_pid)};
+            g_array_append_val(tables->threads, row);
+            for (guint j = 0; j < thread->samples->len; j++)
+                add_sample(tables, profile, thread->samples->pdata[j], stacks);
+        }
     }
 }
 
@@ -190,21 +215,39 @@ static int by_stack(const void *a, const void *b)
     return compare_falling(((const SampleRow *)b)->stack.leaf, ((const SampleRow *)a)->stack.leaf);
 }
 
+static json_t *list_stalls(const Profile *profile)
+{
+    json_t *stalls = json_array();
+    for (guint i = 0; i < profile->stalls->len; i++) {
+        const Stall *stall = &g_array_index(profile->stalls, Stall, i);
+        g_autofree char *when = phrase_stall_time(profile, stall), *what = phrase_stall(stall);
+        json_array_append_new(
+            stalls, json_pack("{sI sI ss ss}", "startMs", (json_int_t)(stall->start_ns / NS_PER_MS),
+                              "ns", (json_int_t)stall->sample.wall_ns, "when", when, "what", what));
+    }
+    return stalls;
+}
+
 /* Returns what the page says about the recording. */
 static json_t *add_profile(Tables *tables, const Profile *profile)
 {
     g_autofree StackRange *stacks = add_stacks(tables, profile);
-    g_autoptr(GPtrArray) threads = samples_group(profile->samples, key_thread);
-    for (guint i = 0; i < threads->len; i++)
-        add_thread(tables, threads->pdata[i], stacks);
+    g_autoptr(GPtrArray) timed = g_ptr_array_new();
+    for (guint i = 0; i < profile->timed_samples->len; i++)
+        g_ptr_array_add(timed, &g_array_index(profile->timed_samples, Sample, i));
+    Profile shown = *profile;
+    shown.samples = timed->len ? timed : profile->samples;
+    add_threads(tables, &shown, stacks);
 
     json_t *notes = json_array();
     g_autoptr(GPtrArray) caveats = profile_caveats(profile);
     for (guint i = 0; i < caveats->len; i++)
         json_array_append_new(notes, json_string(caveats->pdata[i]));
     const RecordingFacts *facts = &profile->facts;
-    return json_pack("{ss so sI sI sI sI}", "command", profile->command, "notes", notes,
-                     "sampleCount", (json_int_t)profile->samples->len, "startUnixNs",
+    g_autofree char *filter = facts->left_out_ns ? phrase_filter(profile) : g_strdup("");
+    return json_pack("{ss ss so so sI sI sI sI}", "command", profile->command, "filter", filter,
+                     "notes", notes, "stalls", list_stalls(profile), "threadCount",
+                     (json_int_t)tables->threads->len, "startUnixNs",
                      (json_int_t)facts->start_unix_ns, "durationNs", (json_int_t)facts->duration_ns,
                      "periodNs", (json_int_t)facts->period_ns);
 }
@@ -231,23 +274,29 @@ static void write_data(const Profile *profile, const Profile *base, FILE *out)
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(FrameRow));
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(SampleRow));
     g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    Tables tables = {json_array(), string_ids, frames, samples, stacks, 0};
+    g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(ThreadRow));
+    Tables tables = {json_array(), string_ids, frames, threads, samples, stacks, 0};
     string_id(&tables, ""); /* so that 0 means none */
 
     json_auto_t *about = json_pack("{so}", "strings", tables.strings);
     json_object_set_new(about, "recording", add_profile(&tables, profile));
-    if (base)
+    if (base) {
+        g_autofree char *comparison = phrase_comparison(profile, base);
         json_object_set_new(about, "base", add_profile(&tables, base));
+        json_object_set_new(about, "comparison", json_string(comparison));
+    }
 
     json_object_set_new(about, "stackFrames", json_integer(tables.stack_frames));
-    /* So that the page walks its memory in order. The base's samples stay last. */
+    /* So that the page walks its memory in order. */
     g_array_sort(samples, by_stack);
 
     g_autofree char *text = json_dumps(about, JSON_COMPACT);
     write_block(out, "about-data", text, strlen(text));
     write_table(out, "frame-data", frames);
     write_table(out, "stack-data", stacks);
+    write_table(out, "thread-data", threads);
     write_table(out, "sample-data", samples);
+    write_table(out, "slice-data", profile->slices);
 }
 
 bool html_write(const Profile *profile, const Profile *base, FILE *out, GError **error)

@@ -5,5 +5,5 @@
 
 #include <stdio.h>
 
-/* `base` is the profile to compare with, scaled to the same duration, or NULL. */
+/* `base` is the profile to compare with, from diff_prepare_base, or NULL. */
 bool html_write(const Profile *profile, const Profile *base, FILE *out, GError **error);

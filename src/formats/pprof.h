@@ -6,9 +6,6 @@
 /* The gzipped profile. */
 GBytes *pprof_encode(const Profile *profile);
 
-/* Each adds the samples that the filter accepts to a profile, so reading several merges them.
- * After a failure the profile holds a part. The path "-" is standard input. */
-bool pprof_read(Profile *into, const char *path, const Filter *filter, GError **error);
-/* From bytes that are not compressed. */
-bool pprof_decode(Profile *into, const uint8_t *bytes, size_t size, const Filter *filter,
+/* Adds a message that is not compressed to a profile; see read.h. */
+bool pprof_decode(Profile *into, const uint8_t *bytes, size_t size, const char *sample_type,
                   GError **error);

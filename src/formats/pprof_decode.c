@@ -1,13 +1,10 @@
 /* From a pprof message, whoever wrote it, to a Profile. Every id, index and number is checked. */
 #include "formats/pprof.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "formats/pprof_columns.h"
 #include "formats/pprof_comments.h"
 
-#include "profile.pb-c.h"
-
-#include <inttypes.h>
 #include <string.h>
 
 /* A small file can stand for far more work than its size suggests. */
@@ -19,6 +16,7 @@ enum {
     ARENA_BLOCK_SIZE = 1 << 20,
 };
 #define MAX_TOTAL (INT64_MAX / 2)
+#define LONGEST_DURATION_NS INT64_C(1000000000000000000) /* 31 years */
 
 /* protobuf-c's millions of small allocations, made at no cost and freed at once. */
 typedef struct {
@@ -31,18 +29,15 @@ typedef struct {
 typedef struct {
     Profile *profile;
     const Pprof__Profile *message;
-    const Filter *filter;
+    const char *sample_type;
     GPtrArray *strings;                           /* the profile's copies, by index */
     GHashTable *binaries, *functions, *locations; /* the profile's, by id */
     GArray *lines;                                /* of the location at hand */
     GPtrArray *stack;                             /* of the sample at hand */
     const char *damage;                           /* the first thing found wrong */
 
-    size_t time_column, count_column; /* n_sample_type if there is none */
-    int64_t unit_ns, period_ns;
-    ThreadState usual_state;
+    Columns columns;
     int64_t frames, wall_left_ns, count_left;
-    bool running_left_out;
 } Decoder;
 
 static void *arena_allocate(void *context, size_t size)
@@ -82,7 +77,10 @@ static const char *string_at(Decoder *decoder, int64_t index)
 
 static void define(Decoder *decoder, GHashTable *table, uint64_t id, const void *item)
 {
-    if (!id || !g_hash_table_insert(table, GSIZE_TO_POINTER(id), (void *)item))
+    if (!id)
+        note_damage(decoder,
+                    "uses the id 0, which the format reserves; go tool pprof refuses it too");
+    else if (!g_hash_table_insert(table, GSIZE_TO_POINTER(id), (void *)item))
         note_damage(decoder, "gives two things one id, as when files were joined with cat");
 }
 
@@ -141,26 +139,6 @@ static void decode_function(Decoder *decoder, const Pprof__Function *message)
     define(decoder, decoder->functions, message->id, profile_function(decoder->profile, &function));
 }
 
-static const Location *named_location(Profile *profile, const Binary *binary, uint64_t address,
-                                      const char *name)
-{
-    Line line = {profile_function(profile, &(Function){.name = name,
-                                                       .system_name = name,
-                                                       .file = "",
-                                                       .unnamed = is_made_up(name)}),
-                 0};
-    return profile_location(profile, binary, address, &line, 1);
-}
-
-static const Location *unnamed_location(Profile *profile, const Binary *binary, uint64_t address)
-{
-    g_autofree char *file =
-        g_path_get_basename(binary && *binary->path ? binary->path : "[unknown]");
-    g_autofree char *name = g_strdup_printf(
-        "%.255s+0x%" PRIx64, file, binary ? address - binary->start + binary->offset : address);
-    return named_location(profile, binary, address, name);
-}
-
 static void decode_location(Decoder *decoder, const Pprof__Location *message)
 {
     const Binary *binary =
@@ -175,18 +153,20 @@ static void decode_location(Decoder *decoder, const Pprof__Location *message)
     define(decoder, decoder->locations, message->id,
            message->n_line
                ? profile_location(profile, binary, message->address, lines, message->n_line)
-               : unnamed_location(profile, binary, message->address));
+               : profile_unnamed_location(profile, binary, message->address));
 }
 
 static Labels decode_labels(Decoder *decoder, const Pprof__Sample *sample)
 {
-    const char *none = decoder->strings->pdata[0];
-    Labels labels = {decoder->usual_state, 0, 0, none, none, none, none, MODE_UNKNOWN, none, none};
+    Labels labels = {
+        .state = decoder->columns.measures == MEASURES_WAITS ? STATE_SLEEPING : STATE_RUNNING,
+        .stateless = decoder->columns.measures == MEASURES_WALL,
+    };
     for (size_t i = 0; i < sample->n_label; i++) {
         const Pprof__Label *label = sample->label[i];
         const char *key = string_at(decoder, label->key), *text = string_at(decoder, label->str);
         if (!strcmp(key, "state"))
-            state_parse(text, &labels.state);
+            labels.stateless &= !state_parse(text, &labels.state);
         else if (!strcmp(key, "mode"))
             mode_parse(text, &labels.mode);
         else if (!strcmp(key, "thread"))
@@ -206,6 +186,8 @@ static Labels decode_labels(Decoder *decoder, const Pprof__Sample *sample)
         else if (!strcmp(key, "holder_stack"))
             labels.holder_stack = text;
     }
+    if (labels.state != STATE_RUNNING || labels.stateless)
+        labels.mode = MODE_UNKNOWN;
     return labels;
 }
 
@@ -219,10 +201,31 @@ static const Stack *decode_stack(Decoder *decoder, const Pprof__Sample *sample)
         decoder->frames += locations[i]->line_count;
     }
     if (!sample->n_location_id)
-        locations[0] = named_location(decoder->profile, NULL, 0, FRAME_LOST);
+        locations[0] = profile_marker(decoder->profile, FRAME_LOST);
     if (decoder->frames > MAX_FRAMES_IN_ALL)
         note_damage(decoder, "holds more than the limit of 500 million frames");
     return profile_stack(decoder->profile, locations, decoder->stack->len);
+}
+
+/* A stall is a sample with no time, and with these labels. */
+static bool decode_stall(Decoder *decoder, const Pprof__Sample *message, Sample sample)
+{
+    if (sample.wall_ns)
+        return false;
+    Stall stall = {.sample = sample};
+    for (size_t i = 0; i < message->n_label; i++) {
+        const Pprof__Label *label = message->label[i];
+        const char *key = string_at(decoder, label->key);
+        if (!strcmp(key, "stall_start"))
+            stall.start_unix_ns = CLAMP(label->num, 0, MAX_TOTAL);
+        else if (!strcmp(key, "stall_length"))
+            stall.sample.wall_ns = CLAMP(label->num, 0, MAX_TOTAL);
+        else if (!strcmp(key, "stall_unfinished"))
+            stall.unfinished = true;
+    }
+    if (stall.sample.wall_ns)
+        profile_add_stall(decoder->profile, stall);
+    return stall.sample.wall_ns;
 }
 
 static void decode_sample(Decoder *decoder, const Pprof__Sample *sample)
@@ -230,73 +233,19 @@ static void decode_sample(Decoder *decoder, const Pprof__Sample *sample)
     size_t columns = decoder->message->n_sample_type;
     if (sample->n_value != columns)
         return note_damage(decoder, "has a sample with the wrong number of values");
-    int64_t time = sample->value[decoder->time_column];
-    int64_t count = decoder->count_column < columns ? sample->value[decoder->count_column] : 0;
+    int64_t time = sample->value[decoder->columns.time];
+    int64_t count = decoder->columns.count < columns ? sample->value[decoder->columns.count] : 0;
     if (time < 0 || count < 0)
         return note_damage(decoder, "holds negative times, as a difference of two profiles does");
-    if (time > decoder->wall_left_ns / decoder->unit_ns || count > decoder->count_left)
+    if (time > decoder->wall_left_ns / decoder->columns.unit_ns || count > decoder->count_left)
         return note_damage(decoder, "adds up to more than the limit of 146 years");
-    int64_t wall_ns = time * decoder->unit_ns;
+    int64_t wall_ns = time * decoder->columns.unit_ns;
     decoder->wall_left_ns -= wall_ns;
     decoder->count_left -= count;
 
-    Labels labels = decode_labels(decoder, sample);
-    if (!filter_accepts(decoder->filter, &labels)) {
-        decoder->running_left_out |= labels.state == STATE_RUNNING;
-        return;
-    }
-    const Stack *stack = decode_stack(decoder, sample);
-    if (stack)
-        profile_add(decoder->profile, stack, &labels, count, wall_ns);
-}
-
-/* 0 unless the values are times. */
-static int64_t unit_ns(Decoder *decoder, const Pprof__ValueType *type)
-{
-    static const struct {
-        const char *name, *symbol;
-        int64_t ns;
-    } units[] = {
-        {"nanoseconds", "ns", 1},
-        {"microseconds", "us", NS_PER_US},
-        {"milliseconds", "ms", NS_PER_MS},
-        {"seconds", "s", NS_PER_S},
-    };
-    const char *unit = type ? string_at(decoder, type->unit) : "";
-    for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-        if (!strcmp(unit, units[i].name) || !strcmp(unit, units[i].symbol))
-            return units[i].ns;
-    return 0;
-}
-
-/* Takes the default column if it is a time, else the last that is, as pprof would. Counts alone
- * will do if each stands for a period of time. */
-static bool choose_columns(Decoder *decoder, GError **error)
-{
-    const Pprof__Profile *message = decoder->message;
-    size_t none = decoder->time_column = decoder->count_column = message->n_sample_type;
-    for (size_t i = none; i--;) {
-        const Pprof__ValueType *type = message->sample_type[i];
-        if (!strcmp(string_at(decoder, type->unit), "count"))
-            decoder->count_column = i;
-        if (unit_ns(decoder, type) &&
-            (decoder->time_column == none || type->type == message->default_sample_type))
-            decoder->time_column = i;
-    }
-    if (decoder->time_column == none && decoder->count_column != none && decoder->period_ns) {
-        decoder->time_column = decoder->count_column;
-        decoder->unit_ns = decoder->period_ns;
-        return true;
-    }
-    if (decoder->time_column == none)
-        return fail(error, "it measures %.40s, not time; open it with go tool pprof",
-                    string_at(decoder, message->sample_type[none - 1]->type));
-    const Pprof__ValueType *time = message->sample_type[decoder->time_column];
-    decoder->unit_ns = unit_ns(decoder, time);
-    /* Go's block and mutex profiles have no states, but all their time is spent waiting. */
-    bool waits = !strcmp(string_at(decoder, time->type), "delay");
-    decoder->usual_state = waits ? STATE_SLEEPING : STATE_RUNNING;
-    return true;
+    Sample whole = {decode_stack(decoder, sample), decode_labels(decoder, sample), count, wall_ns};
+    if (whole.stack && !decode_stall(decoder, sample, whole) && (count || wall_ns))
+        profile_add(decoder->profile, whole.stack, &whole.labels, count, wall_ns);
 }
 
 static bool merge_facts(Decoder *decoder, GError **error)
@@ -305,11 +254,10 @@ static bool merge_facts(Decoder *decoder, GError **error)
     RecordingFacts *facts = &decoder->profile->facts;
     if (message->time_nanos > 0)
         facts->start_unix_ns = MIN(facts->start_unix_ns ?: INT64_MAX, message->time_nanos);
-    facts->duration_ns += CLAMP(message->duration_nanos, 0, MAX_TOTAL - facts->duration_ns);
-    int64_t unit = unit_ns(decoder, message->period_type);
-    if (unit && message->period <= MAX_TOTAL / unit)
-        decoder->period_ns = MAX(message->period, 0) * unit;
-    facts->period_ns = MAX(facts->period_ns, decoder->period_ns);
+    /* Some writers put the time of day here. */
+    if (message->duration_nanos < LONGEST_DURATION_NS)
+        facts->duration_ns += CLAMP(message->duration_nanos, 0, MAX_TOTAL - facts->duration_ns);
+    facts->period_ns = MAX(facts->period_ns, decoder->columns.period_ns);
 
     if (message->n_comment > MAX_COMMENTS)
         return fail(error, "it holds more than the limit of %d comments", MAX_COMMENTS);
@@ -322,11 +270,11 @@ static bool merge_facts(Decoder *decoder, GError **error)
 static bool decode_message(Decoder *decoder, GError **error)
 {
     const Pprof__Profile *message = decoder->message;
-    Profile *profile = decoder->profile;
-    int64_t earlier_cpu_wait_ns = profile->facts.cpu_wait_ns;
     for (size_t i = 0; i < message->n_string_table && !decoder->damage; i++)
         decode_string(decoder, message->string_table[i]);
-    if (!decoder->damage && (!merge_facts(decoder, error) || !choose_columns(decoder, error)))
+    if (!decoder->damage && (!pprof_choose_columns(message, decoder->strings, decoder->sample_type,
+                                                   &decoder->columns, error) ||
+                             !merge_facts(decoder, error)))
         return false;
     for (size_t i = 0; i < message->n_mapping && !decoder->damage; i++)
         decode_mapping(decoder, message->mapping[i]);
@@ -336,13 +284,10 @@ static bool decode_message(Decoder *decoder, GError **error)
         decode_location(decoder, message->location[i]);
     for (size_t i = 0; i < message->n_sample && !decoder->damage; i++)
         decode_sample(decoder, message->sample[i]);
-    /* The file does not say whose wait it was. */
-    if (decoder->running_left_out)
-        profile->facts.cpu_wait_ns = earlier_cpu_wait_ns;
     return !decoder->damage || fail(error, "it %s", decoder->damage);
 }
 
-bool pprof_decode(Profile *into, const uint8_t *bytes, size_t size, const Filter *filter,
+bool pprof_decode(Profile *into, const uint8_t *bytes, size_t size, const char *sample_type,
                   GError **error)
 {
     g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(g_free);
@@ -363,19 +308,16 @@ bool pprof_decode(Profile *into, const uint8_t *bytes, size_t size, const Filter
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(Line));
     Decoder decoder = {into,
                        message,
-                       filter,
+                       sample_type,
                        strings,
                        binaries,
                        functions,
                        locations,
                        lines,
                        stack,
-                       .wall_left_ns = MAX_TOTAL,
+                       .wall_left_ns = profile_room_ns(into),
                        .count_left = MAX_TOTAL};
-    for (guint i = 0; i < into->samples->len; i++) {
-        const Sample *earlier = into->samples->pdata[i];
-        decoder.wall_left_ns -= earlier->wall_ns;
-        decoder.count_left -= earlier->count;
-    }
+    for (guint i = 0; i < into->samples->len; i++)
+        decoder.count_left -= ((const Sample *)into->samples->pdata[i])->count;
     return decode_message(&decoder, error);
 }

@@ -114,19 +114,28 @@ static void emit_location(Encoder *encoder, const Location *location)
     EMIT_ONE(encoder, location, &message);
 }
 
-static void emit_sample(Encoder *encoder, const Sample *sample)
+/* A stall is a sample with no time, so that no total counts it twice. */
+static void emit_sample(Encoder *encoder, const Sample *sample, const Stall *stall)
 {
     const Labels *of = &sample->labels;
     /* Ids are numbers, because pprof's -tagfocus=tid=N matches no text. */
     const struct {
         const char *key, *text;
-        pid_t number;
+        int64_t number;
     } values[] = {
-        {"state", state_name(of->state), 0}, {"mode", mode_name(of->mode), 0},
-        {"thread", of->thread, 0},           {"tid", "", of->tid},
-        {"process", of->process, 0},         {"pid", "", of->pid},
-        {"syscall", of->syscall, 0},         {"wait", of->wait, 0},
-        {"holder", of->holder, 0},           {"holder_stack", of->holder_stack, 0},
+        {"state", of->stateless ? "" : state_name(of->state), 0},
+        {"mode", mode_name(of->mode), 0},
+        {"thread", of->thread, 0},
+        {"tid", "", of->tid},
+        {"process", of->process, 0},
+        {"pid", "", of->pid},
+        {"syscall", of->syscall, 0},
+        {"wait", of->wait, 0},
+        {"holder", of->holder, 0},
+        {"holder_stack", of->holder_stack, 0},
+        {"stall_start", "", stall ? stall->start_unix_ns : 0},
+        {"stall_length", "", stall ? sample->wall_ns : 0},
+        {"stall_unfinished", "", stall && stall->unfinished},
     };
     Pprof__Label labels[G_N_ELEMENTS(values)], *pointers[G_N_ELEMENTS(values)];
     Pprof__Sample message = PPROF__SAMPLE__INIT;
@@ -145,7 +154,7 @@ static void emit_sample(Encoder *encoder, const Sample *sample)
     for (uint32_t i = 0; i < sample->stack->depth; i++)
         message.location_id[i] = sample->stack->locations[i]->index + 1;
     message.n_value = 2;
-    message.value = (int64_t[]){sample->count, sample->wall_ns};
+    message.value = (int64_t[]){stall ? 0 : sample->count, stall ? 0 : sample->wall_ns};
     EMIT_ONE(encoder, sample, &message);
 }
 
@@ -169,6 +178,10 @@ GBytes *pprof_encode(const Profile *profile)
     for (guint i = 0; i < profile->locations->len; i++)
         emit_location(&encoder, profile->locations->pdata[i]);
     for (guint i = 0; i < profile->samples->len; i++)
-        emit_sample(&encoder, profile->samples->pdata[i]);
+        emit_sample(&encoder, profile->samples->pdata[i], NULL);
+    for (guint i = 0; i < profile->stalls->len; i++) {
+        const Stall *stall = &g_array_index(profile->stalls, Stall, i);
+        emit_sample(&encoder, &stall->sample, stall);
+    }
     return gzip_compress(bytes->data, bytes->len);
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "report/phrases.h"
+#include "timeline/stalls.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -10,6 +11,11 @@
 
 /* speedscope nests a slice wrongly if it begins just as another of the same name ends. */
 static const int64_t GAP_NS = 1;
+
+/* Perfetto drops slices that lie deeper than 512. */
+enum {
+    MOST_DEPTH = 510
+};
 
 /* One thread's track. */
 typedef struct {
@@ -21,6 +27,7 @@ typedef struct {
 
 struct Trace {
     SpanSink sink;
+    StallFinder *stalls; /* in front of the sink, if only stalls are wanted */
     FILE *events;
     const Filter *filter;
     GHashTable *tracks; /* by thread id */
@@ -97,6 +104,10 @@ static void list_stack(Trace *trace, const Span *span)
         for (size_t i = frames.count; i--;)
             g_ptr_array_add(stack, (char *)quote(trace, frames.frames[i].name));
     }
+    if (stack->len >= MOST_DEPTH) {
+        g_ptr_array_remove_range(stack, MOST_DEPTH / 2, stack->len - (MOST_DEPTH - 1));
+        stack->pdata[MOST_DEPTH / 2] = (char *)quote(trace, "[frames left out]");
+    }
     const Labels *labels = span->labels;
     g_autofree char *state = phrase_state(labels);
     g_autofree char *name =
@@ -146,11 +157,14 @@ Trace *trace_new(FILE *events, const Filter *filter)
         .quoted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free),
         .stack = g_ptr_array_new(),
     };
+    if (filter->slower_than_ns)
+        trace->stalls = stall_finder_new(NULL, filter, &trace->sink);
     return trace;
 }
 
 void trace_free(Trace *trace)
 {
+    g_clear_pointer(&trace->stalls, stall_finder_free);
     g_hash_table_unref(trace->tracks);
     g_hash_table_unref(trace->quoted);
     g_ptr_array_unref(trace->stack);
@@ -159,7 +173,7 @@ void trace_free(Trace *trace)
 
 const SpanSink *trace_sink(const Trace *trace)
 {
-    return &trace->sink;
+    return trace->stalls ? stall_finder_sink(trace->stalls) : &trace->sink;
 }
 
 void trace_write_ending(const Trace *trace, FILE *out)

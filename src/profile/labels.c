@@ -22,8 +22,8 @@ bool filter_accepts(const Filter *filter, const Labels *labels)
 {
     if (filter->outer && !filter_accepts(filter->outer, labels))
         return false;
-    if ((filter->states || filter->modes) && !(filter->states >> labels->state & 1) &&
-        !(filter->modes >> labels->mode & 1))
+    bool in_state = (filter->states >> labels->state & 1) || (filter->modes >> labels->mode & 1);
+    if ((filter->states || filter->modes) && (!in_state || labels->stateless))
         return false;
     for (char **glob = filter->thread_globs; glob && *glob; glob++)
         if (matches_thread(*glob, labels))
@@ -61,6 +61,29 @@ void filter_add_thread(Filter *filter, const char *glob)
     text_list_append(&filter->thread_globs, glob);
 }
 
+char *filter_describe(const Filter *filter)
+{
+    g_autofree char *outer = filter->outer ? filter_describe(filter->outer) : NULL;
+    GString *text = g_string_new(outer);
+    for (char **glob = filter->thread_globs; glob && *glob; glob++)
+        g_string_append_printf(text, " --thread %s", *glob);
+    unsigned listed = 0;
+    for (ThreadState state = 0; state < STATE_COUNT; state++)
+        if (filter->states >> state & 1)
+            g_string_append_printf(text, listed++ ? ",%s" : " --state %s", state_name(state));
+    for (RunMode mode = 0; mode < MODE_COUNT; mode++)
+        if (filter->modes >> mode & 1)
+            g_string_append_printf(text, listed++ ? ",%s" : " --state %s", mode_name(mode));
+    if (filter->slower_than_ns)
+        g_string_append_printf(text, " --slower-than %s",
+                               text_duration(filter->slower_than_ns).text);
+    if (filter->focus)
+        g_string_append_printf(text, " --focus %s", filter->focus);
+    if (filter->ignore)
+        g_string_append_printf(text, " --ignore %s", filter->ignore);
+    return g_strchug(g_string_free(text, FALSE));
+}
+
 void filter_clear(Filter *filter)
 {
     g_strfreev(filter->thread_globs);
@@ -84,9 +107,10 @@ unsigned labels_hash(const Labels *labels)
 
 bool labels_identical(const Labels *a, const Labels *b)
 {
-    return a->state == b->state && a->mode == b->mode && a->pid == b->pid && a->tid == b->tid &&
-           a->process == b->process && a->thread == b->thread && a->syscall == b->syscall &&
-           a->wait == b->wait && a->holder == b->holder && a->holder_stack == b->holder_stack;
+    return a->state == b->state && a->mode == b->mode && a->stateless == b->stateless &&
+           a->pid == b->pid && a->tid == b->tid && a->process == b->process &&
+           a->thread == b->thread && a->syscall == b->syscall && a->wait == b->wait &&
+           a->holder == b->holder && a->holder_stack == b->holder_stack;
 }
 
 static void acquire(char *text)

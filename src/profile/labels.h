@@ -15,7 +15,13 @@ typedef struct {
     /* On a wait for a lock with a known owner: the function that was the owner's place at that
      * tick, and all its functions from the root, with ";" between them. */
     const char *holder, *holder_stack;
+    bool stateless; /* from a profiler that does not tell running from waiting: ignore `state` */
 } Labels;
+
+static inline bool labels_wait_for_cpu(const Labels *labels)
+{
+    return labels->mode == MODE_QUEUED || labels->mode == MODE_THROTTLED;
+}
 
 /* The frames that stand for something other than code. */
 #define FRAME_TRUNCATED "[truncated]"
@@ -33,12 +39,17 @@ typedef struct Filter {
     unsigned states;            /* one bit for each ThreadState */
     unsigned modes;             /* one bit for each RunMode; running time in these is kept too */
     const struct Filter *outer; /* one that must accept too, or NULL; not owned */
+    /* These take more than labels to judge, so filter_accepts leaves them to others. */
+    int64_t slower_than_ns;     /* while recording: only stalls of this length */
+    const char *focus, *ignore; /* in a report: regular expressions for a stack's frames */
 } Filter;
 
 bool filter_accepts(const Filter *filter, const Labels *labels);
 /* Adds the states in a list such as "running, D" or "queued". */
 bool filter_add_states(Filter *filter, const char *list, GError **error);
 void filter_add_thread(Filter *filter, const char *glob);
+/* The options that ask for it, such as "--state running"; "" if it keeps all. */
+char *filter_describe(const Filter *filter);
 void filter_clear(Filter *filter);
 
 /* For labels whose strings are each stored once, so that pointers compare. */

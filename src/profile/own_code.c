@@ -24,18 +24,16 @@ static const char *const runtime_sources[] = {
 
 /* A static program's libc has nothing but its names to be known by. Sorted. */
 static const char *const wrappers[] = {
-    "accept",     "accept4",      "clock_gettime", "clock_nanosleep",
-    "connect",    "epoll_pwait",  "epoll_wait",    "fdatasync",
-    "fflush",     "fgets",        "flock",         "fread",
-    "fsync",      "fwrite",       "getchar",       "nanosleep",
-    "open",       "open64",       "pause",         "poll",
-    "ppoll",      "pread",        "pread64",       "pselect",
-    "pwrite",     "pwrite64",     "read",          "readv",
-    "recv",       "recvfrom",     "recvmsg",       "select",
-    "sem_wait",   "send",         "sendmsg",       "sendto",
-    "sigsuspend", "sigtimedwait", "sigwait",       "sleep",
-    "syscall",    "usleep",       "wait",          "wait4",
-    "waitpid",    "write",        "writev",
+    "_start",       "accept",  "accept4",  "clock_gettime", "clock_nanosleep",
+    "clone",        "clone3",  "connect",  "epoll_pwait",   "epoll_wait",
+    "fdatasync",    "fflush",  "fgets",    "flock",         "fread",
+    "fsync",        "fwrite",  "getchar",  "nanosleep",     "open",
+    "open64",       "pause",   "poll",     "ppoll",         "pread",
+    "pread64",      "pselect", "pwrite",   "pwrite64",      "read",
+    "readv",        "recv",    "recvfrom", "recvmsg",       "select",
+    "sem_wait",     "send",    "sendmsg",  "sendto",        "sigsuspend",
+    "sigtimedwait", "sigwait", "sleep",    "syscall",       "usleep",
+    "wait",         "wait4",   "waitpid",  "write",         "writev",
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)

@@ -4,11 +4,14 @@
 #include "base/text.h"
 #include "profile/own_code.h"
 
+#include <inttypes.h>
+
 /* Sets that find an item by its contents. The Profile's arrays own the items. */
 struct ProfileIndex {
     GHashTable *strings;     /* owns them */
     GHashTable *own_strings; /* the same by address, to spare hashing a string that comes back */
     GHashTable *functions, *binaries, *locations, *stacks, *samples;
+    const char *empty;
 };
 
 static unsigned function_hash(const void *item)
@@ -102,8 +105,15 @@ Profile *profile_new(void)
         .command = "",
         .method = "",
         .notes = g_ptr_array_new(),
+        .filter = "",
+        .stalls = g_array_new(FALSE, FALSE, sizeof(Stall)),
+        .lifetimes = g_array_new(FALSE, FALSE, sizeof(Lifetime)),
+        .timed_samples = g_array_new(FALSE, FALSE, sizeof(Sample)),
+        .slices = g_array_new(FALSE, FALSE, sizeof(Slice)),
+        .scale = 1,
         .index = g_memdup2(&index, sizeof index),
     };
+    profile.index->empty = profile_string(&profile, "");
     return g_memdup2(&profile, sizeof profile);
 }
 
@@ -118,6 +128,10 @@ void profile_free(Profile *profile)
         g_hash_table_unref(sets[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
+    GArray *lists[] = {profile->stalls, profile->lifetimes, profile->timed_samples,
+                       profile->slices};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_array_unref(lists[i]);
     g_free(index);
     g_free(profile);
 }
@@ -194,6 +208,39 @@ const Location *profile_location(Profile *profile, const Binary *binary, uint64_
     return intern(profile->index->locations, profile->locations, location);
 }
 
+static const Location *location_named(Profile *profile, const Binary *binary, uint64_t address,
+                                      const char *name, bool unnamed)
+{
+    Function function = {.name = name, .system_name = name, .file = "", .unnamed = unnamed};
+    return profile_location(profile, binary, address,
+                            &(Line){profile_function(profile, &function), 0}, 1);
+}
+
+const Location *profile_marker(Profile *profile, const char *marker)
+{
+    return location_named(profile, NULL, 0, marker, false);
+}
+
+const Location *profile_unnamed_location(Profile *profile, const Binary *binary, uint64_t address)
+{
+    g_autofree char *file =
+        g_path_get_basename(binary && *binary->path ? binary->path : "[unknown]");
+    g_autofree char *name = g_strdup_printf(
+        "%.255s+0x%" PRIx64, file, binary ? address - binary->start + binary->offset : address);
+    return location_named(profile, binary, address, name, true);
+}
+
+Labels profile_labels(Profile *profile, const Labels *labels)
+{
+    Labels own = *labels;
+    const char **texts[] = {&own.process, &own.thread, &own.syscall,
+                            &own.wait,    &own.holder, &own.holder_stack};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] =
+            *texts[i] && **texts[i] ? profile_string(profile, *texts[i]) : profile->index->empty;
+    return own;
+}
+
 const Stack *profile_stack(Profile *profile, const Location *const *locations, size_t depth)
 {
     Stack *stack = g_malloc(sizeof *stack + depth * sizeof *locations);
@@ -207,13 +254,7 @@ const Stack *profile_stack(Profile *profile, const Location *const *locations, s
 void profile_add(Profile *profile, const Stack *stack, const Labels *labels, int64_t count,
                  int64_t wall_ns)
 {
-    Sample own = {.stack = stack, .labels = *labels};
-    own.labels.process = profile_string(profile, labels->process);
-    own.labels.thread = profile_string(profile, labels->thread);
-    own.labels.syscall = profile_string(profile, labels->syscall);
-    own.labels.wait = profile_string(profile, labels->wait);
-    own.labels.holder = profile_string(profile, labels->holder ?: "");
-    own.labels.holder_stack = profile_string(profile, labels->holder_stack ?: "");
+    Sample own = {.stack = stack, .labels = profile_labels(profile, labels)};
     Sample *sample = intern(profile->index->samples, profile->samples, g_memdup2(&own, sizeof own));
     sample->count += count;
     sample->wall_ns += wall_ns;
@@ -224,4 +265,64 @@ void profile_add_note(Profile *profile, const char *note)
     const char *own = profile_string(profile, note);
     if (!g_ptr_array_find(profile->notes, own, NULL))
         g_ptr_array_add(profile->notes, (char *)own);
+}
+
+void profile_add_filter(Profile *profile, const char *options)
+{
+    if (strstr(profile->filter, options))
+        return;
+    g_autofree char *both = g_strconcat(profile->filter, " ", options, NULL);
+    profile->filter = profile_string(profile, g_strchug(both));
+}
+
+/* Into an array that falls by the int64_t at this offset. */
+static void keep_longest(GArray *array, const void *item, size_t offset, guint most)
+{
+    guint at = array->len, size = g_array_get_element_size(array);
+    while (at && G_STRUCT_MEMBER(int64_t, array->data, (size_t)(at - 1) * size + offset) <
+                     G_STRUCT_MEMBER(int64_t, item, offset))
+        at--;
+    g_array_insert_vals(array, at, item, 1);
+    g_array_set_size(array, MIN(array->len, most));
+}
+
+void profile_add_stall(Profile *profile, Stall stall)
+{
+    stall.sample.labels = profile_labels(profile, &stall.sample.labels);
+    keep_longest(profile->stalls, &stall, offsetof(Stall, sample.wall_ns), MOST_STALLS);
+}
+
+void profile_add_lifetime(Profile *profile, Lifetime lifetime)
+{
+    lifetime.name = profile_string(profile, lifetime.name);
+    keep_longest(profile->lifetimes, &lifetime, offsetof(Lifetime, wall_ns), MOST_LIFETIMES);
+}
+
+int64_t profile_room_ns(const Profile *profile)
+{
+    int64_t room_ns = INT64_MAX / 2;
+    for (guint i = 0; i < profile->samples->len; i++)
+        room_ns -= ((const Sample *)profile->samples->pdata[i])->wall_ns;
+    return room_ns;
+}
+
+void profile_keep(Profile *profile, bool (*keeps)(const void *, const Stack *, const Labels *),
+                  const void *context)
+{
+    gsize count;
+    g_autofree Sample **samples = (Sample **)g_ptr_array_steal(profile->samples, &count);
+    for (gsize i = 0; i < count; i++) {
+        if (keeps(context, samples[i]->stack, &samples[i]->labels)) {
+            g_ptr_array_add(profile->samples, samples[i]);
+            continue;
+        }
+        profile->facts.left_out_ns += samples[i]->wall_ns;
+        g_hash_table_remove(profile->index->samples, samples[i]);
+        g_free(samples[i]);
+    }
+    for (guint i = profile->stalls->len; i--;) {
+        const Sample *sample = &g_array_index(profile->stalls, Stall, i).sample;
+        if (!keeps(context, sample->stack, &sample->labels))
+            profile->facts.stalls = g_array_remove_index(profile->stalls, i)->len;
+    }
 }

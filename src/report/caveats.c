@@ -24,6 +24,14 @@ static void add_ticks(GPtrArray *caveats, const RecordingFacts *facts)
             facts->calls_cut, facts->calls_cut == 1 ? "transfer was" : "transfers were");
 }
 
+static void add_throttling(GPtrArray *caveats, const GPtrArray *samples)
+{
+    Group all = samples_times(samples);
+    if (all.mode_ns[MODE_THROTTLED] > all.state_ns[STATE_RUNNING] / 10)
+        ADD(caveats, "Throttled for %s of the running time: its cgroup's CPU quota is too small.",
+            phrase_percent(all.mode_ns[MODE_THROTTLED], all.state_ns[STATE_RUNNING]).text);
+}
+
 static void add_markers(GPtrArray *caveats, const GPtrArray *samples)
 {
     static const struct {
@@ -87,6 +95,7 @@ static void add_missing_symbols(GPtrArray *caveats, const GPtrArray *samples)
 GPtrArray *profile_caveats(const Profile *profile)
 {
     GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
+    add_throttling(caveats, profile->samples);
     add_ticks(caveats, &profile->facts);
     add_markers(caveats, profile->samples);
     add_missing_symbols(caveats, profile->samples);
@@ -95,5 +104,7 @@ GPtrArray *profile_caveats(const Profile *profile)
         g_ptr_array_add(caveats, g_strdup(notes->pdata[i]));
     if (notes->len > MOST_NOTES)
         ADD(caveats, "The profile's comments hold %u more.", notes->len - MOST_NOTES);
+    if (*profile->method)
+        ADD(caveats, "Method: %s", profile->method);
     return caveats;
 }

@@ -2,12 +2,14 @@
 
 #include "analysis/diff.h"
 #include "analysis/ranking.h"
+#include "report/findings.h"
 #include "report/phrases.h"
 #include "report/summary.h"
 
 enum {
     MOST_SECTIONS = 30,
     MOST_FRAMES = 200,
+    LISTED_STALLS = 10,
 };
 
 /* How many rows each list has. */
@@ -16,11 +18,6 @@ typedef struct {
 } Lengths;
 
 static const Lengths whole_report = {20, 10}, one_section = {10, 3};
-
-static ShortText time_cell(int64_t ns)
-{
-    return ns ? text_duration(ns) : (ShortText){"0"};
-}
 
 static void print_functions(const char *order, const GArray *times, TimeKind kind, guint most,
                             int64_t wall_ns, FILE *out)
@@ -31,9 +28,10 @@ static void print_functions(const char *order, const GArray *times, TimeKind kin
         if (kind == TIME_SELF && !time->self_ns)
             break;
         g_autofree char *name = phrase_function(time->function, 0);
-        fprintf(out, "%9s %5.1f%% %9s %5.1f%%  %s\n", time_cell(time->self_ns).text,
+        g_autofree char *modes = phrase_function_modes(time, kind == TIME_TOTAL);
+        fprintf(out, "%9s %5.1f%% %9s %5.1f%%  %s%s\n", phrase_time(time->self_ns).text,
                 percent_of(time->self_ns, wall_ns), text_duration(time->total_ns).text,
-                percent_of(time->total_ns, wall_ns), name);
+                percent_of(time->total_ns, wall_ns), name, modes);
     }
 }
 
@@ -99,17 +97,54 @@ static void print_details(const Profile *profile, const GPtrArray *samples, Leng
         return;
     g_autoptr(GArray) times = rank_functions(profile, samples);
     print_functions("self", times, TIME_SELF, lengths.functions, wall_ns, out);
+    rank_drop_shared(times, samples);
     rank_by_total(times);
     print_functions("total", times, TIME_TOTAL, lengths.functions, wall_ns, out);
     print_stacks(samples, lengths.stacks, wall_ns, out);
 }
 
+static GroupKey key_holder_stack(const Sample *sample)
+{
+    return GROUP_KEY(sample->labels.holder_stack, 0, 0, 0);
+}
+
+static void print_holder_stacks(const Group *waits, FILE *out)
+{
+    g_autoptr(GPtrArray) stacks = samples_group(waits->samples, key_holder_stack);
+    fputs("\nThe holder's stacks\n", out);
+    for (guint i = 0; i < MIN(stacks->len, one_section.stacks); i++) {
+        const Group *stack = stacks->pdata[i];
+        const Labels *labels = &stack->heaviest->labels;
+        g_autofree char *wait = phrase_wait(labels);
+        fprintf(out, "%s  %s (%s) of others %s\n", i ? "\n" : "",
+                phrase_percent(stack->wall_ns, waits->wall_ns).text,
+                text_duration(stack->wall_ns).text, wait);
+        g_auto(GStrv) frames =
+            g_strsplit(*labels->holder_stack ? labels->holder_stack : labels->holder, ";", -1);
+        for (guint depth = g_strv_length(frames); depth--;)
+            fprintf(out, "    %s\n", frames[depth]);
+    }
+}
+
+/* Of ThreadSets for SPLIT_THREAD, else of Groups. */
+static GPtrArray *find_sections(const Profile *profile, Split split)
+{
+    static GroupKey (*const keys[SPLIT_COUNT])(const Sample *) = {
+        [SPLIT_PROCESS] = key_process, [SPLIT_STATE] = key_state,   [SPLIT_MODE] = key_mode,
+        [SPLIT_WAIT] = key_wait,       [SPLIT_HOLDER] = key_holder,
+    };
+    if (split == SPLIT_THREAD)
+        return profile_thread_sets(profile, SETS_OF_IDLE_POOLS);
+    GPtrArray *sections = samples_group(profile->samples, keys[split]);
+    for (guint i = sections->len; split == SPLIT_HOLDER && i--;)
+        if (!*((Group *)sections->pdata[i])->heaviest->labels.holder)
+            g_ptr_array_remove_index(sections, i);
+    return sections;
+}
+
 static void print_sections(const Profile *profile, Split split, FILE *out)
 {
-    g_autoptr(GPtrArray) sections =
-        split == SPLIT_THREAD
-            ? profile_thread_sets(profile, SETS_OF_IDLE_POOLS)
-            : samples_group(profile->samples, split == SPLIT_STATE ? key_state : key_wait);
+    g_autoptr(GPtrArray) sections = find_sections(profile, split);
     int64_t wall_ns = samples_wall_ns(profile->samples);
     for (guint i = 0; i < MIN(sections->len, MOST_SECTIONS); i++) {
         void *section = sections->pdata[i];
@@ -117,10 +152,15 @@ static void print_sections(const Profile *profile, Split split, FILE *out)
         g_autofree char *title = split == SPLIT_THREAD
                                      ? phrase_thread_set(section)
                                      : phrase_split(&time->heaviest->labels, split);
-        fprintf(out, "\n== %s: %s, %s of all time ==\n", title, text_duration(time->wall_ns).text,
-                phrase_percent(time->wall_ns, wall_ns).text);
+        fprintf(out, "\n== %s: %s, %s of %s ==\n", title, text_duration(time->wall_ns).text,
+                phrase_percent(time->wall_ns, wall_ns).text,
+                profile->facts.left_out_ns ? "the time kept" : "all time");
+        if (split == SPLIT_HOLDER)
+            print_holder_stacks(time, out);
         print_details(profile, time->samples, one_section, out);
     }
+    if (split == SPLIT_HOLDER && !sections->len)
+        fputs("\nNo thread waited for a lock with a known holder.\n", out);
     if (sections->len > MOST_SECTIONS)
         fprintf(out, "\n%u more are left out; narrow the report with --thread or --state.\n",
                 sections->len - MOST_SECTIONS);
@@ -130,35 +170,39 @@ static void print_change(int64_t base_ns, int64_t wall_ns, const char *name, FIL
 {
     g_autofree char *change = g_strconcat(wall_ns < base_ns ? "-" : "+",
                                           text_duration(ABS(wall_ns - base_ns)).text, NULL);
-    fprintf(out, "%10s %9s %9s  %s\n", change, time_cell(base_ns).text, time_cell(wall_ns).text,
-            name);
+    g_autofree char *percent =
+        base_ns ? g_strdup_printf("%+.0f%%", percent_of(wall_ns - base_ns, base_ns))
+                : g_strdup("new");
+    fprintf(out, "%10s %7s %9s %9s  %s\n", change, wall_ns ? percent : "gone",
+            phrase_time(base_ns).text, phrase_time(wall_ns).text, name);
 }
 
 static void print_change_heading(const char *what, FILE *out)
 {
-    fprintf(out, "\nChange in %s\n%10s %9s %9s\n", what, "change", "base", "now");
+    fprintf(out, "\nChange in %s\n%18s %9s %9s\n", what, "change", "base", "now");
 }
 
-static int64_t state_ns(const Profile *profile, ThreadState state)
+static void print_any_change(int64_t base_ns, int64_t wall_ns, const char *name, FILE *out)
 {
-    int64_t wall_ns = 0;
-    for (guint i = 0; i < profile->samples->len; i++) {
-        const Sample *sample = profile->samples->pdata[i];
-        wall_ns += sample->labels.state == state ? sample->wall_ns : 0;
-    }
-    return wall_ns;
+    if (base_ns || wall_ns)
+        print_change(base_ns, wall_ns, name, out);
 }
 
 static void print_diff(const Profile *profile, const Profile *base, FILE *out)
 {
-    if (profile->facts.duration_ns && base->facts.duration_ns)
-        fprintf(out, "\nThe base is scaled to the same %s.\n",
-                text_duration(profile->facts.duration_ns).text);
+    g_autofree char *comparison = phrase_comparison(profile, base);
+    fprintf(out, "\n%s\n", comparison);
     print_change_heading("time by state", out);
-    for (ThreadState state = 0; state < STATE_COUNT; state++) {
-        int64_t base_ns = state_ns(base, state), wall_ns = state_ns(profile, state);
-        if (base_ns || wall_ns)
-            print_change(base_ns, wall_ns, state_name(state), out);
+    Group before = samples_times(base->samples), now = samples_times(profile->samples);
+    print_change(before.wall_ns, now.wall_ns, "all", out);
+    for (ThreadState state = 0; state < STATE_COUNT; state++)
+        print_any_change(before.state_ns[state], now.state_ns[state], state_name(state), out);
+    /* A side with no modes would make all of the other's look new. */
+    bool have_modes = before.mode_ns[MODE_UNKNOWN] < before.state_ns[STATE_RUNNING] &&
+                      now.mode_ns[MODE_UNKNOWN] < now.state_ns[STATE_RUNNING];
+    for (RunMode mode = MODE_USER; have_modes && mode < MODE_COUNT; mode++) {
+        g_autofree char *name = g_strconcat("running: ", mode_name(mode), NULL);
+        print_any_change(before.mode_ns[mode], now.mode_ns[mode], name, out);
     }
 
     g_autoptr(GArray) base_times = rank_functions(base, base->samples);
@@ -189,6 +233,24 @@ static void print_idle_hint(const Profile *profile, FILE *out)
                 phrase_percent(idle_ns, wall_ns).text);
 }
 
+static void print_lifetimes(const Profile *profile, FILE *out)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    findings_lifetimes(profile, text);
+    fprintf(out, "%s%s", text->len ? "\n" : "", text->str);
+}
+
+static void print_stalls(const Profile *profile, FILE *out)
+{
+    for (guint i = 0; i < MIN(profile->stalls->len, LISTED_STALLS); i++) {
+        const Stall *stall = &g_array_index(profile->stalls, Stall, i);
+        g_autofree char *when = phrase_stall_time(profile, stall),
+                        *wait = phrase_wait(&stall->sample.labels);
+        fprintf(out, "\n%s  %s: %s\n", i ? "" : "Stacks of the longest stalls\n", when, wait);
+        print_stack(stall->sample.stack, out);
+    }
+}
+
 void text_write(const View *view, FILE *out)
 {
     const Profile *profile = view->profile;
@@ -198,7 +260,9 @@ void text_write(const View *view, FILE *out)
     } else if (view->split) {
         print_sections(profile, view->split, out);
     } else {
+        print_lifetimes(profile, out);
         print_idle_hint(profile, out);
         print_details(profile, profile->samples, whole_report, out);
+        print_stalls(profile, out);
     }
 }

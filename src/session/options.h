@@ -47,6 +47,6 @@ typedef struct {
 
     bool json;
     int64_t window_ns; /* 0 for the default */
-    const char *diff_base, *split_by;
+    const char *diff_base, *scale, *split_by, *sample_type;
     const char *listen, *token_file;
 } Options;

@@ -186,6 +186,11 @@ bool output_is_stream(const Output *output)
     return destination_stream(output->destination);
 }
 
+bool output_shows_history(const Output *output)
+{
+    return output->format->write == write_html;
+}
+
 const SpanSink *output_sink(Output *output, const Filter *filter)
 {
     if (!(output->format->traits & IS_TIMELINE))

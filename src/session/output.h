@@ -15,6 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 
 /* Whether it is written in place, so that a second write would follow the first. */
 bool output_is_stream(const Output *output);
+bool output_shows_history(const Output *output);
 
 /* The formats, by index; NULL past the last. */
 const char *output_format_name(size_t index);

@@ -165,6 +165,14 @@ bool record_outputs_write(RecordOutputs *outputs, const Profile *profile, bool i
     return all_written;
 }
 
+bool record_outputs_show_history(const RecordOutputs *outputs)
+{
+    for (size_t i = 0; i < outputs->open->len; i++)
+        if (output_shows_history(outputs->open->pdata[i]))
+            return true;
+    return false;
+}
+
 bool record_outputs_any_written(const RecordOutputs *outputs)
 {
     return outputs->any_written;

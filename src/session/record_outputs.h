@@ -16,6 +16,8 @@ void record_outputs_free(RecordOutputs *outputs);
  * it cannot take the first back. */
 bool record_outputs_write(RecordOutputs *outputs, const Profile *profile, bool is_last,
                           GError **error);
+/* Whether any shows when time was spent; see tally_keep_history. */
+bool record_outputs_show_history(const RecordOutputs *outputs);
 /* Whether any of the present files has been written. */
 bool record_outputs_any_written(const RecordOutputs *outputs);
 /* Moves on to the files of the next interval. If one cannot be opened, those of before stay. */

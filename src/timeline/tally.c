@@ -1,39 +1,70 @@
 #include "timeline/tally.h"
 
 #include "base/clock.h"
+#include "timeline/history.h"
+#include "timeline/lifetimes.h"
 #include "timeline/naming.h"
+#include "timeline/stalls.h"
 #include "timeline/totals.h"
 
 static const TotalsLimits LIMITS = {.fold_step = 20000, .most_rows = 240000};
+/* A page of this many slices is about 10 MB. */
+static const HistoryLimits HISTORY_LIMITS = {.most_slices = 800000, .most_samples = 200000};
 
 struct Tally {
     Tracker *tracker;
     const Filter *filter;
-    SpanSink sink;
+    SpanSink sink, kept; /* before the stall finder, and after it */
+    StallFinder *stalls;
     Totals *totals;
+    Lifetimes *lifetimes;
+    History *history; /* NULL unless it was asked for */
+    int64_t watched_ns, kept_ns;
     RecordingFacts at_start;
     int64_t cpu_wait_ns;
 };
 
-static void on_span(void *context, const Span *span)
+static void on_kept_span(void *context, const Span *span)
 {
     Tally *tally = context;
     if (!filter_accepts(tally->filter, span->labels))
         return;
-    if (span->labels->mode == MODE_QUEUED || span->labels->mode == MODE_THROTTLED)
+    tally->kept_ns += span->wall_ns;
+    if (labels_wait_for_cpu(span->labels))
         tally->cpu_wait_ns += span->wall_ns;
     totals_add(tally->totals, &(Row){span->path, *span->labels, span->ticks, span->wall_ns});
+    if (tally->history)
+        history_add(tally->history, span);
 }
 
-static void on_thread_exit(void *tally, G_GNUC_UNUSED pid_t pid, pid_t tid)
+static void on_kept_exit(void *tally, G_GNUC_UNUSED pid_t pid, pid_t tid)
 {
     totals_note_exit(((Tally *)tally)->totals, tid);
+}
+
+static void on_span(void *context, const Span *span)
+{
+    Tally *tally = context;
+    const SpanSink *stalls = stall_finder_sink(tally->stalls);
+    tally->watched_ns += span->wall_ns;
+    lifetimes_add(tally->lifetimes, span);
+    stalls->on_span(stalls->context, span);
+}
+
+static void on_thread_exit(void *context, pid_t pid, pid_t tid)
+{
+    Tally *tally = context;
+    const SpanSink *stalls = stall_finder_sink(tally->stalls);
+    lifetimes_note_exit(tally->lifetimes, pid, tid);
+    stalls->on_thread_exit(stalls->context, pid, tid);
 }
 
 Tally *tally_new(Tracker *tracker, const Filter *filter)
 {
     Tally *tally = g_new(Tally, 1);
-    *tally = (Tally){tracker, filter, .sink = {on_span, on_thread_exit, tally}};
+    *tally = (Tally){tracker, filter, .sink = {on_span, on_thread_exit, tally},
+                     .kept = {on_kept_span, on_kept_exit, tally}};
+    tally->stalls = stall_finder_new(tracker, filter, &tally->kept);
     tally_reset(tally);
     tracker_add_sink(tracker, &tally->sink);
     return tally;
@@ -42,8 +73,17 @@ Tally *tally_new(Tracker *tracker, const Filter *filter)
 void tally_free(Tally *tally)
 {
     tracker_remove_sink(tally->tracker, &tally->sink);
+    stall_finder_free(tally->stalls);
     totals_free(tally->totals);
+    lifetimes_free(tally->lifetimes);
+    g_clear_pointer(&tally->history, history_free);
     g_free(tally);
+}
+
+void tally_keep_history(Tally *tally)
+{
+    g_clear_pointer(&tally->history, history_free);
+    tally->history = history_new(HISTORY_LIMITS, tally->at_start.duration_ns);
 }
 
 void tally_reset(Tally *tally)
@@ -55,6 +95,12 @@ void tally_reset(Tally *tally)
     tally->cpu_wait_ns = 0;
     tally->at_start = tracker_facts(tally->tracker);
     tally->at_start.start_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    tally->watched_ns = tally->kept_ns = 0;
+    stall_finder_reset(tally->stalls);
+    g_clear_pointer(&tally->lifetimes, lifetimes_free);
+    tally->lifetimes = lifetimes_new(tally->at_start.duration_ns);
+    if (tally->history)
+        tally_keep_history(tally);
 }
 
 static RecordingFacts facts_so_far(const Tally *tally)
@@ -68,6 +114,7 @@ static RecordingFacts facts_so_far(const Tally *tally)
     facts.ticks_late -= start->ticks_late;
     facts.calls_cut -= start->calls_cut;
     facts.cpu_wait_ns = tally->cpu_wait_ns;
+    facts.left_out_ns = MAX(tally->watched_ns - tally->kept_ns, 0);
     return facts;
 }
 
@@ -96,5 +143,11 @@ Profile *tally_profile(Tally *tally)
         profile_add(profile, naming_stack(naming, row->path), &row->labels, row->ticks,
                     row->wall_ns);
     }
+    g_autofree char *options = filter_describe(tally->filter);
+    profile_add_filter(profile, options);
+    stall_finder_fill(tally->stalls, profile, naming, tally->at_start.duration_ns);
+    lifetimes_fill(tally->lifetimes, profile);
+    if (tally->history)
+        history_fill(tally->history, profile, naming);
     return profile;
 }

@@ -11,6 +11,9 @@ Tally *tally_new(Tracker *tracker, const Filter *filter);
 void tally_free(Tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 
+/* Makes its profiles say when their time was spent. Call it before any time is counted. */
+void tally_keep_history(Tally *tally);
+
 bool tally_is_empty(const Tally *tally);
 /* The profile so far. */
 Profile *tally_profile(Tally *tally);

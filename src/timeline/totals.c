@@ -14,19 +14,19 @@ struct Totals {
     bool has_folded;
 };
 
-static unsigned row_hash(const void *item)
+unsigned row_hash(const void *item)
 {
     const Row *row = item;
     return hash_add(labels_hash(&row->labels), row->path->hash);
 }
 
-static gboolean row_equal(const void *first, const void *second)
+gboolean row_equal(const void *first, const void *second)
 {
     const Row *a = first, *b = second;
     return a->path == b->path && labels_identical(&a->labels, &b->labels);
 }
 
-static void row_free(void *item)
+void row_free(void *item)
 {
     Row *row = item;
     call_path_unref(row->path);

@@ -12,6 +12,11 @@ typedef struct {
     int64_t ticks, wall_ns;
 } Row;
 
+/* For a set of Rows that hold their paths and labels. */
+unsigned row_hash(const void *item);
+gboolean row_equal(const void *first, const void *second);
+void row_free(void *item);
+
 typedef struct {
     size_t fold_step; /* it folds after so many new rows, or so many exits */
     size_t most_rows; /* it takes no new brief stack once a fold leaves so many */

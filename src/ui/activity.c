@@ -1,30 +1,39 @@
 #include "ui/activity.h"
 
+#include "analysis/callers.h"
 #include "analysis/ranking.h"
+#include "report/phrases.h"
 
-static int64_t awake_ns(const Group *time)
+/* The time of threads that are not idle. */
+static int64_t notable_ns(const Group *place, const Activity *activity)
 {
-    return time->wall_ns - time->state_ns[STATE_SLEEPING];
+    int64_t wall_ns = 0;
+    for (guint i = 0; i < place->samples->len; i++) {
+        const Sample *sample = place->samples->pdata[i];
+        wall_ns += g_hash_table_contains(activity->idle, sample) ? 0 : sample->wall_ns;
+    }
+    return wall_ns;
 }
 
-static int compare_times(const Group *a, const Group *b, int order)
+static int compare_places(const void *left, const void *right, void *activity)
 {
+    int order = ((const Activity *)activity)->order;
+    const Group *a = *(Group *const *)left, *b = *(Group *const *)right;
     return (order < STATE_COUNT ? compare_falling(a->state_ns[order], b->state_ns[order]) : 0)
-               ?: compare_falling(awake_ns(a), awake_ns(b));
+               ?: compare_falling(notable_ns(a, activity), notable_ns(b, activity))
+                      ?: compare_falling(a->wall_ns, b->wall_ns);
 }
 
-static int compare_places(const void *a, const void *b, void *order)
-{
-    return compare_times(*(Group *const *)a, *(Group *const *)b, GPOINTER_TO_INT(order));
-}
-
+/* The sort is stable, so sets that tie stay in the order of their interest. */
 static int compare_sets(const void *left, const void *right, void *data)
 {
     const ThreadSet *a = *(ThreadSet *const *)left, *b = *(ThreadSet *const *)right;
     int order = GPOINTER_TO_INT(data);
-    return (order == ORDER_TID    ? 0
-            : order == ORDER_NAME ? g_ascii_strcasecmp(a->name, b->name)
-                                  : compare_times(a->time, b->time, order))
+    if (order == ORDER_INTEREST)
+        return a->idle - b->idle;
+    if (order < STATE_COUNT)
+        return compare_falling(a->time->state_ns[order], b->time->state_ns[order]);
+    return (order == ORDER_NAME ? g_ascii_strcasecmp(a->name, b->name) : 0)
                ?: a->time->heaviest->labels.tid - b->time->heaviest->labels.tid;
 }
 
@@ -50,15 +59,23 @@ static GPtrArray *find_sets(const Profile *profile, const ActivityChoice *choice
 
 Activity *activity_new(const Profile *profile, const GPtrArray *live, const ActivityChoice *choice)
 {
-    Activity activity = {profile, g_ptr_array_new(), find_sets(profile, choice),
-                         g_hash_table_new(NULL, NULL), choice->order};
+    Activity activity = {profile,
+                         g_ptr_array_new(),
+                         find_sets(profile, choice),
+                         g_hash_table_new(NULL, NULL),
+                         g_hash_table_new(NULL, NULL),
+                         choice->order};
     GPtrArray *sets = activity.sets;
-    while (choice->hide_idle && sets->len && ((ThreadSet *)sets->pdata[sets->len - 1])->idle)
-        g_ptr_array_remove_index(sets, sets->len - 1);
+    for (guint i = sets->len; choice->hide_idle && i--;)
+        if (((ThreadSet *)sets->pdata[i])->idle)
+            g_ptr_array_remove_index(sets, i);
     g_ptr_array_sort_with_data(sets, compare_sets, GINT_TO_POINTER(choice->order));
-    for (guint i = 0; i < sets->len; i++)
-        g_ptr_array_extend(activity.samples, ((ThreadSet *)sets->pdata[i])->time->samples, NULL,
-                           NULL);
+    for (guint i = 0; i < sets->len; i++) {
+        const ThreadSet *set = sets->pdata[i];
+        g_ptr_array_extend(activity.samples, set->time->samples, NULL, NULL);
+        for (guint j = 0; set->idle && j < set->time->samples->len; j++)
+            g_hash_table_add(activity.idle, set->time->samples->pdata[j]);
+    }
     for (guint i = 0; i < live->len; i++) {
         TrackedThread *thread = live->pdata[i];
         g_hash_table_insert(activity.live, GINT_TO_POINTER(thread->labels.tid), &thread->labels);
@@ -71,6 +88,7 @@ void activity_free(Activity *activity)
     g_ptr_array_unref(activity->samples);
     g_ptr_array_unref(activity->sets);
     g_hash_table_unref(activity->live);
+    g_hash_table_unref(activity->idle);
     g_free(activity);
 }
 
@@ -85,16 +103,15 @@ const Labels *activity_now(const Activity *activity, const ThreadSet *set)
     return now;
 }
 
-static GroupKey key_place_and_wait(const Sample *sample)
-{
-    GroupKey key = key_place(sample);
-    key.parts[0] += (uintptr_t)sample->labels.wait * STATE_COUNT;
-    return key;
-}
-
 GPtrArray *activity_places(const Activity *activity)
 {
-    GPtrArray *places = samples_group(activity->samples, key_place_and_wait);
-    g_ptr_array_sort_with_data(places, compare_places, GINT_TO_POINTER(activity->order));
+    g_autoptr(GPtrArray) waits = samples_group(activity->samples, key_wait);
+    GPtrArray *places = g_ptr_array_new_with_free_func(group_free);
+    for (guint i = 0; i < waits->len; i++) {
+        const Group *wait = waits->pdata[i];
+        int64_t least_ns = MIN(wait->wall_ns, activity->profile->facts.duration_ns) / 10;
+        g_ptr_array_extend_and_steal(places, samples_places(wait->samples, key_line, least_ns));
+    }
+    g_ptr_array_sort_with_data(places, compare_places, (void *)activity);
     return places;
 }

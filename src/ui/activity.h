@@ -8,6 +8,7 @@
 enum {
     ORDER_NAME = STATE_COUNT,
     ORDER_TID,
+    ORDER_INTEREST, /* the summary's, with idle threads last */
     ORDER_COUNT,
 };
 
@@ -23,6 +24,7 @@ typedef struct {
     GPtrArray *samples; /* those of the chosen threads */
     GPtrArray *sets;    /* in the chosen order */
     GHashTable *live;   /* the Labels of each thread now, by id */
+    GHashTable *idle;   /* a set of the idle threads' samples */
     int order;
 } Activity;
 

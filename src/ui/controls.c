@@ -15,7 +15,7 @@ Controls *controls_new(const char *file)
     Controls *controls = g_new0(Controls, 1);
     controls->search = g_string_new(NULL);
     controls->file = g_string_new(file);
-    controls->choice.search = "";
+    controls->choice = (ActivityChoice){.order = ORDER_INTEREST, .search = ""};
     return controls;
 }
 

@@ -2,6 +2,7 @@
 
 #include "analysis/ranking.h"
 #include "base/text.h"
+#include "report/phrases.h"
 #include "ui/styled.h"
 #include "ui/tables.h"
 
@@ -30,15 +31,9 @@ static const char help[] =
             "R  RUN     on a CPU, or waiting for one\n"
             "S  SLEEP   blocked on a lock, a socket, a timer or the like\n"
             "D  UNINT   uninterruptible: mostly disk or network file I/O\n"
-            "T  STOP    stopped by a signal or a debugger\n";
-
-static int count_lines(const char *text)
-{
-    int count = 0;
-    for (; (text = strchr(text, '\n')); text++)
-        count++;
-    return count;
-}
+            "T  STOP    stopped by a signal or a debugger\n"
+            "   QUEUE   the part of RUN that waits for a CPU: queued, or throttled by a quota\n"
+            "In a bar, # is running, k in the kernel, q queued and t throttled.\n";
 
 static const char *skip_lines(const char *text, int count)
 {
@@ -55,6 +50,8 @@ static void append_title(GString *text, const Scene *scene, const ActivityChoice
     g_string_append_printf(text, PLAIN "%u thread%s, last %s", scene->live->len,
                            scene->live->len == 1 ? "" : "s",
                            text_duration(scene->profile->facts.duration_ns).text);
+    if (scene->profile->facts.left_out_ns)
+        g_string_append_printf(text, STRONG "  shares of %s", scene->profile->filter);
     if (*choice->search)
         g_string_append_printf(text, STRONG "  filter: %s", choice->search);
     g_string_append(text, choice->hide_idle ? STRONG "  idle hidden\n" : "\n");
@@ -62,13 +59,20 @@ static void append_title(GString *text, const Scene *scene, const ActivityChoice
 
 static void append_states(GString *text, const Activity *activity)
 {
-    g_autoptr(GPtrArray) everything = samples_group(activity->samples, key_none);
-    const Group *all = everything->len ? everything->pdata[0] : &(Group){0};
+    Group all = samples_times(activity->samples);
     for (ThreadState state = 0; state < STATE_COUNT; state++)
         g_string_append_printf(text, "%s%c%s " PLAIN "%.1f%%", state ? "  " : "",
                                style_of_state(state), state_name(state),
-                               percent_of(all->state_ns[state], all->wall_ns));
-    g_string_append(text, "\n\n");
+                               percent_of(all.state_ns[state], all.wall_ns));
+    g_string_append_c(text, '\n');
+    int64_t running_ns = all.state_ns[STATE_RUNNING];
+    for (RunMode mode = MODE_USER; all.mode_ns[MODE_UNKNOWN] < running_ns && mode < MODE_COUNT;
+         mode++)
+        g_string_append_printf(
+            text, "%s%c%s " PLAIN "%.1f%%",
+            mode > MODE_USER ? "  " : "of running: ", style_of_state(STATE_RUNNING),
+            mode_name(mode), percent_of(all.mode_ns[mode], running_ns));
+    g_string_append_c(text, '\n');
 }
 
 static void append_more(GString *text, int count)
@@ -104,7 +108,7 @@ static void append_threads(const Sheet *sheet, Controls *controls, int room)
 static void append_scrolled(GString *text, Controls *controls, const char *lines, int room)
 {
     controls->page = MAX(room, 1);
-    controls->first_line = MAX(MIN(controls->first_line, count_lines(lines) - room), 0);
+    controls->first_line = MAX(MIN(controls->first_line, phrase_count_lines(lines) - room), 0);
     g_string_append(text, skip_lines(lines, controls->first_line));
 }
 
@@ -156,7 +160,7 @@ char *screen_for_terminal(Controls *controls, const Scene *scene, ScreenSize siz
 
     int above_footer = controls->prompt ? size.height - 1 : MAX(size.height - 1, 1);
     g_string_truncate(text, skip_lines(text->str, above_footer) - text->str);
-    for (int line = count_lines(text->str); line < above_footer; line++)
+    for (int line = phrase_count_lines(text->str); line < above_footer; line++)
         g_string_append_c(text, '\n');
     append_footer(text, controls);
     return g_string_free(text, FALSE);
@@ -164,7 +168,7 @@ char *screen_for_terminal(Controls *controls, const Scene *scene, ScreenSize siz
 
 char *screen_for_log(const Scene *scene)
 {
-    const ActivityChoice choice = {.order = STATE_RUNNING, .search = ""};
+    const ActivityChoice choice = {.order = ORDER_INTEREST, .search = ""};
     g_autoptr(Activity) activity = activity_new(scene->profile, scene->live, &choice);
     GString *text = g_string_new(NULL);
     Sheet sheet = {text, LOG_WIDTH, activity};

@@ -1,9 +1,10 @@
 #include "ui/tables.h"
 
-#include "analysis/place.h"
+#include "analysis/callers.h"
 #include "analysis/ranking.h"
 #include "base/text.h"
 #include "report/phrases.h"
+#include "report/place_names.h"
 #include "ui/styled.h"
 
 #include <string.h>
@@ -41,10 +42,37 @@ static void append_doing(GString *text, const Labels *labels, int columns)
     g_autofree char *wait = phrase_wait(labels);
     g_string_append_printf(text, "%c%c ", style_of_state(labels->state),
                            looks[labels->state].letter);
-    if (columns)
-        styled_append_cell(text, wait, columns - 2);
-    else
+    if (!columns) {
         g_string_append(text, wait);
+        return;
+    }
+    /* Paths and addresses differ most at their ends. */
+    g_autofree char *shortened = phrase_shortened(wait, columns - 2);
+    styled_append_cell(text, names_a_wait(labels) ? shortened : wait, columns - 2);
+}
+
+static void append_share(GString *text, ThreadState state, int64_t ns, int64_t whole_ns)
+{
+    if (ns)
+        g_string_append_printf(text, "%c%6.1f", style_of_state(state), percent_of(ns, whole_ns));
+    else
+        g_string_append(text, FAINT "     -");
+}
+
+static void append_bar(GString *text, const Group *row, int64_t whole_ns)
+{
+    static const char mode_marks[MODE_COUNT] = {'#', '#', 'k', 'q', 't'};
+    int64_t sum_ns = 0;
+    int drawn = 0;
+    /* Running time comes first, by its modes. */
+    for (int part = 0; part < MODE_COUNT + STATE_COUNT - 1; part++) {
+        ThreadState state = MAX(part - MODE_COUNT + 1, STATE_RUNNING);
+        sum_ns += state ? row->state_ns[state] : row->mode_ns[part];
+        g_string_append_c(text, style_of_state(state));
+        for (; drawn + 0.5 < percent_of(sum_ns, whole_ns) * BAR_COLUMNS / 100; drawn++)
+            g_string_append_c(text, state ? looks[state].mark : mode_marks[part]);
+    }
+    g_string_append_printf(text, "%*s", BAR_COLUMNS - drawn + 2, "");
 }
 
 static void append_shares(const Sheet *sheet, const ThreadSet *set)
@@ -52,33 +80,28 @@ static void append_shares(const Sheet *sheet, const ThreadSet *set)
     const Group *row = set->time;
     int64_t window_ns = sheet->activity->profile->facts.duration_ns;
     int64_t whole_ns = MAX(row->wall_ns, window_ns * MAX(set->threads, 1));
-    for (ThreadState state = 0; state < STATE_COUNT; state++) {
-        if (row->state_ns[state])
-            g_string_append_printf(sheet->text, "%c%6.1f", style_of_state(state),
-                                   percent_of(row->state_ns[state], whole_ns));
-        else
-            g_string_append(sheet->text, FAINT "     -");
-    }
+    for (ThreadState state = 0; state < STATE_COUNT; state++)
+        append_share(sheet->text, state, row->state_ns[state], whole_ns);
+    append_share(sheet->text, STATE_RUNNING,
+                 row->mode_ns[MODE_QUEUED] + row->mode_ns[MODE_THROTTLED], whole_ns);
     g_string_append(sheet->text, "  ");
-    if (sheet->width < WIDE_SCREEN)
-        return;
-    int64_t sum_ns = 0;
-    int drawn = 0;
-    for (ThreadState state = 0; state < STATE_COUNT; state++) {
-        sum_ns += row->state_ns[state];
-        g_string_append_c(sheet->text, style_of_state(state));
-        for (; drawn + 0.5 < percent_of(sum_ns, whole_ns) * BAR_COLUMNS / 100; drawn++)
-            g_string_append_c(sheet->text, looks[state].mark);
-    }
-    g_string_append_printf(sheet->text, "%*s", BAR_COLUMNS - drawn + 2, "");
+    if (sheet->width >= WIDE_SCREEN)
+        append_bar(sheet->text, row, whole_ns);
+}
+
+static void append_place(GString *text, const Group *place, const GPtrArray *shown)
+{
+    g_autofree char *words = name_place_among(place, shown);
+    g_string_append_printf(text, PLAIN "%s", words);
 }
 
 static int doing_columns(const Sheet *sheet)
 {
-    return sheet->width < WIDE_SCREEN ? 0 : (sheet->width - 63) / 2;
+    return sheet->width < WIDE_SCREEN ? 0 : (sheet->width - 69) / 2;
 }
 
-static void append_thread(const Sheet *sheet, const ThreadSet *set)
+static void append_thread(const Sheet *sheet, const ThreadSet *set, const Group *place,
+                          const GPtrArray *shown)
 {
     GString *text = sheet->text;
     const Labels *now = activity_now(sheet->activity, set);
@@ -94,11 +117,8 @@ static void append_thread(const Sheet *sheet, const ThreadSet *set)
         append_doing(text, now, columns);
     else
         g_string_append_printf(text, FAINT "%-*s", columns, "  exited");
-    if (columns) {
-        g_autoptr(GPtrArray) places = samples_group(set->time->samples, key_place);
-        g_string_append(text, "  ");
-        append_line(text, stack_place(((Group *)places->pdata[0])->heaviest->stack));
-    }
+    g_string_append(text, "  ");
+    append_place(text, place, shown);
     g_string_append_c(text, '\n');
 }
 
@@ -117,15 +137,22 @@ void table_of_threads(const Sheet *sheet, int first, int rows, const ThreadSet *
     append_heading(text, "THREAD", -NAME_COLUMNS, order == ORDER_NAME);
     for (int state = 0; state < STATE_COUNT; state++)
         append_heading(text, looks[state].heading, 6, order == state);
+    append_heading(text, "QUEUE", 6, false);
     if (sheet->width < WIDE_SCREEN)
         g_string_append(text, "  NOW\n");
     else
         g_string_append_printf(text, "  %-*s  %-*s  MOSTLY AT\n", BAR_COLUMNS, "% OF TIME",
                                doing_columns(sheet), "NOW");
+    g_autoptr(GPtrArray) shown = g_ptr_array_new_with_free_func(group_free);
+    for (int i = first; i < first + rows; i++) {
+        const Group *time = ((const ThreadSet *)sheet->activity->sets->pdata[i])->time;
+        g_autoptr(GPtrArray) places = samples_places(time->samples, key_line, time->wall_ns / 10);
+        g_ptr_array_add(shown, g_ptr_array_steal_index(places, 0));
+    }
     for (int i = first; i < first + rows; i++) {
         const ThreadSet *set = sheet->activity->sets->pdata[i];
         g_string_append(text, set == selected ? SELECTED : "");
-        append_thread(sheet, set);
+        append_thread(sheet, set, shown->pdata[i - first], shown);
     }
 }
 
@@ -141,12 +168,13 @@ void table_of_places(const Sheet *sheet, int rows)
     int64_t wall_ns = samples_wall_ns(sheet->activity->samples);
     g_autoptr(GPtrArray) places = activity_places(sheet->activity);
     g_string_append_printf(sheet->text, HEADING "    TIME  SHARE  %-*s  PLACE\n", columns, "DOING");
-    for (int i = 0; i < MIN(rows, (int)places->len); i++) {
+    g_ptr_array_set_size(places, CLAMP(rows, 0, (int)places->len));
+    for (guint i = 0; i < places->len; i++) {
         const Group *place = places->pdata[i];
         append_time(sheet->text, place->wall_ns, wall_ns);
         append_doing(sheet->text, &place->heaviest->labels, columns);
         g_string_append(sheet->text, "  ");
-        append_line(sheet->text, stack_place(place->heaviest->stack));
+        append_place(sheet->text, place, places);
         g_string_append_c(sheet->text, '\n');
     }
 }
@@ -156,8 +184,10 @@ void table_of_functions(const Sheet *sheet, int rows, bool by_total)
     const GPtrArray *samples = sheet->activity->samples;
     int64_t wall_ns = samples_wall_ns(samples);
     g_autoptr(GArray) times = rank_functions(sheet->activity->profile, samples);
-    if (by_total)
+    if (by_total) {
+        rank_drop_shared(times, samples);
         rank_by_total(times);
+    }
     g_string_append(sheet->text, HEADING);
     append_heading(sheet->text, "SELF", 15, !by_total);
     append_heading(sheet->text, "TOTAL", 17, by_total);
@@ -167,7 +197,8 @@ void table_of_functions(const Sheet *sheet, int rows, bool by_total)
         append_time(sheet->text, time->self_ns, wall_ns);
         append_time(sheet->text, time->total_ns, wall_ns);
         append_line(sheet->text, &(Line){.function = time->function});
-        g_string_append_c(sheet->text, '\n');
+        g_autofree char *modes = phrase_function_modes(time, by_total);
+        g_string_append_printf(sheet->text, "%s\n", modes);
     }
 }
 

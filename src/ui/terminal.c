@@ -20,6 +20,7 @@ enum {
 struct Terminal {
     FILE *device;   /* the controlling terminal: standard input may be a launched program's */
     SCREEN *screen; /* NULL until it is first taken */
+    bool is_known;  /* to the system's terminfo, which a bare container lacks */
     attr_t styles[STYLE_END];
 };
 
@@ -64,11 +65,29 @@ static void choose_styles(Terminal *terminal)
     }
 }
 
-static bool can_move_cursor(void)
+/* ncurses takes a whole description from TERMINFO. A launched program must not inherit that.
+ * Returns the value that it had. */
+static char *swap_terminfo(const char *value)
+{
+    char *former = g_strdup(g_getenv("TERMINFO"));
+    if (value)
+        g_setenv("TERMINFO", value, TRUE);
+    else
+        g_unsetenv("TERMINFO");
+    return former;
+}
+
+/* Sets *is_known to whether the system describes this terminal. One that it does not is taken to be
+ * like any of today's. */
+static bool can_move_cursor(bool *is_known)
 {
     int status;
-    if (!isatty(STDOUT_FILENO) || setupterm(NULL, STDOUT_FILENO, &status) == ERR)
+    const char *name = g_getenv("TERM");
+    if (!isatty(STDOUT_FILENO) || !name || !*name)
         return false;
+    *is_known = setupterm(NULL, STDOUT_FILENO, &status) != ERR;
+    if (!*is_known)
+        return status <= 0 && strcmp(name, "dumb") != 0;
     bool can = cursor_address != NULL;
     del_curterm(cur_term);
     return can;
@@ -76,12 +95,11 @@ static bool can_move_cursor(void)
 
 Terminal *terminal_open(void)
 {
-    FILE *device = can_move_cursor() ? fopen("/dev/tty", "re") : NULL;
+    bool is_known = false;
+    FILE *device = can_move_cursor(&is_known) ? fopen("/dev/tty", "re") : NULL;
     if (!device)
         return NULL;
-    Terminal *terminal = g_new0(Terminal, 1);
-    terminal->device = device;
-    return terminal;
+    return g_memdup2(&(Terminal){.device = device, .is_known = is_known}, sizeof(Terminal));
 }
 
 void terminal_close(Terminal *terminal)
@@ -92,6 +110,19 @@ void terminal_close(Terminal *terminal)
     g_free(terminal);
 }
 
+static SCREEN *open_screen(const Terminal *terminal)
+{
+    if (terminal->is_known)
+        return newterm(NULL, stdout, terminal->device);
+    static const char description[] =
+#include "screen_terminfo.inc"
+        ;
+    g_autofree char *former = swap_terminfo(description);
+    SCREEN *screen = newterm("screen", stdout, terminal->device);
+    g_free(swap_terminfo(former));
+    return screen;
+}
+
 static void do_nothing(G_GNUC_UNUSED int signal)
 {
 }
@@ -100,7 +131,7 @@ static void start_curses(Terminal *terminal)
 {
     /* Without a handler of ours, ncurses ignores SIGTSTP while it draws, which loses a Ctrl-Z. */
     signal(SIGTSTP, do_nothing);
-    terminal->screen = newterm(NULL, stdout, terminal->device);
+    terminal->screen = open_screen(terminal);
     catch_fatal_signals();
     cbreak();
     noecho();

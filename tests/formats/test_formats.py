@@ -70,7 +70,8 @@ def test_pprof_reads_it_without_the_program(recorded):
     }
     comments = pprof(path, "-comments")
     assert re.search(
-        r"wcprof format: 1\ncommand: .*service 2 1\nticks due: \d+\nticks taken", comments
+        r"wcprof format: 1\ncommand: service\nmethod: .*\nticks due: \d+\nticks taken",
+        comments,
     )
 
 
@@ -218,3 +219,11 @@ def test_speedscope_opens_the_trace(recorded, chromium):
         share = 100 * profile.seconds(name) / profile.seconds(tid=main)
         assert float(rows[name]) == pytest.approx(share, abs=1)
     assert not [warning for warning in warnings if "ts=" in warning or "frame" in warning.lower()]
+
+
+def test_a_trace_stays_within_the_depth_that_perfetto_shows():
+    wcprof("-o", "out.json", "--", build("views/deep.c"))
+    (track,) = slices(Path("out.json").read_text()).values()
+    deepest = max((path for path, _, _ in track if path[-1].startswith("[sleeping")), key=len)
+    assert 500 < len(deepest) <= 512
+    assert {"main", "[frames left out]", "usleep"} <= set(deepest)

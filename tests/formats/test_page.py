@@ -1,42 +1,11 @@
-"""The flame graph page, in a real Chromium."""
+"""The flame graph page, in a real browser."""
 
 import itertools
 import math
-import re
-from pathlib import Path
 
-import pytest
-from selenium.webdriver import ActionChains, Keys
-from support import ROOT, build, wcprof
-from support.browser import Page
-from support.synthetic import SyntheticProfile
-
-READING = dict(state="sleeping", syscall="read", wait="db:5432")
-
-
-def shop():
-    """From left to right: 10 s of app, 20 s of spare-* and 10 s of saver."""
-    profile = SyntheticProfile(comments=["command: shop --open", "note: Mind this."])
-    profile.add("main@m.c:1 walk@w.c:2 walk@w.c:3 leaf@l.c:4", 4.5)
-    profile.add("main@m.c:1 walk@w.c:7", 1.5)
-    profile.add("main@m.c:2 query@q.c:5", 4, **READING)
-    for n in 1, 2:
-        profile.add("rest", 10, state="sleeping", syscall="pause", thread=f"spare-{n}", tid=100 + n)
-    return profile.add("loop leaf", 10, state="uninterruptible", thread="saver", tid=103)
-
-
-@pytest.fixture
-def show(chromium):
-    pages = []
-
-    def open_page(profile, *options):
-        wcprof("report", profile.save(), "-o", "out.html", *options)
-        pages.append(Page(chromium, Path("out.html")))
-        return pages[-1]
-
-    yield open_page
-    for page in pages:
-        page.check()
+from selenium.webdriver import Keys
+from support import ROOT
+from support.synthetic import READING, SyntheticProfile, shop
 
 
 def test_pointing_tells_time_wait_and_source(show):
@@ -72,6 +41,9 @@ def test_search_counts_a_stack_once(show):
     for query, answer in {
         "WALK": "Matched 6.00 s · 15.0%",
         "/^(leaf|walk)$/": "Matched 16.0 s · 40.0%",
+        "/WALK$/i": "Matched 6.00 s · 15.0%",
+        "q.c": "Matched 4.00 s · 10.0%",
+        "w.c:7": "Matched 1.50 s · 3.8%",
         "(": "No match",
         "/(/": "Not a regular expression",
     }.items():
@@ -91,9 +63,8 @@ def test_switches_for_states_and_pools(show):
     page.switch("saver").click()
     assert page.text("#status") == "all · 6.00 s · 100.0%"
     page.switch("sleeping").click()
-    pool = page.switch("spare-*")
-    ActionChains(page.driver, duration=0).move_to_element(pool).perform()
-    pool.find_element("tag name", "button").click()
+    pool = page.row("spare-*")
+    pool.find_element("class name", "only").click()
     assert page.text("#status") == "all · 20.0 s · 100.0%"
     page.find("#no-pools").click()
     assert page.text("#empty") == "No time to show."
@@ -109,16 +80,21 @@ def test_processes_get_a_row_when_thread_names_do_not_tell(show):
     assert [page.point(level, 0.9).split()[0] for level in (1, 2)] == ["db", "io"]
 
 
-def test_a_thread_that_only_started_never_woke(show):
+def test_the_page_opens_on_the_threads_that_matter(show):
     profile = shop().add("start", 0.02, tid=104).add("work", 0.5, thread="spare-1", tid=101)
     for tid in 104, 105, 106:
         profile.add("rest", 10, state="sleeping", syscall="pause", thread="spare-9", tid=tid)
     page = show(profile)
-    assert page.text("#idle-share") == "4 threads that never woke: 56.7% of the time"
-    assert "×" not in page.switch("app").text
-    page.find("#idle-hint-hide").click()
     assert page.text("#status") == "all · 30.5 s · 100.0%"
-    assert not page.find("#idle-hint").is_displayed()
+    notice = "4 threads that never woke, with 56.7% of the time."
+    assert page.text("#idle-notice") == f"Hidden: {notice} Show"
+    page.press("/", "start")
+    assert page.text("#matched") == "No match in what is shown"
+    page.find("#idle-notice button").click()
+    assert page.text("#status") == "all · 70.5 s · 100.0%"
+    assert page.text("#idle-notice") == f"{notice} Hide"
+    page.press("1", "3")
+    assert "with 74.1% of the time" in page.text("#idle-notice")
 
 
 def test_keys_alone_reach_every_frame_either_way_up(show):
@@ -127,7 +103,7 @@ def test_keys_alone_reach_every_frame_either_way_up(show):
     assert page.press(Keys.RIGHT, Keys.UP).startswith("reading from db:5432")
     page.run("navigator.clipboard.writeText = (text) => (window.copied = text)")
     page.press("c")
-    assert page.run("return copied") == "reading from db:5432\nquery  q.c:5\nmain  m.c:2\napp"
+    assert page.run("return copied") == "reading from db:5432\nquery  q.c:5\nmain  m.c:2\napp (100)"
     assert page.press(Keys.DOWN, Keys.ENTER, Keys.RIGHT).startswith("query")
     assert page.press("0", "t", "b", Keys.DOWN * 2) == "sleeping in pause · 20.0 s · 50.0%"
     assert page.press("3", "2", Keys.DOWN * 3) == "walk · 4.50 s · 75.0%"
@@ -141,10 +117,10 @@ def test_a_wait_stands_on_the_blocked_part_of_its_frame(show):
     assert page.colour(2, 0.69) != page.colour(2, 0.71) == page.colour(3, 0.8)
 
 
-def test_long_labels_keep_what_tells_them_apart(chromium):
+def test_long_labels_keep_what_tells_them_apart(browser):
     def shortened(function, label):
         script = (ROOT / "src/formats/page/text.js").read_text()
-        return chromium.execute_script(f"{script} return {function}(arguments[0]).slice(1)", label)
+        return browser.execute_script(f"{script} return {function}(arguments[0]).slice(1)", label)
 
     assert shortened("waitAbbreviations", "writing to /db/wal") == ["/db/wal", "wal"]
     for name, forms in {
@@ -224,8 +200,106 @@ def test_deep_stacks_scroll_and_an_empty_profile_says_so(show):
     assert show(SyntheticProfile()).text("#empty") == "No time to show."
 
 
-def test_a_page_written_while_recording(chromium):
-    wcprof("-o", "out.html", "--", build("reports/service.c"), 2, 0.5)
-    page = Page(chromium, Path("out.html"))
-    assert re.match(r"reading from 127.0.0.1:\d+", page.press("/", "from 127", Keys.ENTER))
-    page.check()
+def test_modes_have_boxes_colours_and_switches(show):
+    profile = SyntheticProfile().add("work", 1, mode="user").add("work", 1, mode="kernel")
+    page = show(profile.add("poll", 1, mode="queued").add("poll", 1, mode="throttled"))
+    places = 0.1, 0.4, 0.6, 0.9
+    assert [page.point(3, across).split(" ·")[0] for across in places[1:]] == [
+        *["running in the kernel", "queued for a CPU", "throttled by its quota"]
+    ]
+    assert len({page.colour(2, across) for across in places}) == 4
+    page.switch("queued").click()
+    assert [page.figure(name) for name in ("running", "user", "queued")] == [
+        *["100.0%", "33.3%", "1.00 s"]
+    ]
+
+
+def test_a_lock_shows_its_holder_and_that_stack(show):
+    held = dict(state="sleeping", syscall="futex", wait="lock", holder="evict")
+    page = show(SyntheticProfile().add("get", 4, holder_stack="main;put;evict", **held))
+    assert page.point(4, 0.5) == "held by evict · 4.00 s · 100.0%"
+    assert page.text("#tooltip").endswith("The holder's stack 100.0% evict put main")
+    page.press("b")
+    assert [page.point(level, 0.5).split()[0] for level in (2, 3, 4)] == ["held", "waiting", "get"]
+
+
+def test_pools_are_the_summarys_and_open_into_threads(show):
+    profile = SyntheticProfile().add("compile", 10, thread="javac", tid=101)
+    profile.add("join", 10, state="sleeping", thread="javac")
+    for n in range(1, 10):
+        profile.add("serve", n / 4.5, thread=f"clerk-{n}", tid=200 + n)
+    page = show(profile)
+    titles = {page.point(1, across).split(" ·")[0] for across in (0.1, 0.5, 0.9)}
+    assert titles == {"javac (100)", "javac (101)", "clerk-* ×9"}
+
+    page.press("/", "clerk-1")
+    assert page.text("#matched") == "Matched 222 ms · 0.7%"
+    assert page.press(Keys.ENTER).startswith("clerk-1 (201)")
+    page.press(Keys.ESCAPE, Keys.ESCAPE, "/", "clerk", Keys.ENTER, Keys.ESCAPE)
+    page.click(1, 0.5)
+    assert page.point(2, 0.1).startswith("clerk-9 (209) · 2.00 s")
+    assert page.figure("clerk-9 (209)") == "2.00 s"
+    page.press("o")
+    assert page.point(2, 0.1).startswith("serve")
+    page.find("#pool-filter").send_keys("203")
+    assert page.text("#pools") == "clerk-* ×9 10.0 s clerk-3 (203) 667 ms"
+
+
+def test_narrow_frames_open_however_many_they_are(show):
+    profile = SyntheticProfile().add("main wide", 4)
+    for n in range(2000):
+        profile.add(f"main f{n}", 0.003)
+    page = show(profile)
+    assert page.point(3, 0.7) == "2,000 narrow frames · 6.00 s · 60.0%"
+    page.click(3, 0.7)
+    assert page.point(2, 0.5) == "2,000 frames of main · 6.00 s · 60.0%"
+    page.click(3, 0.5)
+    assert page.point(3, 0.53).startswith("f")
+    page.click(2, 0.5)
+    assert page.point(3, 0.2).startswith("wide")
+
+
+def test_a_name_of_one_letter_has_a_label(show):
+    script = "return new Set(arguments[0].getContext('2d').getImageData(...arguments[1]).data).size"
+    page = show(SyntheticProfile().add("f", 1))
+    canvas = page.find("#canvas")
+    assert page.run(script, canvas, [2, canvas.rect["height"] - 58, 30, 14]) > 8
+
+
+def test_enter_goes_to_the_heaviest_match_and_shares_follow_the_zoom(show):
+    profile = SyntheticProfile().add("small hit", 3).add("small miss", 1)
+    for n in range(3):
+        profile.add(f"big part{n} hit", 2)
+    page = show(profile)
+    assert page.press("/", "hit", Keys.ENTER) == "hit · 3.00 s · 30.0%"
+    page.click(2, 0.5)
+    assert page.text("#matched") == "Matched 3.00 s · 75.0% of the zoom"
+
+
+def test_the_side_panel_follows_the_filters(show):
+    page = show(shop())
+    page.switch("spare-*").click()
+    assert [page.figure(name) for name in ("running", "sleeping")] == ["30.0%", "20.0%"]
+    page.press("2")
+    assert [page.figure(name) for name in ("running", "app")] == ["37.5%", "6.00 s"]
+
+
+def test_a_comparison_survives_a_new_name_and_finds_what_is_gone(show):
+    base = SyntheticProfile(duration=1, comments=["whole runs: 1"])
+    now = SyntheticProfile(duration=2.5, comments=["whole runs: 1"])
+    old, new = (dict(process=name, thread=name) for name in ("app-v1", "shop-v2"))
+    base.add("main fetch", 0.5, **old).add("main same", 0.3, **old).add("main legacy", 0.2, **old)
+    now.add("main fetch", 2, **new).add("main same", 0.3, **new)
+    page = show(now, "--diff", base.save("base.prof"))
+    assert page.text("#comparison-notice").endswith(
+        "The base ran for 1.00 s, and this run for 2.50 s. Times are compared as they are. "
+        "1 function is gone."
+    )
+    page.point(3, 0.1)
+    assert "500 ms → 2.00 s Change +1.50 s · +300.0%" in page.text("#tooltip")
+    page.point(3, 0.95)
+    assert "300 ms → 300 ms" in page.text("#tooltip")
+    assert page.text("#gone button") == "legacy 200 ms"
+    page.press("/", "legacy")
+    assert page.text("#matched") == "Matched 200 ms → 0 s · −200 ms · gone"
+    assert page.press(Keys.ENTER).startswith("legacy · 200 ms")

@@ -1,17 +1,19 @@
-/* A pprof message, not compressed: it is refused, or every format can be written from it. */
+/* A pprof or gperftools profile, not compressed: it is refused, or every format can be written from
+ * it. */
 #include "fuzz.h"
 
 #include "analysis/diff.h"
 #include "formats/formats.h"
 #include "formats/html.h"
 #include "formats/pprof.h"
+#include "formats/read.h"
 
 #include <stdlib.h>
 
 static void write_formats(const Profile *profile, const Profile *base)
 {
     FILE *out = fopen("/dev/null", "we");
-    for (Split split = SPLIT_NONE; split <= SPLIT_WAIT; split++) {
+    for (Split split = SPLIT_NONE; split < SPLIT_COUNT; split++) {
         text_write(&(View){profile, NULL, split}, out);
         folded_write(&(View){profile, base, split}, out);
     }
@@ -25,11 +27,11 @@ static void write_formats(const Profile *profile, const Profile *base)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(Profile) once = profile_new(), twice = profile_new();
-    if (!pprof_decode(once, data, size, &(Filter){0}, NULL))
+    if (!profile_decode(once, data, size, NULL, NULL))
         return 0;
-    if (!pprof_decode(twice, data, size, &(Filter){0}, NULL))
+    if (!profile_decode(twice, data, size, NULL, NULL))
         abort();
-    bool merged = pprof_decode(twice, data, size, &(Filter){0}, NULL);
-    write_formats(once, merged && diff_scale_base(twice, once, NULL) ? twice : NULL);
+    bool merged = profile_decode(twice, data, size, NULL, NULL);
+    write_formats(once, merged && diff_prepare_base(twice, once, SCALE_AUTO, NULL) ? twice : NULL);
     return 0;
 }

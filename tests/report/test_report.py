@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ROOT, Profile, wcprof
+from support import ROOT, Profile, build, wcprof
 from support.paths import CACHE
 from support.synthetic import SyntheticProfile
 
@@ -73,6 +73,7 @@ def test_filters():
     "by, titles",
     [
         ("thread", ["saver (thread 101)", "app (thread 100)"]),
+        ("process", ["app (process 100)"]),
         (" State", ["uninterruptible", "running", "sleeping"]),
         ("wait", ["uninterruptible", "running", "reading from db:5432"]),
     ],
@@ -81,7 +82,10 @@ def test_split(by, titles):
     path = usual().save()
     sections = report(path, "--by", by).split("\n== ")[1:]
     assert [section.split(": ")[0] for section in sections] == titles
-    assert table(sections[0], "Functions by self time") == {"save": "10.0 s 100.0% 10.0 s 100.0%"}
+    share = 50.0 if by == "process" else 100.0
+    assert (
+        table(sections[0], "Functions by self time")["save"] == f"10.0 s {share}% 10.0 s {share}%"
+    )
     assert {stack.split(";")[0] for stack in folded(path, "--by", by)} == set(titles)
 
 
@@ -111,16 +115,117 @@ def test_a_base_is_scaled_to_equal_duration():
     now = SyntheticProfile().add("main same", 5).add("main new", 5, **READING).save()
     text = report(now, "--diff", base)
     assert table(text, "Change in self time") == {
-        "new": "+5.00 s 0 5.00 s",
-        "gone": "-5.00 s 5.00 s 0",
+        "new": "+5.00 s new 0 5.00 s",
+        "gone": "-5.00 s gone 5.00 s 0",
     }
+    assert "The base covers 2.00 s, and this profile 10.0 s. Its times are multiplied by 5" in text
     assert "main" not in table(text, "Change in total time")
-    assert table(text, "Change in time by state")["running"] == "-5.00 s 10.0 s 5.00 s"
+    assert table(text, "Change in time by state")["running"] == "-5.00 s -50% 10.0 s 5.00 s"
     assert sorted(report(now, "--diff", base, "--format", "folded").splitlines()) == [
         "main;gone 5000000 0",
         "main;new 0 5000000",
         "main;same 5000000 5000000",
     ]
+
+
+def test_two_whole_runs_are_compared_as_they_are():
+    for name, ms in ("old.prof", 100), ("new.prof", 400):
+        wcprof("-o", name, "--", build("reports/fetcher.c"), ms)
+    old, new = Profile("old.prof"), Profile("new.prof")
+
+    def fetch(*options):
+        rows = report("new.prof", "--diff", "old.prof", "--format", "folded", *options).splitlines()
+        times = [row.split()[-2:] for row in rows if ";fetch;" in row]
+        return [sum(int(pair[side]) for pair in times) / 1e6 for side in (0, 1)]
+
+    as_they_are = [old.seconds("fetch"), new.seconds("fetch")]
+    assert fetch() == fetch("--scale", " None") == pytest.approx(as_they_are, abs=1e-4)
+    scaled = as_they_are[0] * new.duration / old.duration
+    assert fetch("--scale", "duration")[0] == pytest.approx(scaled, abs=1e-4)
+    text = report("new.prof", "--diff", "old.prof")
+    assert re.search(r"The base ran for \S+ m?s, and this run for \S+ m?s. Times .* as they", text)
+
+
+def test_a_run_that_was_cut_short_is_a_window():
+    wcprof("-o", "cut.prof", "-d", "100ms", "--", build("reports/fetcher.c"), 600)
+    assert "whole runs: 0" in Profile("cut.prof").comments
+
+
+def test_focus_and_ignore_take_functions_or_files():
+    path = usual().save()
+    assert folded(path, "--focus", "^(query|save)$") == {"main;query": 4, "loop;save": 10}
+    assert folded(path, "--focus", "main", "--ignore", r"l\.c$") == {"main;query": 4}
+
+
+def test_a_filter_says_what_its_shares_are_of_and_the_file_remembers():
+    report(usual().save(), "--state", "running", "-o", "part.prof")
+    text = report("part.prof", "--thread", "app")
+    assert "--state running --thread app keeps 30% of the time (6.00 s of 20.0 s)" in text
+    assert "app (thread 100), of the 6.00 s kept: 100% running" in text
+
+
+def test_frames_that_lead_to_everything_stay_out_of_the_totals():
+    profile = SyntheticProfile()
+    profile.add("_start libc.so.6!__libc_start_main main run parse", 3)
+    profile.add("libc.so.6!clone3 libc.so.6!start_thread run save libc.so.6!fsync", 1, tid=101)
+    totals = table(report(profile.save()), "Functions by total time")
+    assert set(totals) == {"main", "parse", "save", "fsync"}
+
+
+def with_modes():
+    profile = SyntheticProfile()
+    for mode, seconds in dict(user=1, kernel=2, queued=3, throttled=4).items():
+        profile.add("main work" if seconds < 3 else "main libc.so.6!poll", seconds, mode=mode)
+    return profile.save()
+
+
+def test_running_time_is_split_by_mode():
+    path = with_modes()
+    text = report(path)
+    assert "poll (43% queued, 57% throttled)" in text and "work (67% kernel)" in text
+    assert "30% (3.00 s), queued for a CPU; thread app" in text
+    assert re.findall(r"== (\w+): (\d)", report(path, "--by", "mode")) == [
+        *[("throttled", "4"), ("queued", "3"), ("kernel", "2"), ("user", "1")]
+    ]
+    assert folded(path) == {
+        "main;work": 1,
+        "main;work;[kernel]": 2,
+        "main;poll;[queued]": 3,
+        "main;poll;[throttled]": 4,
+    }
+    assert folded(path, "--state", "Queued") == {"main;poll;[queued]": 3}
+
+
+def test_holders_have_sections_with_their_stacks():
+    profile = usual()
+    for stack, seconds in ("main;flush;evict", 3), ("main;put;evict", 1):
+        held = dict(state="sleeping", syscall="futex", wait="cache_lock", holder="evict")
+        profile.add("worker get", seconds, holder_stack=stack, **held)
+    report(profile.save(), "-o", "again.prof")
+    (section,) = report("again.prof", "--by", "holder").split("\n== ")[1:]
+    assert section.startswith("held by evict: 4.00 s")
+    assert (
+        "75% (3.00 s) of others waiting for cache_lock\n    evict\n    flush\n    main" in section
+    )
+    assert "No thread waited for a lock" in report(usual().save(), "--by", "holder")
+
+
+def test_the_longest_processes_of_a_launched_tree():
+    fetcher = build("reports/fetcher.c")
+    wcprof("-o", "out.prof", "--", "sh", "-c", f"sleep 0.3; '{fetcher}' 600; true")
+    rows = report("out.prof").split("Longest processes\n")[1].split("\n\n")[0]
+    units = {"": 0, "us": 1e-6, "ms": 1e-3, "s": 1}
+    found = {
+        name: (float(start) * units[unit], float(length) * units[other])
+        for start, unit, length, other, name in re.findall(
+            r"([\d.]+) ?(\w*) +([\d.]+) (\w+) +\d+  (\w+)", rows
+        )
+    }
+    profile = Profile("out.prof")
+    assert list(found)[0] == "sh" and found["sh"][1] == pytest.approx(profile.duration, rel=0.1)
+    pid = profile.select("fetch")[0].labels["pid"]
+    assert found["fetcher"][1] == pytest.approx(profile.seconds(pid=pid), rel=0.02)
+    assert found["fetcher"][0] >= found["sleep"][0] + found["sleep"][1] - 0.03
 
 
 def test_folded_joins_equal_stacks_and_keeps_names_in_one_frame():
@@ -203,6 +308,8 @@ REFUSED = {
     "is damaged": lambda: whole()[:-8] + bytes(8),
     "not a pprof profile": lambda: b"main;work 12\n",
     "limit of 256 MB, after decompression": lambda: gzip.compress(bytes(1 << 20)) * 300,
+    "uses the id 0": lambda: changed(lambda m, _: m.function.add()),
+    "go tool pprof -proto": lambda: b"--- contentionz 1 ---\n",
     "joined with cat": lambda: whole() * 2,
     "a string that it does not": lambda: changed(lambda m, _: m.comment.append(-1)),
     "a location or function": lambda: changed(lambda m, _: m.sample[0].location_id.append(99)),
@@ -228,11 +335,15 @@ def test_bad_files_are_refused(reason):
         ("", 2, "name the profiles"),
         ("missing.prof", 1, "cannot read missing.prof: No such file"),
         (".", 1, "cannot read .: Is a directory"),
-        ("in.prof --by colour", 2, "thread, state and wait"),
+        ("in.prof --by colour", 2, "thread, process, state, mode, wait"),
         ("in.prof --format svg", 2, "pprof, gperftools, text, folded, html, trace"),
         ("in.prof -o out.json", 2, "while recording"),
         ("in.prof -o out.prof --diff in.prof", 2, "cannot show --diff; choose among text, folded"),
         ("in.prof -o out.html --by state", 2, "cannot show --by"),
+        ("in.prof --scale none", 2, "needs --diff"),
+        ("in.prof --scale half --diff in.prof", 2, "auto, duration"),
+        ("in.prof --focus (", 2, "--focus takes a regular expression"),
+        ("in.prof --ignore .", 1, "no sample matches --ignore ."),
         ("in.prof --by state --diff in.prof", 2, "cannot be split"),
     ],
 )

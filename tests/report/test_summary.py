@@ -123,5 +123,79 @@ def test_only_files_that_matter_are_said_to_lack_symbols():
     assert "--debuginfod" in lines[-1] and "--debug-dir" in lines[-1]
 
 
+def test_waiting_for_a_cpu_is_no_fault_of_the_place():
+    profile = SyntheticProfile(comments=["method: perf events"])
+    profile.add("main work@w.c:1", 1, mode="user").add("main work@w.c:1", 2, mode="kernel")
+    profile.add("main@m.c:2 libc.so.6!poll", 3, mode="queued")
+    profile.add("main work@w.c:1", 2, mode="throttled").add("main more", 2, mode="throttled")
+    assert summary(profile)[2:] == [
+        "Running time: user 10% (1.00 s), kernel 20% (2.00 s), queued 30% (3.00 s), "
+        "throttled 40% (4.00 s)",
+        "",
+        "app (thread 100): 100% running (20% kernel, 30% queued, 40% throttled)",
+        "    40%  throttled by its quota  several places",
+        "    30%  queued for a CPU        main (m.c:2)",
+        "    20%  running in the kernel   work (w.c:1)",
+        "    10%  running                 work (w.c:1)",
+        "",
+        "Throttled for 40% of the running time: its cgroup's CPU quota is too small.",
+        "Method: perf events",
+    ]
+
+
+def test_who_held_the_lock():
+    profile = with_pool("spare-{}", size=9)
+    for n in range(3):
+        held = dict(wait="cache_lock", holder="evict", thread=f"worker-{n}", tid=n + 1, **IDLE)
+        profile.add("worker get@c.c:3", 3.1, **held)
+    lines = summary(profile)
+    assert lines[3].startswith("worker-* (3 threads)")
+    assert lines[-1] == "worker-* (3 threads) waited 9.30 s for cache_lock while evict held it."
+
+
+WAIT = "wait_event@latch.c:9 libc.so.6!epoll_wait"
+EPOLL = dict(state="sleeping", syscall="epoll_wait")
+
+
+def test_idle_threads_of_one_place_are_apart_if_their_callers_are():
+    profile = SyntheticProfile()
+    for tid in range(1, 7):
+        callers = "run_query take_lock wait_latch" if tid > 4 else "read_command"
+        profile.add(f"main {callers} {WAIT}", 10, tid=tid, **EPOLL)
+    assert [line.split(" at ")[1] for line in summary(profile)[3:]] == [
+        "wait_event (latch.c:9) < wait_latch",
+        "wait_event (latch.c:9) < read_command",
+    ]
+
+
+def test_a_place_is_divided_where_its_callers_part_and_a_scattered_caller_is_named():
+    profile = SyntheticProfile()
+    profile.add(f"main read_command {WAIT}", 3.2, **EPOLL).add(f"main run lock {WAIT}", 2, **EPOLL)
+    profile.add(f"main run rare {WAIT}", 0.1, **EPOLL)
+    profile.add("main run commit flush_log sleep_on@sem.c:3", 2.8, **IDLE)
+    profile.add("main run commit flush_log write_log sync@f.c:4", 1.9, state="uninterruptible")
+    assert [re.sub(r"  +", "|", line.strip()) for line in summary(profile)[4:]] == [
+        "32%|sleeping in epoll_wait|wait_event (latch.c:9) < read_command",
+        "28%|sleeping in futex|sleep_on (sem.c:3)",
+        "20%|sleeping in epoll_wait|wait_event (latch.c:9) < lock",
+        "19%|uninterruptible|sync (f.c:4)",
+        "1.0%|sleeping in epoll_wait|wait_event (latch.c:9) < other callers",
+        "under: 47% flush_log",
+    ]
+
+
+def test_a_place_with_no_name_gets_the_nearest_caller_that_has_one():
+    profile = SyntheticProfile().add("main flush_log app+0x20 app+0x10", 10)
+    assert summary(profile)[3].endswith("at app+0x10 < flush_log")
+
+
+def test_threads_whose_number_is_a_kind_are_no_pool():
+    profile = SyntheticProfile()
+    for tid, name in enumerate(["C1 CompilerThre", "C2 CompilerThre", "G1 Conc#0", "G1 Conc#1"]):
+        profile.add("compile", 10, thread=name, tid=tid + 1)
+    names = {line.split(" (")[0] for line in summary(profile)[3:]}
+    assert names == {"C1 CompilerThre", "C2 CompilerThre", "G1 Conc#*"}
+
+
 def test_an_empty_profile_says_so():
     assert summary(SyntheticProfile())[1:] == ["It holds no samples."]

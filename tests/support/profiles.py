@@ -57,7 +57,7 @@ class Profile:
         self.comments = [text[index] for index in message.comment]
         self.duration = message.duration_nanos / 1e9
         frames = {location.id: self._frames(location) for location in message.location}
-        self.samples = [
+        samples = [
             Sample(
                 [frame for id in sample.location_id for frame in frames[id]],
                 {text[label.key]: text[label.str] or str(label.num) for label in sample.label},
@@ -66,6 +66,8 @@ class Profile:
             )
             for sample in message.sample
         ]
+        self.stalls = [sample for sample in samples if "stall_length" in sample.labels]
+        self.samples = [sample for sample in samples if "stall_length" not in sample.labels]
 
     def _frames(self, location):
         text, message = self.strings, self.message

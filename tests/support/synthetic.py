@@ -68,3 +68,17 @@ class SyntheticProfile:
     def save(self, path="in.prof"):
         Path(path).write_bytes(gzip.compress(self.message.SerializeToString(), compresslevel=1))
         return path
+
+
+READING = dict(state="sleeping", syscall="read", wait="db:5432")
+
+
+def shop():
+    """From left to right: 10 s of app, 20 s of spare-* and 10 s of saver."""
+    profile = SyntheticProfile(comments=["command: shop --open", "note: Mind this."])
+    profile.add("main@m.c:1 walk@w.c:2 walk@w.c:3 leaf@l.c:4", 4.5)
+    profile.add("main@m.c:1 walk@w.c:7", 1.5)
+    profile.add("main@m.c:2 query@q.c:5", 4, **READING)
+    for n in 1, 2:
+        profile.add("rest", 10, state="sleeping", syscall="pause", thread=f"spare-{n}", tid=100 + n)
+    return profile.add("loop leaf", 10, state="uninterruptible", thread="saver", tid=103)

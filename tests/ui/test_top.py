@@ -143,13 +143,15 @@ def top(terminal, crew):
 def test_threads_show_their_states_waits_and_places(top, crew):
     top.shows(rf"^crew \({crew.pid}\)  25 threads, last ")
     top.shows(
-        r"TID THREAD.*\n +\d+ spinner +(100|9\d)\.\d +- +- +- +#+ +R running +crunch  crew.c:"
+        r"TID THREAD.*\n +\d+ spinner +(100|9\d)\.\d +- +- +- +\S+ +[#kq]+ +R .* crunch \(crew.c:"
     )
-    top.shows(r"\d+ reader +- +(100|9\d)\.\d .* S reading from pipe +await_order  crew.c:19")
+    top.shows(r"\d+ reader +- +(100|9\d)\.\d .* S reading from pipe +await_order \(crew.c:19")
     top.shows(r"20x pool-\* .* S sleeping in pause +rest")
-    top.shows(r"PLACE *\n.* 4\.\d%  R running +crunch  crew.c:")
+    top.shows(r"PLACE *\n.*%  R (running|queued).* crunch \(crew.c:")
+    top.shows(r"^of running: user [\d.]+%  kernel [\d.]+%  queued [\d.]+%  throttled ")
     top.press("f").shows(r">SELF.*\n.* 88\.\d% .* 88\.\d%  \w*pause")
-    top.press("f").shows(r">TOTAL.*\n +- +0.0% .* 96\.\d%  ")
+    top.press("f").shows(r">TOTAL.*\n.* 88\.\d%  (rest|\w*pause)")
+    top.loses("clone3|start_thread")
 
     crew.send_signal(signal.SIGSTOP)
     top.shows(r"spinner .* T stopped")
@@ -173,8 +175,25 @@ def test_a_plain_locale_and_no_color_get_plain_output(terminal, crew):
     assert top.output.isascii() and not re.search(rb"\x1b\[3[1-6]m", top.output)
 
 
+def test_it_is_live_where_no_terminfo_is_installed(terminal, crew):
+    top = terminal([WCPROF, "top", "-p", crew.pid], TERM="described-nowhere")
+    top.shows(r"spinner .* crunch")
+    top.press(ENTER).shows("Esc back")
+    assert top.press("q").finish() == 0
+
+
+def test_idle_threads_come_last_and_no_two_places_look_the_same(spawn):
+    program = spawn(build("views/two_waits.c"), ready=True)
+    text = wcprof("top", "-p", program.pid, "-d", "500ms").stdout
+    threads, places = (part.splitlines()[1:] for part in text.split("TID")[-1].split("SHARE"))
+    assert " ticker " in threads[0]
+    assert re.search(r"S sleeping in clock_nanosleep +tick", "".join(places[:4]))
+    waits = [line.split("await ")[1] for line in places if "sleeping in pause" in line]
+    assert sorted(wait.split(" < ")[1] for wait in waits) == ["next_job", "take_lock"]
+
+
 def test_keys_sort_filter_and_fold(top):
-    top.press("s").shows(r">SLEEP.*\n +20x pool")
+    top.press("ss").shows(r">SLEEP.*\n +20x pool")
     top.press("sss").shows(r">THREAD.*\n.*x1b.*\n.* crew .*\n.* pool-")
     top.press("s").shows(r">TID.*\n.* crew .*\n.* reader ")
 
@@ -193,7 +212,8 @@ def test_keys_sort_filter_and_fold(top):
 
 
 def test_enter_shows_a_threads_stacks(top):
-    top.press(DOWN * 3 + UP + ENTER)
+    top.press("s" * 6).shows(">TID")
+    top.press(DOWN * 2 + UP + ENTER)
     top.shows(r"100.0% .* S reading from pipe *\n(.*read.*\n)+ +await_order  crew.c:19 *\n")
     top.loses("spinner")
     top.press(ESCAPE).shows("spinner")

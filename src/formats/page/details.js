@@ -2,7 +2,8 @@
 
 const MOST_SOURCE_LINES = 4;
 const TOOLTIP_GAP = 16;
-const KIND_NAMES = { [CODE]: "Total", [WAIT]: "Waited", [THREAD]: "Thread", [PROCESS]: "Process" };
+const MOST_HOLDER_FRAMES = 12;
+const KIND_NAMES = ["Total", "Time", "Others waited", "Thread", "Threads", "Process"];
 
 /** @param {string} figure @param {(string | Node)[]} what */
 function detail(figure, ...what) {
@@ -28,29 +29,22 @@ function sourceLines(tree, branch) {
   return [...lines].sort((a, b) => b[1] - a[1]);
 }
 
-/** @param {number} ns @param {number} baseNs */
-function change(ns, baseNs) {
-  const sign = ns < baseNs ? "−" : "+";
-  const amount = Math.abs(ns - baseNs);
-  return `${sign}${duration(amount)} · ${baseNs ? sign + percent(amount, baseNs) : "new"}`;
-}
-
 /** @param {Tree} tree @param {Box} box @param {Branch} zoom */
 function timeDetails(tree, box, zoom) {
   const [branch] = box.branches;
-  const size = sumOver(box, (each) => each.size);
+  const size = sum(box.branches, (each) => each.size);
   const kind = branch.parent && box.branches.length === 1 ? kindOf(branch.step) : CODE;
   const rows = [detail(timeAndShare(size, tree.root.size), KIND_NAMES[kind])];
   if (kindOf(branch.step) === CODE && box.branches.length === 1) {
     const own = branch.samples.filter((sample) => tree.endsAt(sample, branch));
-    const ownSize = own.reduce((sum, sample) => sum + tree.sizeOf(sample), 0);
+    const ownSize = sum(own, (sample) => tree.sizeOf(sample));
     rows.push(detail(timeAndShare(ownSize, tree.root.size), "Self"));
   }
-  if (zoom.parent && branch.level > zoom.level)
+  if (zoom !== tree.root && branch.level > zoom.level)
     rows.push(detail(percent(size, zoom.size), "Of the zoom"));
   if (tree.profile.base) {
-    const ns = sumOver(box, (each) => each.ns);
-    const baseNs = sumOver(box, (each) => each.baseNs);
+    const ns = sum(box.branches, (each) => each.ns);
+    const baseNs = sum(box.branches, (each) => each.baseNs);
     rows.push(detail(`${duration(baseNs)} → ${duration(ns)}`, "Base → now"));
     rows.push(detail(change(ns, baseNs), "Change"));
   }
@@ -59,9 +53,9 @@ function timeDetails(tree, box, zoom) {
 
 /** @param {Box} box */
 function stateDetails(box) {
-  const size = sumOver(box, (branch) => branch.size);
+  const size = sum(box.branches, (branch) => branch.size);
   return STATES.flatMap((name, state) => {
-    const part = sumOver(box, (branch) => branch.stateSizes[state]);
+    const part = sum(box.branches, (branch) => branch.stateSizes[state]);
     return part ? [detail(timeAndShare(part, size), swatch(state), name)] : [];
   });
 }
@@ -77,10 +71,35 @@ function sourceDetails(tree, branch) {
   return rows;
 }
 
+/** The holder's heaviest stack, leaf first. @param {Tree} tree @param {Branch} branch */
+function holderDetails(tree, branch) {
+  /** @type {Map<number, number>} */
+  const stacks = new Map();
+  for (const sample of branch.samples)
+    stacks.set(sample.holderStack, (stacks.get(sample.holderStack) ?? 0) + tree.sizeOf(sample));
+  const [[stack, size]] = [...stacks].sort((a, b) => b[1] - a[1]);
+  if (!stack) return [];
+  const frames = tree.profile.strings[stack].split(";").reverse().slice(0, MOST_HOLDER_FRAMES);
+  return [
+    detail(percent(size, branch.size), "The holder's stack"),
+    ...frames.map((name) => element("p", "", element("code", "", name))),
+  ];
+}
+
+/** @param {Tree} tree @param {Branch[]} branches */
+function lastDetails(tree, [branch, ...others]) {
+  if (others.length) return [];
+  const kind = kindOf(branch.step);
+  if (kind === HOLDER) return holderDetails(tree, branch);
+  if (kind === POOL && tree.profile.pools[indexOf(branch.step)].threads.length > 1)
+    return [detail("o, or a second click", "Open or close its threads")];
+  return sourceDetails(tree, branch);
+}
+
 /** @param {Tree} tree @param {Box | undefined} box @param {Branch} zoom */
 function showDetails(tree, box, zoom) {
   const branches = box?.branches ?? [zoom];
-  const size = branches.reduce((sum, branch) => sum + branch.size, 0);
+  const size = sum(branches, (branch) => branch.size);
   const title = tree.title(branches);
   byId("status").textContent = `${title} · ${timeAndShare(size, tree.root.size)}`;
   byId("tooltip").hidden = !box;
@@ -89,7 +108,7 @@ function showDetails(tree, box, zoom) {
     element("h3", "", title),
     element("section", "", ...timeDetails(tree, box, zoom)),
     element("section", "", ...stateDetails(box)),
-    element("section", "", ...(branches.length > 1 ? [] : sourceDetails(tree, branches[0]))),
+    element("section", "", ...lastDetails(tree, branches)),
   );
 }
 

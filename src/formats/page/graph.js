@@ -1,27 +1,32 @@
-// The flame graph on the screen: its zoom, its scrolling, and the frame that is pointed at.
+// The flame graph on the screen: its scrolling, and the frame that is pointed at.
 
-/** @typedef {{tree: Tree, search: Search | undefined, byChange: boolean}} Scene */
+/**
+ * @typedef {object} Scene
+ * @property {Tree} tree
+ * @property {Branch} zoom
+ * @property {Search} [search]
+ * @property {boolean} byChange
+ */
 
 class Graph {
   #view = byId("graph");
   #canvas = /** @type {HTMLCanvasElement} */ (byId("canvas"));
   /** @type {Box[][]} */
   #rows = [];
-  /** @type {number[][]} Each zoom as the steps to it, which outlive a tree. */
-  #zooms = [];
   /** @type {Box | undefined} */
   #chosen;
 
-  /** @param {Scene} scene */
-  constructor(scene) {
+  /** @param {Scene} scene @param {(branches: Branch[]) => void} zoomTo */
+  constructor(scene, zoomTo) {
     this.scene = scene;
-    this.zoom = scene.tree.root;
+    this.zoomTo = zoomTo;
     new ResizeObserver(() => this.#layOut()).observe(this.#view);
     this.#view.onscroll = () => this.paint();
     this.#canvas.onmousemove = (event) => this.#choose(this.#boxUnder(event), event);
     this.#canvas.onmouseleave = () => this.#choose(undefined);
     this.#canvas.onclick = (event) => {
-      this.zoomTo(this.#boxUnder(event)?.branches[0]);
+      const box = this.#boxUnder(event);
+      if (box) zoomTo(box.branches);
       this.#choose(this.#boxUnder(event), event);
     };
   }
@@ -32,65 +37,39 @@ class Graph {
 
   /** @param {Scene} scene */
   show(scene) {
-    const [before, after] = [this.scene.tree.shape, scene.tree.shape];
+    const hasMoved = scene.zoom !== this.scene.zoom;
     this.scene = scene;
-    this.#view.classList.toggle("hanging", after.bottomUp);
-    if (before.bottomUp !== after.bottomUp || before.byThread !== after.byThread) this.resetZoom();
-    else this.#layOut();
-  }
-
-  /** @param {Branch | undefined} branch */
-  zoomTo(branch) {
-    if (!branch || branch === this.zoom) return;
-    const [, ...lineage] = branch.lineage();
-    this.#zooms.push(lineage.map((each) => each.step));
+    this.#view.classList.toggle("hanging", scene.tree.shape.bottomUp);
     this.#layOut();
-    this.#reveal(branch.level);
+    if (hasMoved) this.#reveal(scene.zoom.level);
   }
 
   zoomToChosen() {
-    this.zoomTo(this.chosenBranch);
-    this.#moveTo(this.#rows[this.zoom.level]?.[0]);
-  }
-
-  undoZoom() {
-    this.#zooms.pop();
-    this.#layOut();
-    this.#reveal(this.zoom.level);
-  }
-
-  resetZoom() {
-    this.#zooms = [];
-    this.undoZoom();
+    if (this.#chosen) this.zoomTo(this.#chosen.branches);
+    this.#moveTo(this.#rows[this.scene.zoom.level]?.[0]);
   }
 
   /** To a neighbour in the row. @param {number} by */
   moveAcross(by) {
-    const row = this.#rows[this.chosenBranch?.level ?? this.zoom.level] ?? [];
+    const row = this.#rows[this.chosenBranch?.level ?? this.scene.zoom.level] ?? [];
     this.#moveTo(this.#chosen ? row[row.indexOf(this.#chosen) + by] : row[0]);
   }
 
   /** To the parent or the widest child, whichever lies that way. @param {boolean} up */
   moveAlong(up) {
-    const from = this.chosenBranch;
+    const from = this.#chosen;
     if (!from) return this.moveAcross(0);
-    const boxes =
-      up === this.scene.tree.shape.bottomUp
-        ? this.#rows[from.level - 1]?.filter((box) => box.branches[0] === from.parent)
-        : this.#rows[from.level + 1]?.filter((box) => box.branches[0].parent === from);
-    this.#moveTo(boxes?.sort((a, b) => b.width - a.width)[0]);
+    const level = from.branches[0].level + (up === this.scene.tree.shape.bottomUp ? -1 : 1);
+    /** @param {Box} box */
+    const overlap = (box) =>
+      Math.min(box.x + box.width, from.x + from.width) - Math.max(box.x, from.x);
+    const boxes = this.#rows[level]?.filter((box) => overlap(box) > 1e-6);
+    this.#moveTo(boxes?.sort((a, b) => overlap(b) - overlap(a))[0]);
   }
 
   paint() {
     const { clientWidth: width, clientHeight: height } = this.#view;
-    const canvas = this.#canvas;
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
-    canvas.style.width = `${width}px`;
-    canvas.style.height = `${height}px`;
-    const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-    context.scale(devicePixelRatio, devicePixelRatio);
-    const painter = new Painter(context, this.scene, this.zoom);
+    const painter = new Painter(freshContext(this.#canvas, width, height), this.scene);
     const first = Math.floor(this.#scrolled() / ROW_HEIGHT);
     this.#rows.slice(first, first + height / ROW_HEIGHT + 2).forEach((row, index) => {
       const y = this.#top(first + index);
@@ -100,12 +79,9 @@ class Graph {
   }
 
   #layOut() {
-    const { tree } = this.scene;
-    this.zoom = tree.follow(this.#zooms.at(-1) ?? []);
-    this.#rows = layOut(tree, this.zoom, this.#view.clientWidth);
+    this.#rows = layOut(this.scene.tree, this.scene.zoom, this.#view.clientWidth);
     byId("extent").style.height = `${this.#rows.length * ROW_HEIGHT}px`;
     byId("empty").hidden = this.#rows.length > 0;
-    byId("reset").hidden = this.zoom === tree.root;
     this.#choose(undefined);
     this.paint();
   }
@@ -151,7 +127,7 @@ class Graph {
 
   /** @param {Box | undefined} box @param {{clientX: number, clientY: number}} [point] */
   #choose(box, point) {
-    if (!box || box !== this.#chosen) showDetails(this.scene.tree, box, this.zoom);
+    if (!box || box !== this.#chosen) showDetails(this.scene.tree, box, this.scene.zoom);
     this.#chosen = box;
     this.#placeCursor();
     if (box && point) placeTooltip(point.clientX, point.clientY, this.scene.tree.shape.bottomUp);

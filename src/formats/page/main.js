@@ -1,89 +1,111 @@
-// Ties the controls and the keys to the graph.
-
-/** @param {Profile} profile */
-function describe({ recording, base, pools }) {
-  const threads = new Set([...pools.values()].flatMap((pool) => [...pool.tids])).size;
-  const start = new Date(recording.startUnixNs / 1e6);
-  const facts = [
-    recording.durationNs && `${duration(recording.durationNs)} of wall-clock time`,
-    threads && counted(threads, "thread"),
-    recording.periodNs && `${Math.round(1e9 / recording.periodNs)} Hz`,
-    recording.startUnixNs && start.toLocaleString([], { dateStyle: "medium", timeStyle: "short" }),
-    base && `against ${base.command || "a base"}, scaled to the same duration`,
-  ];
-  document.title = recording.command ? `${recording.command} · wcprof` : "wcprof";
-  byId("command").textContent = byId("command").title = recording.command || "Profile";
-  byId("facts").textContent = facts.filter(Boolean).join(" · ");
-  byId("comparison").hidden = !base;
-  byId("notes").hidden = !recording.notes.length;
-  for (const note of recording.notes) byId("notes").append(element("p", "", note));
-}
-
-/** Offers to hide the threads that never woke, if they crowd the others out.
- * @param {Profile} profile */
-function describeIdle({ samples }) {
-  const idle = samples.filter((sample) => sample.idle && sample.ns);
-  const count = new Set(idle.map((sample) => sample.tid)).size;
-  const [idleNs, wholeNs] = [idle, samples].map((list) => list.reduce((ns, s) => ns + s.ns, 0));
-  byId("idle-count").textContent = String(count);
-  byId("idle-hint").hidden = idleNs <= wholeNs / 2 || idleNs === wholeNs;
-  byId("idle-share").textContent =
-    `${counted(count, "thread")} that never woke: ${percent(idleNs, wholeNs)} of the time`;
-  byId("idle-hint-hide").onclick = () => {
-    byId("hide-idle").click();
-    byId("graph").focus();
-  };
-}
+// Ties the controls, the keys and the URL to the view, and the view to all that shows it.
 
 class Page {
+  /** @type {Zoom[][]} For Backspace. */
+  #earlierZooms = [];
+  #panelKey = "";
+  /** Whether the last entry of the history was made by typing a search. */
+  #isTyping = false;
+
   /** @param {Profile} profile */
   constructor(profile) {
-    const rebuild = () => this.#show(this.#tree());
-    const refresh = () => this.#show(this.graph.scene.tree);
+    /** @type {Update} */
+    const update = (changes) => this.#update(changes);
     this.profile = profile;
-    this.pools = poolSwitches(profile, rebuild);
-    this.states = stateSwitches(this.pools.items, rebuild);
+    this.usual = usualView(profile);
+    this.view = parseView(location.hash, this.usual);
+    this.maker = new SceneMaker(profile);
+    this.lists = [new StateList(profile, update), new ThreadList(profile, update)];
+    this.strip = profile.slices.byteLength ? new Strip(profile, update) : undefined;
+    describe(profile);
+    listStalls(profile, update);
+    if (profile.base) describeComparison(profile, update);
+    this.#showPanels();
     /** @type {Graph} */
-    this.graph = new Graph({ tree: this.#tree(), search: undefined, byChange: false });
-    refresh();
-
-    for (const id of ["bottom-up", "by-thread", "hide-idle", "base-widths"])
-      byId(id).onchange = rebuild;
-    byId("by-change").onchange = byId("search").oninput = refresh;
-    byId("reset").onclick = () => this.graph.resetZoom();
-    byId("help").onclick = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
-    document.onkeydown = (event) => this.#onKey(event);
+    this.graph = new Graph(this.maker.make(this.view), (branches) => this.#zoomTo(branches));
+    this.#show();
+    this.#connect();
     this.#followTheme();
   }
 
-  #tree() {
-    const hideIdle = inputById("hide-idle").checked;
-    const samples = this.profile.samples.filter(
-      ({ state, pool, idle }) =>
-        !this.states.off.has(state) && !this.pools.off.has(pool) && !(hideIdle && idle),
-    );
-    return new Tree(this.profile, samples, {
-      bottomUp: inputById("bottom-up").checked,
-      byThread: inputById("by-thread").checked,
-      baseWidths: inputById("base-widths").checked,
-    });
+  #connect() {
+    for (const flag of FLAGS)
+      byId(flag).onchange = () => this.#update({ [flag]: !this.view[flag] });
+    byId("search").oninput = () => this.#update({ search: inputById("search").value }, true);
+    byId("reset").onclick = () => this.#setZooms([]);
+    byId("copy").onclick = () => this.#copyStack();
+    byId("help").onclick = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
+    document.onkeydown = (event) => this.#onKey(event);
+    // A button that the pointer pressed must not take the next Enter.
+    document.onclick = ({ detail: clicks, target }) => {
+      if (clicks && target instanceof Element && target.closest("button")) byId("graph").focus();
+    };
+    onpopstate = () => {
+      this.view = parseView(location.hash, this.usual);
+      this.#isTyping = false;
+      this.#show();
+    };
   }
 
-  /** @param {Tree} tree */
-  #show(tree) {
-    const query = inputById("search").value.trim();
-    let search;
-    try {
-      search = query ? new Search(tree, query) : undefined;
-      const size = search?.sizeFrom(tree.root, 1) ?? 0;
-      const matched = size ? `Matched ${timeAndShare(size, tree.root.size)}` : "No match";
-      byId("matched").textContent = search ? matched : "";
-    } catch (error) {
-      if (!(error instanceof SyntaxError)) throw error;
-      byId("matched").textContent = "Not a regular expression";
+  /** @param {Partial<View>} changes */
+  #update(changes, isTyping = false) {
+    const before = formatView(this.view, this.usual);
+    this.view = { ...this.view, ...changes };
+    const fragment = formatView(this.view, this.usual);
+    if (isTyping && this.#isTyping) history.replaceState(null, "", fragment);
+    else if (fragment !== before) history.pushState(null, "", fragment);
+    this.#isTyping = isTyping;
+    this.#show();
+  }
+
+  #show() {
+    const { view } = this;
+    this.#showPanels();
+    const scene = this.maker.make(view);
+    for (const flag of FLAGS) inputById(flag).checked = view[flag];
+    if (inputById("search").value !== view.search) inputById("search").value = view.search;
+    const refusal = view.search.trim() ? "Not a regular expression" : "";
+    byId("matched").textContent = scene.search?.describe(scene.zoom) ?? refusal;
+    byId("reset").hidden = !view.zooms.length;
+    this.graph.show(scene);
+  }
+
+  /** All that follows the switches, but not the zoom or the search. */
+  #showPanels() {
+    const { view, profile } = this;
+    const key = JSON.stringify({ ...view, search: "", zooms: [], bottomUp: 0, byThread: 0 });
+    if (key === this.#panelKey) return;
+    this.#panelKey = key;
+    profile.chooseStretch(view.stretch);
+    const choice = new Choice(profile, view);
+    for (const list of this.lists) list.show(view, choice);
+    this.strip?.show(view, choice);
+    showNotices(profile, view, choice, (changes) => this.#update(changes));
+  }
+
+  /** @param {Zoom[]} zooms */
+  #setZooms(zooms) {
+    this.#earlierZooms.push(this.view.zooms);
+    this.#update({ zooms });
+  }
+
+  /** A pool that is the zoom already opens instead. @param {Branch[]} branches */
+  #zoomTo(branches) {
+    const { tree, zoom } = this.graph.scene;
+    if (branches.length === 1 && branches[0] === zoom && !zoom.isGroup) {
+      if (kindOf(zoom.step) === POOL) this.#togglePool();
+      return;
     }
-    const byChange = Boolean(this.profile.base) && inputById("by-change").checked;
-    this.graph.show({ tree, search, byChange });
+    const next = tree.zoomFor(branches);
+    const isRoot = !next.steps.length && !next.group.length;
+    this.#setZooms([...carriedZooms(this.view), ...(isRoot ? [] : [next])]);
+  }
+
+  /** The one that the chosen frame, or else the zoom, stands on. */
+  #togglePool() {
+    const lineage = (this.graph.chosenBranch ?? this.graph.scene.zoom).lineage();
+    const pool = lineage.find(({ step }) => kindOf(step) === POOL);
+    if (pool) this.#update({ openPools: toggled(this.view.openPools, indexOf(pool.step)) });
   }
 
   #followTheme() {
@@ -93,6 +115,7 @@ class Page {
     const setDark = (dark) => {
       classList.toggle("dark", dark);
       this.graph.paint();
+      this.strip?.paint();
     };
     system.onchange = () => setDark(system.matches);
     byId("theme").onclick = () => setDark(!classList.contains("dark"));
@@ -100,30 +123,43 @@ class Page {
   }
 
   #clear() {
-    const search = inputById("search");
-    if (search.value) {
-      search.value = "";
-      this.#show(this.graph.scene.tree);
-    } else if (document.activeElement !== search) {
-      this.graph.resetZoom();
-    }
+    const { search, zooms } = this.view;
+    const inSearch = document.activeElement === byId("search");
+    if (search || inSearch) this.#update({ search: "" });
+    else if (zooms.length) this.#setZooms([]);
+    else this.#update({ stretch: [] });
     byId("graph").focus();
   }
 
+  /** Beyond the zoom if there is one there, else anywhere. */
+  #heaviestMatch() {
+    const { search, tree, zoom } = this.graph.scene;
+    return search?.heaviest(zoom) ?? search?.heaviest(tree.root);
+  }
+
   #zoomToMatch() {
-    this.graph.zoomTo(this.graph.scene.search?.heaviest());
+    // What is gone has a width only in the base, and what is new has none there.
+    if (this.profile.base && this.graph.scene.search?.levels.size && !this.#heaviestMatch())
+      this.#update({ baseWidths: !this.view.baseWidths });
+    const match = this.#heaviestMatch();
+    if (match && match !== this.graph.scene.zoom) this.#zoomTo([match]);
     byId("graph").focus();
   }
 
   async #copyStack() {
-    const { chosenBranch, scene } = this.graph;
-    if (!chosenBranch) return;
-    const text = stackText(scene.tree, chosenBranch);
+    const { search, tree, zoom } = this.graph.scene;
+    const match = search?.matches(zoom) ? zoom : search?.heaviest(zoom);
+    const branch = this.graph.chosenBranch ?? match ?? zoom;
+    const status = byId("status");
+    if (!branch.parent) {
+      status.textContent = "Nothing copied: choose a frame first";
+      return;
+    }
     try {
-      await navigator.clipboard.writeText(text);
-      byId("status").textContent = "Copied the stack";
+      await navigator.clipboard.writeText(stackText(tree, branch));
+      status.textContent = `Copied the stack of ${tree.title([branch])}`;
     } catch {
-      byId("status").textContent = "The browser does not let this page copy";
+      status.textContent = "The browser does not let this page copy";
     }
   }
 
@@ -143,10 +179,10 @@ class Page {
       ArrowUp: () => graph.moveAlong(true),
       ArrowDown: () => graph.moveAlong(false),
       Enter: () => graph.zoomToChosen(),
-      Backspace: () => graph.undoZoom(),
+      Backspace: () => this.#update({ zooms: this.#earlierZooms.pop() ?? [] }),
       Escape: () => this.#clear(),
       "/": () => inputById("search").select(),
-      c: () => this.#copyStack(),
+      o: () => this.#togglePool(),
     }[key];
   }
 
@@ -160,9 +196,25 @@ class Page {
   }
 }
 
+/** A page opens on the threads that matter. @param {Profile} profile @returns {View} */
+function usualView(profile) {
+  const view = {
+    search: "",
+    zooms: [],
+    bottomUp: false,
+    byThread: true,
+    hideIdle: false,
+    byChange: Boolean(profile.base),
+    baseWidths: false,
+    hiddenStates: [],
+    hiddenThreads: [],
+    openPools: [],
+    stretch: [],
+  };
+  return { ...view, hideIdle: measureIdle(profile, view).crowdOthersOut };
+}
+
 Profile.load().then((profile) => {
-  describe(profile);
-  describeIdle(profile);
   new Page(profile);
   document.body.ariaBusy = "false";
 });

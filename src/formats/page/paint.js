@@ -2,7 +2,8 @@
 
 const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 1.5;
-const NARROWEST_LABEL = 28;
+const NARROWEST_LABEL = 12;
+const RUNS_IN_A_GROUP = 8;
 const LABEL_MARGIN = 5;
 const FADED = 0.25;
 /** A change of this part of a frame's time gets the full colour. */
@@ -32,7 +33,9 @@ function layOut(tree, zoom, width) {
 
 /** The parent's own time leaves gaps, placed so that each child stands on its state's colour.
  * @param {Tree} tree @param {Box} parent @param {number} scale */
-function childBoxes(tree, { branches: [parent], x: left }, scale) {
+function childBoxes(tree, { branches: [parent], x: left, width }, scale) {
+  // Or a group of very many would open into itself again.
+  const widestRun = parent.isGroup ? width / RUNS_IN_A_GROUP : Infinity;
   const children = tree.children(parent);
   let spare = children.reduce((size, child) => size - child.size, parent.size);
   let at = 0;
@@ -44,7 +47,7 @@ function childBoxes(tree, { branches: [parent], x: left }, scale) {
     const state = child.mainState();
     const gap = Math.min(parent.sizeBefore(state) - child.sizeBefore(state) - at, spare);
     const narrow = child.size * scale < NARROWEST_BOX;
-    if (!run || !narrow || run.branches[0].mainState() !== state) {
+    if (!run || !narrow || run.branches[0].mainState() !== state || run.width >= widestRun) {
       if (gap > 0) [at, spare] = [at + gap, spare - gap];
       run = { branches: [], x: left + at * scale, width: 0 };
       boxes.push(run);
@@ -57,33 +60,24 @@ function childBoxes(tree, { branches: [parent], x: left }, scale) {
   return boxes;
 }
 
-/** @param {Box} box @param {(branch: Branch) => number} value */
-function sumOver(box, value) {
-  return box.branches.reduce((sum, branch) => sum + value(branch), 0);
-}
-
 /** Paints one picture. */
 class Painter {
-  /** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {Branch} zoom */
-  constructor(context, scene, zoom) {
-    const style = getComputedStyle(document.body);
-    /** @param {string} name */
-    const variable = (name) => style.getPropertyValue(`--${name}`);
+  /** @param {CanvasRenderingContext2D} context @param {Scene} scene */
+  constructor(context, scene) {
+    const { fontFamily } = getComputedStyle(document.body);
     this.context = context;
     this.scene = scene;
-    this.zoom = zoom;
-    this.stateColours = STATES.map(variable);
-    this.paper = variable("paper");
-    this.text = variable("text");
-    this.ink = variable("ink");
-    this.less = variable("less");
-    this.same = variable("same");
-    this.more = variable("more");
+    this.stateColours = STATES.map(colourOf);
+    this.paper = colourOf("paper");
+    this.text = colourOf("text");
+    this.ink = colourOf("ink");
+    this.less = colourOf("less");
+    this.same = colourOf("same");
+    this.more = colourOf("more");
     this.fonts = {
-      [CODE]: `12px ${style.fontFamily}`,
-      [WAIT]: `italic 12px ${style.fontFamily}`,
-      [THREAD]: `bold 12px ${style.fontFamily}`,
-      [PROCESS]: `bold 12px ${style.fontFamily}`,
+      code: `12px ${fontFamily}`,
+      wait: `italic 12px ${fontFamily}`,
+      owner: `bold 12px ${fontFamily}`,
     };
     context.textBaseline = "middle";
   }
@@ -96,7 +90,8 @@ class Painter {
     const width = Math.max(snap(box.x + box.width) - x - (box.width > 3 ? 1 : 0), 0.5);
     const faded = this.#isFaded(box);
     const isRun = box.branches.length > 1;
-    const isWait = kindOf(branch.step) === WAIT && !isRun;
+    const kind = branch.parent ? kindOf(branch.step) : POOL;
+    const isWait = (kind === WAIT || kind === HOLDER) && !isRun;
 
     this.#fill(box, x, y, width);
     context.fillStyle = this.paper;
@@ -111,11 +106,12 @@ class Painter {
     if (width >= NARROWEST_LABEL) {
       context.globalAlpha = faded ? 0.7 : 1;
       context.fillStyle = faded || isWait || isRun ? this.text : this.ink;
-      context.font = this.fonts[isRun ? WAIT : kindOf(branch.step)];
+      context.font =
+        isRun || isWait ? this.fonts.wait : kind === CODE ? this.fonts.code : this.fonts.owner;
       const title = this.scene.tree.title(box.branches);
       const labels = isWait ? waitAbbreviations(title) : abbreviations(title);
-      const fitted = this.#fit(labels, width - 2 * LABEL_MARGIN);
-      context.fillText(fitted, x + LABEL_MARGIN, y + ROW_HEIGHT / 2);
+      const margin = Math.min(LABEL_MARGIN, width / 8);
+      context.fillText(this.#fit(labels, width - 2 * margin), x + margin, y + ROW_HEIGHT / 2);
     }
     context.globalAlpha = 1;
   }
@@ -123,8 +119,8 @@ class Painter {
   /** A narrow box stands for all that lies beyond it, so a match there lights it. @param {Box} box */
   #isFaded({ branches, width }) {
     const { search } = this.scene;
-    if (!search) return branches[0].level < this.zoom.level;
-    if (branches.length === 1 && width >= NARROWEST_BOX) return !search.matches(branches[0].step);
+    if (!search) return branches[0].level < this.scene.zoom.level;
+    if (branches.length === 1 && width >= NARROWEST_BOX) return !search.matches(branches[0]);
     return !branches.some((branch) => search.sizeFrom(branch, branch.level));
   }
 
@@ -132,8 +128,8 @@ class Painter {
   #fill(box, x, y, width) {
     const { context } = this;
     if (this.scene.byChange) {
-      const ns = sumOver(box, (branch) => branch.ns);
-      const baseNs = sumOver(box, (branch) => branch.baseNs);
+      const ns = sum(box.branches, (branch) => branch.ns);
+      const baseNs = sum(box.branches, (branch) => branch.baseNs);
       context.fillStyle = this.same;
       context.fillRect(x, y, width, ROW_HEIGHT - 1);
       context.globalAlpha = Math.min(Math.abs(ns - baseNs) / Math.max(ns, baseNs) / FULL_CHANGE, 1);
@@ -141,9 +137,9 @@ class Painter {
       context.fillRect(x, y, width, ROW_HEIGHT - 1);
       return;
     }
-    const scale = width / sumOver(box, (branch) => branch.size);
+    const scale = width / sum(box.branches, (branch) => branch.size);
     this.stateColours.forEach((colour, state) => {
-      const part = scale * sumOver(box, (branch) => branch.stateSizes[state]);
+      const part = scale * sum(box.branches, (branch) => branch.stateSizes[state]);
       if (!part) return;
       context.fillStyle = colour;
       context.fillRect(x, y, part, ROW_HEIGHT - 1);
@@ -158,7 +154,7 @@ class Painter {
       labels.find((text) => this.context.measureText(text).width <= width) ??
       labels[labels.length - 1];
     let length = Math.min(label.length, Math.floor(width / 3));
-    while (length > 1) {
+    while (length > 2 || length === label.length) {
       const text = length < label.length ? `${label.slice(0, length)}…` : label;
       const excess = this.context.measureText(text).width / width;
       if (excess <= 1) return text;

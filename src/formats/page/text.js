@@ -30,6 +30,21 @@ function timeAndShare(ns, wholeNs) {
   return `${duration(ns)} · ${percent(ns, wholeNs)}`;
 }
 
+/** @param {number} ns @param {number} baseNs */
+function change(ns, baseNs) {
+  const sign = ns < baseNs ? "−" : "+";
+  const amount = Math.abs(ns - baseNs);
+  const relative = !ns ? "gone" : baseNs ? sign + percent(amount, baseNs) : "new";
+  return `${sign}${duration(amount)} · ${relative}`;
+}
+
+/** @template Item @param {Item[]} items @param {(item: Item) => number} value */
+function sum(items, value) {
+  let total = 0;
+  for (const item of items) total += value(item);
+  return total;
+}
+
 /** @param {number} count @param {string} noun */
 function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -56,7 +71,7 @@ function abbreviations(name) {
 
 /** A wait, then only what is waited for, then a path's last part. @param {string} wait */
 function waitAbbreviations(wait) {
-  const object = wait.replace(/^\w+ ((in|for|from|to) )?/, "");
+  const object = wait.replace(/^\w+ ((in|for|from|to|by) )?/, "");
   return [wait, object, object.replace(/^\/.*\/(?=.)/, "")];
 }
 
@@ -81,6 +96,30 @@ function element(tag, className, ...children) {
   made.className = className;
   made.append(...children);
   return made;
+}
+
+/** @param {string} className @param {() => void} action @param {(string | Node)[]} children */
+function button(className, action, ...children) {
+  const made = element("button", className, ...children);
+  made.onclick = action;
+  return made;
+}
+
+/** Sizes a canvas for the screen, which also clears it.
+ * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height */
+function freshContext(canvas, width, height) {
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  canvas.style.width = `${width}px`;
+  canvas.style.height = `${height}px`;
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}
+
+/** One of the theme's colours. @param {string} name */
+function colourOf(name) {
+  return getComputedStyle(document.body).getPropertyValue(`--${name}`);
 }
 
 /** @param {number} state */

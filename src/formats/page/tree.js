@@ -1,18 +1,25 @@
 // The call tree of the chosen samples. A branch is split only when somebody looks at it, so the
 // cost follows what is on the screen, not the number of frames in the profile.
 
-// A step of a sample's path is a name and one of these kinds, in one number.
-const [CODE, WAIT, THREAD, PROCESS] = [0, 1, 2, 3];
+// A step of a sample's path is one of these kinds and an index, in one number. The index is of the
+// profile's threads, its pools, or else its strings.
+const [CODE, WAIT, HOLDER, THREAD, POOL, PROCESS] = [0, 1, 2, 3, 4, 5];
 const NO_STEP = -1;
 
-/** @param {number} name @param {number} kind */
-const stepOf = (name, kind) => name * 4 + kind;
+/** @param {number} index @param {number} kind */
+const stepOf = (index, kind) => index * 8 + kind;
 /** @param {number} step */
-const nameOf = (step) => step >> 2;
+const indexOf = (step) => step >> 3;
 /** @param {number} step */
-const kindOf = (step) => step & 3;
+const kindOf = (step) => step & 7;
 
-/** @typedef {{bottomUp: boolean, byThread: boolean, baseWidths: boolean}} Shape */
+/**
+ * @typedef {object} Shape
+ * @property {boolean} bottomUp
+ * @property {boolean} byThread
+ * @property {boolean} baseWidths
+ * @property {number[]} openPools Their threads get a level of their own.
+ */
 
 class Branch {
   /** @type {Sample[]} */
@@ -21,11 +28,11 @@ class Branch {
   baseNs = 0;
   /** The time that sets its width, and that time by state. */
   size = 0;
-  stateSizes = [0, 0, 0, 0];
+  stateSizes = [0, 0, 0, 0, 0, 0, 0, 0];
   /** @type {Branch[] | undefined} */
   children = undefined;
-  /** @type {number | undefined} */
-  #threadCount;
+  /** Whether it stands for only some of its frame's children, which were too narrow to draw. */
+  isGroup = false;
 
   /** @param {Branch | undefined} parent @param {number} step */
   constructor(parent, step) {
@@ -43,13 +50,6 @@ class Branch {
     return branches.reverse();
   }
 
-  threadCount() {
-    this.#threadCount ??= new Set(
-      this.samples.map((each) => each.ns && each.tid).filter(Boolean),
-    ).size;
-    return this.#threadCount;
-  }
-
   /** Where a state's colour starts in its box. @param {number} state */
   sizeBefore(state) {
     let size = 0;
@@ -65,32 +65,44 @@ class Branch {
   }
 }
 
+/** @param {Sample} sample */
+function stepsPastLeaf(sample) {
+  return sample.holder ? 2 : sample.wait ? 1 : 0;
+}
+
 class Tree {
-  /** @param {Profile} profile @param {Sample[]} samples @param {Shape} shape */
-  constructor(profile, samples, shape) {
+  /** @param {Profile} profile @param {Sample[]} samples @param {Shape} shape
+   * @param {string} name What to call its root. */
+  constructor(profile, samples, shape, name) {
     this.profile = profile;
     this.shape = shape;
-    /** How many steps of a path say whose it is. They come first, either way up. */
-    this.ownerSteps = shape.byThread ? (profile.manyProcesses ? 2 : 1) : 0;
+    this.name = name;
+    this.poolLevel = shape.byThread ? (profile.manyProcesses ? 2 : 1) : 0;
+    const open = new Set(shape.byThread ? shape.openPools : []);
+    /** For each thread, how many steps of a path say whose it is. They come first, either way up. */
+    this.ownerSteps = Uint8Array.from(
+      profile.threads,
+      ({ pool }) => this.poolLevel + Number(open.has(pool.index) && pool.threads.length > 1),
+    );
     this.root = new Branch(undefined, NO_STEP);
     for (const sample of samples) this.#add(this.root, sample);
   }
 
-  /** @param {{ns: number, baseNs: number}} item */
-  sizeOf(item) {
-    return this.shape.baseWidths ? item.baseNs : item.ns;
+  /** @param {Sample} sample */
+  sizeOf(sample) {
+    return widthOf(sample, this.shape);
   }
 
   /** @param {Sample} sample */
   pathLength(sample) {
-    return this.ownerSteps + sample.depth + (sample.wait ? 1 : 0);
+    return this.ownerSteps[sample.thread.index] + sample.depth + stepsPastLeaf(sample);
   }
 
-  /** How far from the leaf frame a path is at this level; -1 at the wait.
+  /** How far from the leaf frame a path is at this level; -1 at the wait, and -2 at its holder.
    * @param {Sample} sample @param {number} level */
   #fromLeaf(sample, level) {
-    const index = level - 1 - this.ownerSteps;
-    return this.shape.bottomUp ? index - (sample.wait ? 1 : 0) : sample.depth - 1 - index;
+    const index = level - 1 - this.ownerSteps[sample.thread.index];
+    return this.shape.bottomUp ? index - stepsPastLeaf(sample) : sample.depth - 1 - index;
   }
 
   /** For a level at which the sample's step is CODE. @param {Sample} sample @param {number} level */
@@ -101,10 +113,17 @@ class Tree {
   /** @param {Sample} sample @param {number} level */
   stepAt(sample, level) {
     if (level > this.pathLength(sample)) return NO_STEP;
-    if (level < this.ownerSteps) return stepOf(sample.pool.process, PROCESS);
-    if (level === this.ownerSteps) return stepOf(sample.pool.name, THREAD);
-    if (this.#fromLeaf(sample, level) < 0) return stepOf(sample.wait, WAIT);
-    return stepOf(this.profile.frameName(this.frameAt(sample, level)), CODE);
+    const { thread } = sample;
+    if (level <= this.ownerSteps[thread.index]) {
+      if (level < this.poolLevel) return stepOf(thread.pool.process, PROCESS);
+      return level > this.poolLevel
+        ? stepOf(thread.index, THREAD)
+        : stepOf(thread.pool.index, POOL);
+    }
+    const fromLeaf = this.#fromLeaf(sample, level);
+    if (fromLeaf < 0)
+      return fromLeaf < -1 ? stepOf(sample.holder, HOLDER) : stepOf(sample.wait, WAIT);
+    return stepOf(this.profile.frameName(this.profile.stacks[sample.leaf - fromLeaf]), CODE);
   }
 
   /** Whether the branch is where this sample's time was spent.
@@ -115,11 +134,19 @@ class Tree {
 
   /** What to call a branch, or a run of them. @param {Branch[]} branches */
   title(branches) {
-    const { parent, step } = branches[0];
     if (branches.length > 1) return counted(branches.length, "narrow frame");
-    if (!parent) return "all";
-    const name = this.profile.strings[nameOf(step)] || "(unnamed)";
-    return kindOf(step) === THREAD ? `${name} ${times(branches[0].threadCount())}`.trim() : name;
+    const [branch] = branches;
+    const name = this.#nameOf(branch);
+    return branch.isGroup ? `${counted(this.children(branch).length, "frame")} of ${name}` : name;
+  }
+
+  /** @param {Branch} branch */
+  #nameOf({ parent, step, samples }) {
+    const { strings, threads, pools } = this.profile;
+    if (!parent) return this.name;
+    if (kindOf(step) === THREAD) return threadTitle(threads[indexOf(step)]);
+    if (kindOf(step) !== POOL) return strings[indexOf(step)] || "(unnamed)";
+    return poolTitle(pools[indexOf(step)], new Set(samples.map((each) => each.thread)));
   }
 
   /** Ordered by state, as the colours within a box are, and then widest first.
@@ -131,15 +158,29 @@ class Tree {
     return branch.children;
   }
 
-  /** As far along these steps from the root as the tree goes. @param {number[]} steps */
-  follow(steps) {
+  /** The zoom that shows a branch, or a run of siblings. @param {Branch[]} branches @returns {Zoom} */
+  zoomFor(branches) {
+    const [, ...steps] = branches[0].lineage().map((each) => each.step);
+    const group = branches.length > 1 ? [...steps.splice(-1), branches.length] : [];
+    return { bottomUp: this.shape.bottomUp, byThread: this.shape.byThread, steps, group };
+  }
+
+  /** As far along the zoom's steps as the tree goes. @param {Zoom} zoom */
+  follow({ steps, group: [first, count] }) {
     let branch = this.root;
     for (const step of steps) {
       const child = this.children(branch).find((each) => each.step === step);
-      if (!child) break;
+      if (!child) return branch;
       branch = child;
     }
-    return branch;
+    const from = this.children(branch).findIndex((each) => each.step === first);
+    if (from < 0 || !count) return branch;
+    const group = new Branch(branch.parent, branch.step);
+    group.isGroup = true;
+    group.children = this.children(branch).slice(from, from + count);
+    for (const child of group.children)
+      for (const sample of child.samples) this.#add(group, sample);
+    return group;
   }
 
   /** @param {Branch} branch */

@@ -1,13 +1,9 @@
-/* Machine words: a header, a count and addresses for each stack, and a trailer. Then the process's
- * mappings, as text. */
 #include "formats/formats.h"
 
 #include "base/clock.h"
+#include "formats/gperftools.h"
 
 #include <inttypes.h>
-
-/* For a stack of markers only. Readers end at a leaf of 0, and lend low addresses a name. */
-#define NO_ADDRESS (UINTPTR_MAX >> 1)
 
 static void write_words(const uintptr_t *words, size_t count, FILE *out)
 {
@@ -29,7 +25,7 @@ static size_t list_addresses(const Stack *stack, uintptr_t *addresses, bool *bin
         depth++;
     }
     if (!depth)
-        addresses[depth++] = NO_ADDRESS;
+        addresses[depth++] = GPERFTOOLS_NO_ADDRESS;
     return depth;
 }
 
@@ -72,4 +68,5 @@ void gperftools_write(const Profile *profile, const GPtrArray *samples, FILE *ou
         write_words((uintptr_t[]){0, 1, last_leaf}, 3, out);
     write_words((uintptr_t[]){0, 1, 0}, 3, out);
     write_mappings(profile, used, out);
+    fputs(GPERFTOOLS_WALL_CLOCK "\n", out);
 }
