@@ -1,0 +1,164 @@
+"""Python frames: right in every thread, among the native ones, and never mixed."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from support import build, record, status_of, wait_until, wcprof
+from support.dumps import family, settle
+from support.python import DEBIAN_PYTHON, PYTHON, SCRIPTS, python_frames
+
+STOPS = int(os.environ.get("WCPROF_TEST_STOPS", 1500))
+debian_only = pytest.mark.skipif(PYTHON != DEBIAN_PYTHON, reason="is not about this version")
+
+
+def own_view(target):
+    """Each thread's frames, by the target's sys._current_frames()."""
+    print(file=target.stdin, flush=True)
+    return json.loads(target.stdout.readline())
+
+
+def blocked(spawn, *arguments, prefix=()):
+    target = spawn(*prefix, PYTHON, SCRIPTS / "blocked.py", *arguments, ready=True)
+    return target, family(settle(target.pid))[-1]
+
+
+def assert_frames_match(target, profile):
+    stacks = {sample.labels["thread"]: python_frames(sample) for sample in profile.samples}
+    assert len(stacks) == len(profile.samples) and profile.whole_share() == 1
+    assert "main" in [name for name, _, _ in stacks.pop("first")]
+    assert stacks == own_view(target)
+
+
+@pytest.mark.parametrize("stop", ["auto", "never", "all"])
+def test_blocked_threads_have_the_frames_and_names_that_python_gives(spawn, stop):
+    target, pid = blocked(spawn)
+    assert_frames_match(target, record("-p", pid, "-d", "50ms", "--stop", stop))
+
+
+def test_after_a_fork_from_a_thread(spawn):
+    target, pid = blocked(spawn, "fork")
+    assert_frames_match(target, record("-p", pid, "-d", "50ms"))
+
+
+@pytest.mark.root("makes a PID namespace")
+def test_in_a_container(spawn):
+    target, pid = blocked(spawn, prefix=["unshare", "--pid", "--fork", "--mount-proc"])
+    assert_frames_match(target, record("-p", pid, "-d", "50ms"))
+
+
+@pytest.mark.skipif(not shutil.which("py-spy"), reason="needs py-spy")
+def test_py_spy_agrees(spawn):
+    _, pid = blocked(spawn)
+    profile = record("-p", pid, "-d", "50ms")
+    peer = subprocess.run(["py-spy", "dump", "-j", "-p", str(pid)], capture_output=True, text=True)
+    if peer.returncode:
+        pytest.skip(f"py-spy cannot read this Python: {peer.stderr.strip()}")
+    threads = {thread["thread_name"]: thread["frames"] for thread in json.loads(peer.stdout)}
+    for name in "through_c", "recursive", "on_reentrant":
+        own = [frame[1:] for frame in python_frames(*profile.select(thread=name))]
+        assert own == [[frame["filename"], frame["line"]] for frame in threads[name]]
+
+
+def test_native_frames_stay_in_order_and_blocked_threads_are_not_woken(spawn):
+    _, pid = blocked(spawn)
+
+    def switches():
+        tids = os.listdir(f"/proc/{pid}/task")
+        return [status_of(pid, tid)["voluntary_ctxt_switches"] for tid in tids]
+
+    before = switches()
+    [sample] = record("-p", pid, "-d", "50ms").select(thread="through_c")
+    assert switches() == before
+    order = "(sleep|select).*compare .*qsort.* ffi_call .* through_c .*_bootstrap .*start"
+    assert re.search(order, " ".join(sample.names))
+    interpreter = os.path.realpath(PYTHON)
+    assert not [frame for frame in sample.frames if frame.binary == interpreter]
+
+
+def test_no_runtimes_gives_the_native_stacks(spawn):
+    _, pid = blocked(spawn)
+    profile = record("-p", pid, "-d", "50ms", "--no-runtimes")
+    assert profile.share("_PyEval_EvalFrameDefault") == 1
+    assert not any(map(python_frames, profile.samples)) and not profile.select(thread="first")
+
+
+def chain_of(sample):
+    """The generated functions of chains.py on a stack, outermost first."""
+    return [frame for frame in python_frames(sample) if re.match("[ab]_", frame[0])][::-1]
+
+
+def is_one_chain(sample, caller):
+    chain = chain_of(sample)
+    prefix, generation = chain[0][0][:4], int(chain[0][0][2:4])
+    expected = [[f"{prefix}_{n}", f"{prefix}.py", generation + n + 1] for n in range(len(chain))]
+    # An instruction may have no line.
+    chain[-1][2] = chain[-1][2] or expected[-1][2]
+    outer = [name for name, _, _ in python_frames(sample)[len(chain) :]]
+    return chain == expected and outer == [caller, "<module>"]
+
+
+@pytest.mark.parametrize("mode", ["alternate", "churn"])
+def test_two_chains_are_never_mixed(spawn, method, mode):
+    pid = spawn(PYTHON, SCRIPTS / "chains.py", mode, ready=True).pid
+
+    def stops():
+        return int(status_of(pid)["voluntary_ctxt_switches"])
+
+    wanted, samples = stops() + STOPS, []
+    while stops() < wanted:
+        samples += record("-p", pid, "-f", 10000, "-d", min(STOPS / 5000, 5)).samples
+    chains = [sample for sample in samples if chain_of(sample)]
+    assert [s.names for s in chains if not is_one_chain(s, mode)] == []
+    assert {chain_of(s)[0][0][0] for s in chains if len(chain_of(s)) == 6} == {"a", "b"}
+    native = [s for s in samples if s.whole and not python_frames(s)]
+    assert sum(s.count for s in native) < 0.02 * sum(s.count for s in samples)
+
+
+def test_a_launched_program_keeps_its_names_after_it_has_gone(method):
+    script = "import time\ndef work():\n while time.process_time() < .3: sum(range(9999))\nwork()"
+    profile = record("--", PYTHON, "-c", script)
+    assert profile.share("work", thread="MainThread") > 0.5, profile
+
+
+def test_a_running_thread_is_chosen_by_its_python_name(spawn, method):
+    pid = spawn(PYTHON, SCRIPTS / "troubles.py", "shared_gil", ready=True).pid
+    wait_until(lambda: record("-p", pid, "-d", "0.2", "--thread=spinner-1").select("spin", state="running"))
+
+
+def test_a_corrupt_interpreter_gives_native_frames_and_a_note(spawn):
+    pid = settle(spawn(PYTHON, SCRIPTS / "troubles.py", "corrupt", ready=True).pid)
+    profile = record("-p", pid, "-d", "50ms")
+    [sample] = profile.select(thread="corrupt")
+    assert "_PyEval_EvalFrameDefault" in sample.names and not python_frames(sample)
+    assert "makes no sense" in profile.run.stderr
+    assert python_frames(*profile.select(thread="MainThread"))
+
+
+@debian_only
+@pytest.mark.parametrize(
+    "version, note",
+    [(0x036300F0, "Python 3.99 shows"), (0x030F00A1, "alpha"), (0x030B02F0, "makes no sense")],
+)
+def test_an_unknown_interpreter_gives_native_frames_and_a_note(spawn, version, note):
+    program = build("python/impostor.c", f"-DVERSION={version}", "-rdynamic")
+    output = wcprof("dump", "-p", settle(spawn(program, ready=True).pid)).stdout
+    assert "_PyEval_EvalFrameDefault" in output and note in " ".join(output.split())
+
+
+@debian_only
+@pytest.mark.parametrize("linking", ["shared", "static"])
+def test_an_embedding_program_keeps_its_own_frames(spawn, linking):
+    def configuration(*options):
+        return subprocess.check_output([f"{PYTHON}-config", *options], text=True).split()
+
+    libraries = configuration("--embed", "--ldflags")
+    if linking == "static":
+        archive = [word.replace("-lpython", "-l:libpython") + ".a" * ("-lpy" in word) for word in libraries]
+        libraries = [*archive, "-lz", "-lexpat", "-no-pie", "-rdynamic"]
+    program = build("python/embedder.c", *configuration("--includes"), *libraries)
+    [sample] = record("-p", settle(spawn(program, ready=True).pid), "-d", "50ms").samples
+    assert re.search("host_wait script <module> main ", " ".join(sample.names)), sample.names
