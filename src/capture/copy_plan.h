@@ -48,6 +48,7 @@ typedef struct {
     /* How much is copied of a stack whose top is unknown, such as a coroutine's. */
     _Atomic size_t window;
     RuntimeCopier *_Atomic copier; /* or NULL */
+    _Atomic bool names_threads;    /* a runtime does, so the kernel's names say nothing */
     _Atomic unsigned version;      /* counts changes, after which blocked stacks are copied anew */
 } CopyPlan;
 

@@ -129,6 +129,19 @@ void idle_find_activity(WatchedProcess *process, int64_t cpu_ns)
     }
 }
 
+void idle_follow_plan(WatchedProcess *process)
+{
+    const CopyPlan *plan = process->memory.plan;
+    if (!plan || plan->version == process->plan_version)
+        return;
+    process->plan_version = plan->version;
+    process->rest.until_ns = 0;
+    while (process->idle->len)
+        activate(process, 0);
+    for (size_t i = 0; i < process->active->len; i++)
+        ((WatchedThread *)process->active->pdata[i])->parked = false;
+}
+
 void idle_retire_threads(WatchedProcess *process)
 {
     int64_t now_ns = process->watch->now_ns;

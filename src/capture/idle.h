@@ -13,6 +13,8 @@ int64_t idle_read_clock(const WatchedProcess *process);
 bool idle_passes_over(WatchedThread *thread);
 /* Makes active each idle thread that ran or changed. */
 void idle_find_activity(WatchedProcess *process, int64_t cpu_ns);
+/* Has every stack copied anew once the plan asks for more. */
+void idle_follow_plan(WatchedProcess *process);
 /* Sets aside the threads that have been blocked for long. */
 void idle_retire_threads(WatchedProcess *process);
 /* Whether its last sample found it blocked, and still holds. */

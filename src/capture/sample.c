@@ -80,11 +80,6 @@ static bool choose_state(WatchedThread *thread)
     ThreadState state =
         hold_is_held(thread) && thread->stat.letter == 't' ? thread->state : thread->stat.state;
     bool running = thread->still_runnable = state == STATE_RUNNING;
-    const CopyPlan *plan = thread->process->memory.plan;
-    if (plan && plan->version != thread->plan_version) {
-        thread->parked = false; /* its stack may be one that was cut */
-        thread->plan_version = plan->version;
-    }
     if (running && !thread->parked && !hold_is_held(thread) && perf_serves(thread)) {
         leave_to_perf_events(thread);
         return false;

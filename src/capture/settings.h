@@ -29,7 +29,8 @@ typedef struct {
     StopMode stop;
     int64_t period_ns;
     int64_t duration_ns; /* of watched time; 0 takes one look, and INT64_MAX has no end */
-    /* Whether a running thread's stack is of any use; called on the sampler thread. */
+    /* Whether a running thread's stack is of any use; called on the sampler thread. Its name is
+     * NULL if only a runtime knows it. */
     bool (*wants_running)(const void *context, pid_t tid, const char *name);
     const void *context;
 } SamplerSettings;

@@ -117,6 +117,7 @@ static void follow_arrivals_and_exits(WatchedProcess *process)
 static void tick_process(WatchedProcess *process)
 {
     process->memory.read_this_tick = false;
+    idle_follow_plan(process);
     if (rest_passes_over(process))
         return;
     process->stated_thread_count = 0;

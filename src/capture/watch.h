@@ -34,7 +34,6 @@ struct WatchedThread {
 
     /* It was off its CPU when its stack was taken, and has not run since. */
     bool parked;
-    unsigned plan_version; /* of that copy */
     CopyHints hints;
     bool still_runnable;  /* it was running at its last state, and has not run since */
     bool ran;             /* since the tick before */
@@ -65,6 +64,7 @@ struct WatchedProcess {
     GHashTable *threads;      /* by id; owns them */
     GPtrArray *active, *idle; /* those read at each tick, and the others */
     bool leader_exited;
+    unsigned plan_version;   /* by which its blocked threads were copied */
     int stated_thread_count; /* by a stat that this tick has read; else 0 */
 
     int64_t known_run_ns;   /* the sum of all its threads' run time, as last read */

@@ -27,10 +27,14 @@ bool pipeline_check_options(const Options *options, GError **error)
 
 static bool wants_running(const void *filter, pid_t tid, const char *name)
 {
-    g_autofree char *printable = text_printable(name);
+    Filter wanted = *(const Filter *)filter;
+    for (char **glob = wanted.thread_globs; !name && glob && *glob; glob++)
+        if ((*glob)[strspn(*glob, "0123456789")])
+            wanted.thread_globs = NULL;
+    g_autofree char *printable = text_printable(name ? name : "");
     Labels labels = {.state = STATE_RUNNING, .tid = tid, .thread = printable};
     for (; labels.mode < MODE_COUNT; labels.mode++)
-        if (filter_accepts(filter, &labels))
+        if (filter_accepts(&wanted, &labels))
             return true;
     return false;
 }

@@ -59,6 +59,7 @@ void program_set_maps(Programs *programs, Program *program, Image *image, Maps *
     program->space = program->host.space = space;
     if (!program->runtime && !programs->no_runtimes)
         program->runtime = runtime_open(&program->host);
+    plan->names_threads = program->runtime && program->runtime->kind->thread_name;
     if (programs->main_program.module)
         return;
     const CodeRange *code = address_space_find_code(space, image->code_start);

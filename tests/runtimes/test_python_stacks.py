@@ -28,7 +28,8 @@ def blocked(spawn, *arguments, prefix=()):
 
 def assert_frames_match(target, profile):
     stacks = {sample.labels["thread"]: python_frames(sample) for sample in profile.samples}
-    assert len(stacks) == len(profile.samples) and profile.whole_share() == 1
+    assert profile.whole_share() == 1
+    assert all(python_frames(s) == stacks[s.labels["thread"]] for s in profile.samples)
     assert "main" in [name for name, _, _ in stacks.pop("first")]
     assert stacks == own_view(target)
 
@@ -109,8 +110,9 @@ def test_two_chains_are_never_mixed(spawn, method, mode):
         return int(status_of(pid)["voluntary_ctxt_switches"])
 
     wanted, samples = stops() + STOPS, []
-    while stops() < wanted:
+    while (before := stops()) < wanted:
         samples += record("-p", pid, "-f", 10000, "-d", min(STOPS / 5000, 5)).samples
+        assert stops() > before
     chains = [sample for sample in samples if chain_of(sample)]
     assert [s.names for s in chains if not is_one_chain(s, mode)] == []
     assert {chain_of(s)[0][0][0] for s in chains if len(chain_of(s)) == 6} == {"a", "b"}
@@ -161,4 +163,5 @@ def test_an_embedding_program_keeps_its_own_frames(spawn, linking):
         libraries = [*archive, "-lz", "-lexpat", "-no-pie", "-rdynamic"]
     program = build("python/embedder.c", *configuration("--includes"), *libraries)
     [sample] = record("-p", settle(spawn(program, ready=True).pid), "-d", "50ms").samples
-    assert re.search("host_wait script <module> main ", " ".join(sample.names)), sample.names
+    assert re.search("host_wait (cfunction.* )?script <module> (.* )?main ", " ".join(sample.names)), sample.names
+    assert not [name for name in sample.names if re.fullmatch("_?Py\\w+", name)]

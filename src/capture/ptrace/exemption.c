@@ -103,9 +103,11 @@ void exemption_note_unrepaired(WatchedThread *thread)
 bool exemption_applies(WatchedThread *thread)
 {
     const SamplerSettings *settings = &thread->process->watch->settings;
+    const CopyPlan *plan = thread->process->memory.plan;
+    const char *name = plan && plan->names_threads ? NULL : thread->stat.name;
     /* An io_uring worker never leaves the kernel. */
     if (settings->stop == STOP_NEVER || thread->stat.flags & THREAD_IO_WORKER ||
-        !settings->wants_running(settings->context, thread->tid, thread->stat.name))
+        !settings->wants_running(settings->context, thread->tid, name))
         return true;
     return settings->stop != STOP_ALL &&
            (would_lose_privileges(thread) || keeps_being_cut(thread) || would_wake_sibling(thread));

@@ -104,7 +104,9 @@ bool chain_follow(Heap *heap, uint64_t state, Chain *chain)
         follow_cframes(heap, leaf, chain))
         return true;
     chain->is_cut = false;
-    return follow_cframes(heap, heap_word(heap, leaf + at->cframe_previous), chain);
+    uint64_t pc = heap->source->snapshot->registers.value[REGISTER_PC];
+    return range_holds(heap->layout->evaluator, pc) &&
+           follow_cframes(heap, heap_word(heap, leaf + at->cframe_previous), chain);
 }
 
 int64_t chain_bytecode_offset(Heap *heap, const ChainFrame *frame)

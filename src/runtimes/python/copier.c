@@ -150,12 +150,11 @@ static void copy_name(Copy *copy, ThreadHint *hint)
 static bool is_in_interpreter(const void *plan, const Snapshot *snapshot)
 {
     const PythonLayout *layout = &((const Plan *)plan)->layout;
-    uint64_t size = layout->code_end - layout->code_start;
     uint64_t word = snapshot->registers.value[REGISTER_PC];
-    bool found = word - layout->code_start < size;
+    bool found = range_holds(layout->code, word);
     for (const MemoryCopy *part = snapshot->parts; part < snapshot->parts + SNAPSHOT_PARTS; part++)
         for (uint64_t at = part->address; !found && copy_read(part, at, &word); at += WORD)
-            found = word - layout->code_start < size;
+            found = range_holds(layout->code, word);
     return found;
 }
 

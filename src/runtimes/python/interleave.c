@@ -7,26 +7,26 @@ enum {
     JUMP_SIZE = 1 + sizeof(int32_t),
 };
 
-static bool holds(AddressRange range, uint64_t address)
+static int compare_ranges(const void *first, const void *second)
 {
-    return address >= range.start && address < range.end;
+    const AddressRange *a = first, *b = second;
+    return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
-/* A program that has the interpreter linked in keeps its own frames, and those lie outside. */
-static AddressRange range_of_python_functions(const CodeRange *code)
+static GArray *list_python_functions(const CodeRange *code)
 {
     const SymbolList *exports = &module_file(code->module)->dynamic_symbols;
-    AddressRange range = {UINT64_MAX, 0};
+    GArray *functions = g_array_new(FALSE, FALSE, sizeof(AddressRange));
     for (size_t i = 0; i < exports->count; i++) {
         GElf_Sym symbol;
         const char *name = symbol_list_get(exports, i, &symbol);
-        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size &&
-            g_str_has_prefix(name + (*name == '_'), "Py") && !g_str_has_prefix(name, "PyInit_")) {
-            range.start = MIN(range.start, code->bias + symbol.st_value);
-            range.end = MAX(range.end, code->bias + symbol.st_value + symbol.st_size);
-        }
+        if (!name || !symbol.st_size || !g_str_has_prefix(name + (*name == '_'), "Py"))
+            continue;
+        uint64_t start = code->bias + symbol.st_value;
+        g_array_append_vals(functions, &(AddressRange){start, start + symbol.st_size}, 1);
     }
-    return range;
+    g_array_sort(functions, compare_ranges);
+    return functions;
 }
 
 static bool ends_jump_opcode(const uint8_t *at)
@@ -36,13 +36,12 @@ static bool ends_jump_opcode(const uint8_t *at)
 
 /* The cold part has no symbol in a stripped file. Most of the evaluator's outward jumps go there,
  * so a majority vote finds it. Only compilers for x86 split functions. */
-static uint64_t find_cold_start(const HostSymbol *evaluator)
+static uint64_t find_cold_start(const CodeRange *code, AddressRange evaluator)
 {
-    const CodeRange *code = evaluator->code;
-    uint64_t start = evaluator->address - code->bias, leader = 0;
+    uint64_t start = evaluator.start - code->bias, leader = 0;
     size_t size, lead = 0;
     const uint8_t *bytes = module_bytes_at(code->module, start, &size);
-    size = bytes ? MIN(size, evaluator->size) : 0;
+    size = bytes ? MIN(size, evaluator.end - evaluator.start) : 0;
     for (size_t at = 1; at + JUMP_SIZE <= size; at++) {
         int32_t distance;
         memcpy(&distance, bytes + at + 1, sizeof distance);
@@ -57,39 +56,39 @@ static uint64_t find_cold_start(const HostSymbol *evaluator)
     return lead > 1 ? leader + code->bias : 0;
 }
 
-InterpreterCode interpreter_code_find(const RuntimeHost *host, const HostSymbol *evaluator,
-                                      int minor)
+InterpreterCode interpreter_code_find(const RuntimeHost *host, const PythonLayout *layout)
 {
-    const CodeRange *range = evaluator->code;
-    InterpreterCode code = {
-        .all = {range->start, range->end},
-        .evaluator = {evaluator->address, evaluator->address + evaluator->size},
-        .cold_start = minor < 11 ? find_cold_start(evaluator) : 0,
-        .host = host,
-    };
-    g_autofree char *name = g_path_get_basename(module_path(range->module));
-    if (!strstr(name, "python")) {
-        code.all = range_of_python_functions(range);
+    InterpreterCode code = {.host = host, .layout = layout};
+    const CodeRange *range = address_space_find_code(host->space, layout->evaluator.start);
+    if (!range || !range->module || !module_file(range->module))
         return code;
-    }
-    /* An optimiser such as BOLT adds a second segment of code. */
-    const GArray *segments = module_file(range->module)->segments;
-    for (size_t i = 0; i < segments->len; i++) {
-        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
-            code.all.start = MIN(code.all.start, range->bias + segment->p_vaddr);
-            code.all.end = MAX(code.all.end, range->bias + segment->p_vaddr + segment->p_memsz);
-        }
-    }
+    if (layout->minor < 11)
+        code.cold_start = find_cold_start(range, layout->evaluator);
+    g_autofree char *name = g_path_get_basename(module_path(range->module));
+    if (!strstr(name, "python"))
+        code.functions = list_python_functions(range);
     return code;
 }
 
-static bool is_evaluator(const InterpreterCode *code, uint64_t address)
+void interpreter_code_clear(InterpreterCode *code)
+{
+    g_clear_pointer(&code->functions, g_array_unref);
+}
+
+static bool is_interpreter(const InterpreterCode *code, uint64_t address)
+{
+    if (!code->functions)
+        return range_holds(code->layout->code, address);
+    return g_array_binary_search(code->functions, &(AddressRange){address, address + 1},
+                                 compare_ranges, NULL);
+}
+
+bool interpreter_is_evaluator(const InterpreterCode *code, uint64_t address)
 {
     enum {
         LARGEST_COLD_PART = 128 << 10
     };
-    if (holds(code->evaluator, address))
+    if (range_holds(code->layout->evaluator, address))
         return true;
     const CodeRange *range = code->cold_start && address - code->cold_start < LARGEST_COLD_PART
                                  ? address_space_find_code(code->host->space, address)
@@ -108,7 +107,7 @@ static void place_by_count(const InterpreterCode *code, size_t depth, const Walk
     uint16_t evaluators[MAX_FRAMES];
     size_t count = 0;
     for (size_t i = 0; i < walk->depth; i++)
-        if (is_evaluator(code, walk->addresses[i]))
+        if (interpreter_is_evaluator(code, walk->addresses[i]))
             evaluators[count++] = (uint16_t)i;
     size_t skipped = count == depth + 1 && walk->end == WALK_WHOLE && evaluators[0] == 0;
     for (size_t i = 0; i < depth; i++)
@@ -122,7 +121,7 @@ static void place_by_address(const PythonStack *python, const Walk *walk, uint16
         uint64_t evaluator = python_stack_frame(python, i)->evaluator;
         places[i] = NOWHERE;
         for (size_t at = from; at + 1 < walk->depth && places[i] == NOWHERE; at++)
-            if (holds((AddressRange){walk->sps[at], walk->sps[at + 1]}, evaluator))
+            if (range_holds((AddressRange){walk->sps[at], walk->sps[at + 1]}, evaluator))
                 places[i] = (uint16_t)(from = at);
     }
 }
@@ -152,7 +151,7 @@ bool python_interleave(const InterpreterCode *code, const PythonStack *python, c
         size_t first = next;
         while (next < depth && (places[next] == i || (is_whole && places[next] == NOWHERE)))
             add_python_frame(mixed, python_stack_frame(python, next++));
-        if (next == first && !holds(code->all, walk->addresses[i]))
+        if (next == first && !is_interpreter(code, walk->addresses[i]))
             mixed_stack_add(mixed, (MixedFrame){.address = walk->addresses[i]});
     }
     /* Where the native stack is truncated, the Python frames beyond are known all the same. */

@@ -3,19 +3,20 @@
 
 #include "runtimes/python/stack.h"
 
+/* Which native frames are the interpreter's. */
 typedef struct {
-    uint64_t start, end;
-} AddressRange;
-
-/* The interpreter's instructions, at their run-time addresses. */
-typedef struct {
-    AddressRange all, evaluator;
-    uint64_t cold_start; /* of the part of the evaluator that the compiler moved away; or 0 */
     const RuntimeHost *host;
+    const PythonLayout *layout;
+    uint64_t cold_start; /* of the part of the evaluator that the compiler moved away; or 0 */
+    /* Where it is linked into another program, its exported functions as sorted AddressRanges.
+     * Otherwise NULL, and its whole file counts. */
+    GArray *functions;
 } InterpreterCode;
 
-InterpreterCode interpreter_code_find(const RuntimeHost *host, const HostSymbol *evaluator,
-                                      int minor);
+/* The host and the layout must outlive it. */
+InterpreterCode interpreter_code_find(const RuntimeHost *host, const PythonLayout *layout);
+void interpreter_code_clear(InterpreterCode *code);
+bool interpreter_is_evaluator(const InterpreterCode *code, uint64_t address);
 
 /* Returns false if the native stack does not run these frames. */
 bool python_interleave(const InterpreterCode *code, const PythonStack *python, const Walk *walk,

@@ -169,6 +169,21 @@ static void find_libc(const RuntimeHost *host, PythonLayout *layout)
                      &layout->pthread_tid, sizeof layout->pthread_tid);
 }
 
+/* An optimiser such as BOLT adds a second segment. */
+static AddressRange find_all_code(const CodeRange *mapped)
+{
+    AddressRange all = {mapped->start, mapped->end};
+    const GArray *segments = module_file(mapped->module)->segments;
+    for (size_t i = 0; i < segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
+            all.start = MIN(all.start, mapped->bias + segment->p_vaddr);
+            all.end = MAX(all.end, mapped->bias + segment->p_vaddr + segment->p_memsz);
+        }
+    }
+    return all;
+}
+
 bool python_layout_find(PythonLayout *layout, const RuntimeHost *host, const HostSymbol *evaluator,
                         char **unknown_version)
 {
@@ -189,6 +204,8 @@ bool python_layout_find(PythonLayout *layout, const RuntimeHost *host, const Hos
         .at = at,
         .runtime = runtime.address,
         .code_type = code_type.address,
+        .code = find_all_code(evaluator->code),
+        .evaluator = {evaluator->address, evaluator->address + evaluator->size},
         .in_pid_namespace = address_space_image(host->space)->inner_pid != host->pid,
     };
     find_libc(host, layout);

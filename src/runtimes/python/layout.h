@@ -18,21 +18,29 @@ typedef struct {
 } PythonOffsets;
 
 typedef struct {
+    uint64_t start, end;
+} AddressRange;
+
+static inline bool range_holds(AddressRange range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
+typedef struct {
     int minor; /* of version 3 */
     bool free_threaded;
     PythonOffsets at;
-    uint64_t runtime, code_type;   /* _PyRuntime and PyCode_Type */
-    uint64_t code_start, code_end; /* of the interpreter's own instructions */
-    uint32_t pthread_tid;          /* where the C library keeps a thread's id */
+    uint64_t runtime, code_type;  /* _PyRuntime and PyCode_Type */
+    AddressRange code, evaluator; /* the code of its whole file, and _PyEval_EvalFrameDefault */
+    uint32_t pthread_tid;         /* where the C library keeps a thread's id */
     bool uses_musl, in_pid_namespace;
 } PythonLayout;
 
-/* Fills in all that follows from the version, given the module that holds the evaluator.
- * If the version is unknown, returns false and says which it is, for a note. */
+/* If the version is unknown, returns false and says which it is, for a note. */
 bool python_layout_find(PythonLayout *layout, const RuntimeHost *host, const HostSymbol *evaluator,
                         char **unknown_version);
 
-/* Addresses and sizes that are the same in every version, given the size of PyObject. */
+/* The address of the word that many after an object's header. */
 static inline uint64_t python_field(const PythonLayout *layout, uint64_t object, int index)
 {
     return object + layout->at.object_size + (int64_t)index * (int64_t)sizeof(uint64_t);

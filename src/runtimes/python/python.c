@@ -58,11 +58,9 @@ static Runtime *python_open(const RuntimeHost *host)
     *python = (Python){
         .host = host,
         .layout = layout,
-        .code = interpreter_code_find(host, &evaluator, layout.minor),
         .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
-    python->layout.code_start = python->code.all.start;
-    python->layout.code_end = python->code.all.end;
+    python->code = interpreter_code_find(host, &python->layout);
     python_stack_init(&python->stack);
     RuntimeCopier copier = python_copier(&python->layout);
     copy_plan_set_copier(host->plan, &copier);
@@ -72,6 +70,7 @@ static Runtime *python_open(const RuntimeHost *host)
 static void python_free(Runtime *runtime)
 {
     Python *python = (Python *)runtime;
+    interpreter_code_clear(&python->code);
     python_stack_clear(&python->stack);
     g_hash_table_unref(python->threads);
     g_free(python);
@@ -86,33 +85,43 @@ static PythonThread *get_thread(Runtime *runtime, pid_t tid)
     return thread;
 }
 
-static void note_sample(Python *python, const RuntimeSample *sample)
+static void remember_sample(Python *python, PythonThread *thread, pid_t tid)
 {
     const CopyHeader *header = &python->stack.header;
-    PythonThread *thread = get_thread(&python->runtime, sample->tid);
     thread->futex = header->futex;
     thread->lock = header->lock;
     thread->wait = python_wait_of(&python->stack);
     /* Until the threading module is imported, the main thread has no object to bear its name. */
     if (*header->thread_name)
         g_strlcpy(thread->name, header->thread_name, sizeof thread->name);
-    else if (!*thread->name && header->depth && sample->tid == python->host->pid)
+    else if (!*thread->name && header->depth && tid == python->host->pid)
         g_strlcpy(thread->name, "MainThread", sizeof thread->name);
+}
 
-    thread->broken_in_a_row = header->outcome == COPY_BROKEN ? thread->broken_in_a_row + 1 : 0;
-    if (thread->broken_in_a_row > (sample->snapshot->in_syscall ? 0 : MOST_BROKEN_IN_A_ROW))
-        host_note(python->host,
-                  "Some stacks show only native frames, since the memory of their Python "
-                  "interpreter makes no sense. It may be corrupt, or an unusual build.");
+static bool calls_from_evaluator(const Python *python, const Walk *walk)
+{
+    for (size_t i = 1; i < walk->depth; i++)
+        if (interpreter_is_evaluator(&python->code, walk->addresses[i]))
+            return true;
+    return false;
 }
 
 static bool python_name_frames(Runtime *runtime, const RuntimeSample *sample, const Walk *walk,
                                MixedStack *stack)
 {
     Python *python = (Python *)runtime;
-    python_stack_read(&python->stack, python->layout.minor, &sample->snapshot->runtime);
-    note_sample(python, sample);
-    return python_interleave(&python->code, &python->stack, walk, stack);
+    const Snapshot *snapshot = sample->snapshot;
+    PythonThread *thread = get_thread(runtime, sample->tid);
+    python_stack_read(&python->stack, python->layout.minor, &snapshot->runtime);
+    remember_sample(python, thread, sample->tid);
+    bool is_named = python_interleave(&python->code, &python->stack, walk, stack);
+    bool is_broken = !is_named && snapshot->runtime.size && calls_from_evaluator(python, walk);
+    thread->broken_in_a_row = is_broken ? thread->broken_in_a_row + 1 : 0;
+    if (thread->broken_in_a_row > (snapshot->in_syscall ? 0 : MOST_BROKEN_IN_A_ROW))
+        host_note(python->host,
+                  "Some stacks show only native frames, since the memory of their Python "
+                  "interpreter makes no sense. It may be corrupt, or an unusual build.");
+    return is_named;
 }
 
 static const char *python_thread_name(Runtime *runtime, pid_t tid)

@@ -10,7 +10,7 @@ typedef struct {
 
 static const Meaning lock_meanings[] = {
     [LOCK_GIL] = {RUNTIME_WAIT_TURN, "GIL"},
-    [LOCK_WORLD] = {RUNTIME_WAIT_TURN, "stop-the-world pause"},
+    [LOCK_WORLD] = {RUNTIME_WAIT_PAUSE, "a stop of all threads"},
     [LOCK_PLAIN] = {RUNTIME_WAIT_LOCK, "threading.Lock"},
     [LOCK_REENTRANT] = {RUNTIME_WAIT_LOCK, "threading.RLock"},
     [LOCK_OF_FILE] = {RUNTIME_WAIT_LOCK, "buffered file"},
@@ -114,7 +114,9 @@ RuntimeWait python_wait_of(const PythonStack *stack)
         .holder = meaning.kind == RUNTIME_WAIT_JOIN ? header->joined : 0,
     };
     g_strlcpy(wait.name, meaning.name, sizeof wait.name);
-    const PythonFrame *task = meaning.kind == RUNTIME_WAIT_TURN ? NULL : find_task(stack);
-    wait.blocks_loop = task;
+    const PythonFrame *task = find_task(stack);
+    if (task)
+        g_strlcpy(wait.coroutine, task->source.name, sizeof wait.coroutine);
+    wait.blocks_loop = task && wait.kind != RUNTIME_WAIT_TURN && wait.kind != RUNTIME_WAIT_PAUSE;
     return wait;
 }
