@@ -19,6 +19,11 @@ typedef struct {
     int64_t mode_ns[MODE_COUNT];            /* the running time again */
 } Group;
 
+static inline int64_t group_cpu_wait_ns(const Group *group)
+{
+    return group->mode_ns[MODE_QUEUED] + group->mode_ns[MODE_THROTTLED];
+}
+
 /* Adds the other's times, but not its samples. */
 void group_add_times(Group *group, const Group *other);
 void group_free(void *group);

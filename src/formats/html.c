@@ -1,5 +1,6 @@
 #include "formats/html.h"
 
+#include "analysis/place.h"
 #include "analysis/ranking.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -221,9 +222,11 @@ static json_t *list_stalls(const Profile *profile)
     for (guint i = 0; i < profile->stalls->len; i++) {
         const Stall *stall = &g_array_index(profile->stalls, Stall, i);
         g_autofree char *when = phrase_stall_time(profile, stall), *what = phrase_stall(stall);
-        json_array_append_new(
-            stalls, json_pack("{sI sI ss ss}", "startMs", (json_int_t)(stall->start_ns / NS_PER_MS),
-                              "ns", (json_int_t)stall->sample.wall_ns, "when", when, "what", what));
+        json_array_append_new(stalls, json_pack("{sI sI ss ss ss}", "startMs",
+                                                (json_int_t)(stall->start_ns / NS_PER_MS), "ns",
+                                                (json_int_t)stall->sample.wall_ns, "when", when,
+                                                "what", what, "place",
+                                                stack_place(stall->sample.stack)->function->name));
     }
     return stalls;
 }

@@ -254,8 +254,9 @@ static bool merge_facts(Decoder *decoder, GError **error)
     RecordingFacts *facts = &decoder->profile->facts;
     if (message->time_nanos > 0)
         facts->start_unix_ns = MIN(facts->start_unix_ns ?: INT64_MAX, message->time_nanos);
-    /* Some writers put the time of day here. */
-    if (message->duration_nanos < LONGEST_DURATION_NS)
+    /* Some writers put the time of day here, or the period. */
+    if (message->duration_nanos < LONGEST_DURATION_NS &&
+        message->duration_nanos != decoder->columns.period_ns)
         facts->duration_ns += CLAMP(message->duration_nanos, 0, MAX_TOTAL - facts->duration_ns);
     facts->period_ns = MAX(facts->period_ns, decoder->columns.period_ns);
 

@@ -19,9 +19,9 @@ static char *name_cpu_wait(const Group *wait)
 {
     g_autoptr(GPtrArray) places = samples_group(wait->samples, key_place_function);
     const Group *first = places->pdata[0];
-    return percent_of(first->wall_ns, wait->wall_ns) < MOSTLY_PERCENT
-               ? g_strdup("several places")
-               : phrase_place(first->heaviest->stack, 1);
+    g_autofree char *name = phrase_place(first->heaviest->stack, 1);
+    bool is_spread = percent_of(first->wall_ns, wait->wall_ns) < MOSTLY_PERCENT;
+    return g_strconcat(name, is_spread ? " and other places" : "", NULL);
 }
 
 char *name_place_among(const Group *place, const GPtrArray *shown)

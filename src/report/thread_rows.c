@@ -128,9 +128,12 @@ static void print_one_line(const Block *block, const GPtrArray *shown, FILE *out
     fprintf(out, "%s %s at %s", phrase_percent(place->wall_ns, time->wall_ns).text, state, where);
     if (*block->waits)
         fprintf(out, "; %s", block->waits);
-    int64_t running_ns = time->state_ns[STATE_RUNNING] - place->state_ns[STATE_RUNNING];
+    int64_t queued_ns = group_cpu_wait_ns(time) - group_cpu_wait_ns(place);
+    int64_t running_ns = time->state_ns[STATE_RUNNING] - place->state_ns[STATE_RUNNING] - queued_ns;
     if (running_ns > time->wall_ns / LEAST_SHARE)
         fprintf(out, "; %s running elsewhere", phrase_percent(running_ns, time->wall_ns).text);
+    if (queued_ns > time->wall_ns / LEAST_SHARE)
+        fprintf(out, "; %s waiting for a CPU", phrase_percent(queued_ns, time->wall_ns).text);
     fputc('\n', out);
 }
 
@@ -170,6 +173,12 @@ static void print_others(const GPtrArray *sets, guint first, FILE *out)
     fprintf(out, "%u other threads: %s\n", threads, states);
 }
 
+static bool is_cut_by_filter(const Profile *profile, const ThreadSet *set)
+{
+    int64_t each_ns = set->time->wall_ns / MAX(set->threads, 1);
+    return profile->facts.left_out_ns && percent_of(each_ns, profile->facts.duration_ns) < 95;
+}
+
 static Block block_for(const Profile *profile, const ThreadSet *set)
 {
     const Group *time = set->time;
@@ -198,7 +207,7 @@ void thread_rows_print(const Profile *profile, unsigned lines, FILE *out)
         const Block *block = &g_array_index(blocks, Block, i);
         g_autofree char *name = phrase_thread_set(block->set);
         fputs(name, out);
-        if (profile->facts.left_out_ns)
+        if (is_cut_by_filter(profile, block->set))
             fprintf(out, ", of the %s kept", text_duration(block->set->time->wall_ns).text);
         fputs(": ", out);
         (block->rows < 2 ? print_one_line : print_rows)(block, shown, out);

@@ -10,6 +10,9 @@ typedef struct {
     size_t most_samples; /* at most half of that; past it, the history is given up */
 } HistoryLimits;
 
+/* A page of this many slices is about 10 MB. */
+#define HISTORY_LIMITS ((HistoryLimits){.most_slices = 800000, .most_samples = 200000})
+
 typedef struct History History;
 
 /* Its time begins at `start_ns` of the tracker's. */

@@ -171,6 +171,9 @@ static void come_home(StallFinder *finder, Habits *habits, const Span *span)
     } else {
         if (habits->has_run && !habits->is_back)
             home_add_trip(&habits->home, 0);
+        /* The last of them may be the start of a trip. */
+        for (int64_t i = 1; i < MIN(span->wakeups, KNOWN_TRIPS + 1); i++)
+            home_add_trip(&habits->home, 0);
         habits->has_run = habits->is_back = false;
     }
     if (sleeps || !is_lost(span->path))

@@ -8,8 +8,6 @@
 #include "timeline/totals.h"
 
 static const TotalsLimits LIMITS = {.fold_step = 20000, .most_rows = 240000};
-/* A page of this many slices is about 10 MB. */
-static const HistoryLimits HISTORY_LIMITS = {.most_slices = 800000, .most_samples = 200000};
 
 struct Tally {
     Tracker *tracker;

@@ -12,6 +12,7 @@ typedef struct {
     CallPath *path; /* NULL while it is awaited */
     int64_t stands_for_ns;
     int64_t woken_ns; /* how long the thread queued when this wait had ended */
+    int64_t wakeups;
     bool provisional;
 } Sighting;
 
@@ -209,6 +210,8 @@ void timeline_add_sample(Timeline *timeline, CallPath *path, RunMode mode, int64
 void timeline_count(Timeline *timeline, const CpuTime *time, int64_t now_ns)
 {
     cpu_account_count(&timeline->account, time);
+    if (timeline->sightings->len && timeline->labels.state != STATE_RUNNING)
+        sighting_at(timeline, timeline->sightings->len - 1)->wakeups++;
     timeline->ran_ns = now_ns;
     timeline->preempted_ns += time->preempted_ns;
     for (size_t i = timeline->sightings->len; time->woken_ns && i-- > 0;) {
@@ -248,7 +251,8 @@ static int64_t share_take(Share *share, double weight)
 typedef struct {
     const Timeline *timeline;
     int64_t length_ns, ticks;
-    Moment done; /* since the stretch began */
+    Moment done;     /* since the stretch began */
+    int64_t wakeups; /* for the next span */
 } SpanWriter;
 
 static void write_span(SpanWriter *writer, const Labels *labels, CallPath *path, int64_t wall_ns)
@@ -260,8 +264,13 @@ static void write_span(SpanWriter *writer, const Labels *labels, CallPath *path,
     writer->done.ns += wall_ns;
     writer->done.ticks = (int64_t)(0.5 + (double)writer->ticks * (double)writer->done.ns /
                                              (double)writer->length_ns);
-    Span span = {labels, path, timeline->since.ns + start.ns, wall_ns,
-                 writer->done.ticks - start.ticks};
+    Span span = {labels,
+                 path,
+                 timeline->since.ns + start.ns,
+                 wall_ns,
+                 writer->done.ticks - start.ticks,
+                 writer->wakeups};
+    writer->wakeups = 0;
     const GPtrArray *sinks = timeline->context->sinks;
     for (size_t i = 0; i < sinks->len; i++) {
         const SpanSink *sink = sinks->pdata[i];
@@ -315,10 +324,11 @@ static void write_spans(Timeline *timeline, TimeSplit split, int64_t ticks)
         queued.left_weight += queue_weight(sighting_at(timeline, i), preempted_per_ns);
 
     SpanWriter writer = {
-        timeline, split.on_cpu_ns + split.queued_ns + split.blocked_ns, ticks, {0}};
+        timeline, split.on_cpu_ns + split.queued_ns + split.blocked_ns, ticks, {0}, 0};
     for (size_t i = 0; i < timeline->sightings->len; i++) {
         const Sighting *sighting = sighting_at(timeline, i);
         const Labels *labels = &sighting->labels;
+        writer.wakeups = sighting->wakeups;
         if (!is_queued(labels))
             write_span(&writer, labels, sighting->path,
                        share_take(labels->state == STATE_RUNNING ? &on_cpu : &blocked,

@@ -29,6 +29,7 @@ typedef struct {
     CallPath *path;
     int64_t start_ns; /* since the recording began, pauses left out */
     int64_t wall_ns, ticks;
+    int64_t wakeups; /* how often a blocked thread was seen to have run, and to be blocked again */
 } Span;
 
 typedef struct {

@@ -82,8 +82,7 @@ static void append_shares(const Sheet *sheet, const ThreadSet *set)
     int64_t whole_ns = MAX(row->wall_ns, window_ns * MAX(set->threads, 1));
     for (ThreadState state = 0; state < STATE_COUNT; state++)
         append_share(sheet->text, state, row->state_ns[state], whole_ns);
-    append_share(sheet->text, STATE_RUNNING,
-                 row->mode_ns[MODE_QUEUED] + row->mode_ns[MODE_THROTTLED], whole_ns);
+    append_share(sheet->text, STATE_RUNNING, group_cpu_wait_ns(row), whole_ns);
     g_string_append(sheet->text, "  ");
     if (sheet->width >= WIDE_SCREEN)
         append_bar(sheet->text, row, whole_ns);

@@ -1,9 +1,10 @@
-"""Times the flame graph page in Chromium, with many distinct stacks.
+"""Times the flame graph page in Chromium, with many distinct stacks and with an hour of time.
 
     python3 tests/bench/flame_page.py [PAGE.html]
 """
 
 import statistics
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -12,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from reports import save_large_profile  # noqa: E402
 from selenium.webdriver import Keys  # noqa: E402
-from support import wcprof  # noqa: E402
+from support import BUILD, wcprof  # noqa: E402
 from support.browser import Page, start_chromium  # noqa: E402
 
 STACKS = 100_000
@@ -40,7 +41,8 @@ def one_round(driver, path):
     driver.execute_cdp_cmd("Performance.enable", {})
     page = Page(driver, path)
     times = {"open, by the clock": page.run("return performance.now()"), "open": busy_ms(driver)}
-    for name, action in ACTIONS.items():
+    drag = {"drag over time": lambda page: page.drag(0.3, 0.4)}
+    for name, action in (ACTIONS | (drag if page.find("#strip").is_displayed() else {})).items():
         before = busy_ms(driver)
         action(page)
         page.settle()
@@ -65,6 +67,9 @@ def main():
         save_large_profile(f"{directory}/large.prof", STACKS)
         wcprof("report", f"{directory}/large.prof", "-o", f"{directory}/large.html")
         measure(Path(directory, "large.html"))
+        with open(f"{directory}/hour.html", "w") as page:
+            subprocess.run([BUILD / "bench/hour_page"], stdout=page, check=True)
+        measure(Path(directory, "hour.html"))
 
 
 if __name__ == "__main__":

@@ -133,7 +133,7 @@ def test_waiting_for_a_cpu_is_no_fault_of_the_place():
         "throttled 40% (4.00 s)",
         "",
         "app (thread 100): 100% running (20% kernel, 30% queued, 40% throttled)",
-        "    40%  throttled by its quota  several places",
+        "    40%  throttled by its quota  work (w.c:1) and other places",
         "    30%  queued for a CPU        main (m.c:2)",
         "    20%  running in the kernel   work (w.c:1)",
         "    10%  running                 work (w.c:1)",

@@ -38,7 +38,7 @@ function entry(name, ns, action) {
 function listStalls({ recording, slices }, update) {
   byId("stalls").hidden = !recording.stalls.length;
   for (const stall of recording.stalls.slice(0, MOST_ENTRIES)) {
-    const made = entry(stall.what, stall.ns, () => update({ stretch: stretchOf(stall) }));
+    const made = entry(stall.place, stall.ns, () => update({ stretch: stretchOf(stall) }));
     made.title = `${stall.when}: ${stall.what}`;
     made.disabled = !slices.byteLength;
     byId("stalls").append(made);

@@ -154,7 +154,7 @@ class Painter {
       labels.find((text) => this.context.measureText(text).width <= width) ??
       labels[labels.length - 1];
     let length = Math.min(label.length, Math.floor(width / 3));
-    while (length > 2 || length === label.length) {
+    while (length > 1 || length === label.length) {
       const text = length < label.length ? `${label.slice(0, length)}…` : label;
       const excess = this.context.measureText(text).width / width;
       if (excess <= 1) return text;

@@ -18,7 +18,7 @@ const SAMPLE_WORDS = 9;
 const SLICE_WORDS = 4;
 
 /**
- * @typedef {{startMs: number, ns: number, when: string, what: string}} Stall
+ * @typedef {{startMs: number, ns: number, when: string, what: string, place: string}} Stall
  *
  * @typedef {object} Recording
  * @property {string} command

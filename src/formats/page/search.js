@@ -120,9 +120,9 @@ class Search {
       if (this.levels.size) return "No match in the zoom";
       return this.query.findsAny ? "No match in what is shown" : "No match";
     }
-    const figures = tree.profile.base
-      ? `${duration(baseNs)} → ${duration(ns)} · ${change(ns, baseNs)}`
-      : timeAndShare(ns, zoom.size);
-    return `Matched ${figures}${isZoomed ? " of the zoom" : ""}`;
+    if (!tree.profile.base)
+      return `Matched ${timeAndShare(ns, zoom.size)}${isZoomed ? " of the zoom" : ""}`;
+    const figures = `${duration(baseNs)} → ${duration(ns)} · ${change(ns, baseNs)}`;
+    return `Matched ${isZoomed ? "in the zoom " : ""}${figures}`;
   }
 }
