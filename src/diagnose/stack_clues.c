@@ -24,6 +24,24 @@ static bool is_own(const Site *site, const SourceFrame *frame)
     return frame_is_own(file_of(site), frame->name, frame->file);
 }
 
+static bool has_python_frame(const CallPath *path)
+{
+    for (size_t i = 0; path && i < path->depth; i++) {
+        const SourceFrame *frame =
+            site_range(path->sites[i]) ? NULL : call_path_frames(path, i).frames;
+        if (frame && frame_is_python("", frame->name, frame->file))
+            return true;
+    }
+    return false;
+}
+
+static PlaceRank rank_of(const Site *site, const SourceFrame *frame, bool under_python)
+{
+    if (under_python)
+        return frame_rank_under_python(file_of(site), frame->name, frame->file);
+    return is_own(site, frame) ? PLACE_OWN : PLACE_NEVER;
+}
+
 static bool is_in_libc(const Site *site)
 {
     static const char *const names[] = {"libc.so", "libc-2.", "libpthread", "ld-musl", NULL};
@@ -162,15 +180,19 @@ static bool wraps_lock(const char *function)
 
 static bool find_own_frame(const CallPath *path, bool past_wrappers, SourceFrame *frame)
 {
-    for (size_t i = 0; path && i < path->depth; i++) {
+    bool under_python = has_python_frame(path);
+    PlaceRank best = PLACE_NEVER;
+    for (size_t i = 0; path && i < path->depth && best != PLACE_OWN; i++) {
         SourceFrames frames = call_path_frames(path, i);
         for (size_t j = 0; j < frames.count; j++) {
-            *frame = frames.frames[j];
-            if (is_own(path->sites[i], frame) && !(past_wrappers && wraps_lock(frame->name)))
-                return true;
+            PlaceRank rank = rank_of(path->sites[i], &frames.frames[j], under_python);
+            if (rank > best && !(past_wrappers && wraps_lock(frames.frames[j].name))) {
+                best = rank;
+                *frame = frames.frames[j];
+            }
         }
     }
-    return false;
+    return best != PLACE_NEVER;
 }
 
 bool stack_own_frame(const CallPath *path, SourceFrame *frame)

@@ -90,3 +90,13 @@ bool frame_is_own(const char *binary_path, const char *function, const char *fil
            !starts_with_any(file, runtime_sources) &&
            !bsearch(function, wrappers, G_N_ELEMENTS(wrappers), sizeof *wrappers, compare_name);
 }
+
+/* Under Python, a native file that is installed is one more package. */
+PlaceRank frame_rank_under_python(const char *binary_path, const char *function, const char *file)
+{
+    bool is_installed = strstr(binary_path, "/lib/") || strstr(binary_path, "/lib64/") ||
+                        strstr(binary_path, "/bin/");
+    if (!is_installed && frame_is_own(binary_path, function, file))
+        return PLACE_OWN;
+    return frame_is_python(binary_path, function, file) ? PLACE_IF_NO_OWN : PLACE_NEVER;
+}

@@ -101,8 +101,7 @@ static uint64_t search_stack(Heap *heap, uint64_t target)
     uint64_t sp = heap->source->snapshot->registers.value[REGISTER_SP];
     for (uint64_t at = sp; at < sp + SEARCHED_STACK; at += WORD) {
         uint64_t word = heap_word(heap, at);
-        bool may_be_object = word % (2 * WORD) == 0 && word - sp > MAX_RUNTIME_COPY_SIZE;
-        uint64_t lock = may_be_object ? try_object(heap, word, target) : 0;
+        uint64_t lock = word % (2 * WORD) == 0 ? try_object(heap, word, target) : 0;
         if (lock)
             return lock;
     }

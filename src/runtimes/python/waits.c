@@ -13,7 +13,7 @@ static const Meaning lock_meanings[] = {
     [LOCK_WORLD] = {RUNTIME_WAIT_PAUSE, "a stop of all threads"},
     [LOCK_PLAIN] = {RUNTIME_WAIT_LOCK, "threading.Lock"},
     [LOCK_REENTRANT] = {RUNTIME_WAIT_LOCK, "threading.RLock"},
-    [LOCK_OF_FILE] = {RUNTIME_WAIT_LOCK, "buffered file"},
+    [LOCK_OF_FILE] = {RUNTIME_WAIT_LOCK, "the lock of a buffered file"},
     [LOCK_OF_QUEUE] = {RUNTIME_WAIT_CONDITION, "queue.SimpleQueue"},
 };
 
@@ -109,7 +109,9 @@ RuntimeWait python_wait_of(const PythonStack *stack)
     Meaning meaning = meaning_of(stack);
     RuntimeWait wait = {
         .kind = meaning.kind,
-        .noun = lock_kind(header->lock) == LOCK_GIL ? "the GIL" : NULL,
+        .noun = lock_kind(header->lock) == LOCK_GIL ? "the GIL"
+                : *meaning.name                     ? ""
+                                                    : NULL,
         .address = lock_address(header->lock),
         .holder = meaning.kind == RUNTIME_WAIT_JOIN ? header->joined : 0,
     };
