@@ -96,18 +96,24 @@ static bool copy_code(Copy *copy, const ChainFrame *frame, CopiedFrame *copied, 
     return copied->name_size;
 }
 
-/* The thread's own, where it is running one of threading.Thread's methods. */
-static void note_thread_object(Copy *copy, size_t index, const char *name, ThreadHint *hint)
+/* Before 3.11 a name has no class. */
+static bool is_method(const Copy *copy, const char *name, const char *qualified)
+{
+    return !strcmp(name, copy->heap.layout->minor < 11 ? strchr(qualified, '.') + 1 : qualified);
+}
+
+/* Some of the threading module's methods tell more by their `self`. */
+static void note_self(Copy *copy, size_t index, const char *name, ThreadHint *hint)
 {
     Heap *heap = &copy->heap;
+    CopyHeader *header = &copy->header;
     const ChainFrame *frame = &copy->chain.frames[index];
-    if (heap->layout->minor >= 11 && !g_str_has_prefix(name, "Thread."))
-        return;
-    name += heap->layout->minor >= 11 ? strlen("Thread.") : 0;
-    if (index == copy->chain.depth - 1 && !strcmp(name, "_bootstrap"))
+    if (index == copy->chain.depth - 1 && is_method(copy, name, "Thread._bootstrap"))
         hint->thread_object = chain_self(heap, frame);
-    if (index < JOIN_DEPTH && copy->header.futex && !strcmp(name, "join"))
-        copy->header.joined =
+    if (header->futex && !index && is_method(copy, name, "Condition.wait"))
+        header->condition = chain_self(heap, frame);
+    if (header->futex && index < JOIN_DEPTH && is_method(copy, name, "Thread.join"))
+        header->joined =
             object_small_int(heap, object_attribute(heap, chain_self(heap, frame), "_native_id"));
 }
 
@@ -128,7 +134,7 @@ static CopyOutcome copy_frames(Copy *copy, ThreadHint *hint)
         if (copied.repeats == REPEATS_NONE) {
             if (!copy_code(copy, frame, &copied, rest))
                 return COPY_BROKEN;
-            note_thread_object(copy, i, (char *)rest, hint);
+            note_self(copy, i, (char *)rest, hint);
         }
         memcpy(copy->out + copy->used, &copied, sizeof copied);
         copy->used += sizeof copied + copied.name_size + copied.file_size + copied.lines_size;

@@ -17,6 +17,7 @@ typedef struct {
     CopyOutcome outcome;
     uint32_t depth;
     uint64_t futex, lock;  /* see locks.h */
+    uint64_t condition;    /* the threading.Condition in whose wait() it is; or 0 */
     pid_t joined;          /* the thread in whose join() it is, by its inner id; or 0 */
     char thread_name[100]; /* "" if it has none */
 } CopyHeader;

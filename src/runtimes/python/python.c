@@ -148,7 +148,8 @@ static RuntimeWait python_explain_wait(Runtime *runtime, pid_t tid, const Syscal
     wait.timed = call->args[3] && wait.kind != RUNTIME_WAIT_TURN;
     if (in_depth && lock_has_holder(thread->lock)) {
         pid_t holder = lock_holder(&python->layout, thread->lock, read_word, python->host->memory);
-        wait.holder = MAX(holder, 0);
+        /* It may have taken the lock since its sample. */
+        wait.holder = holder == host_inner_tid(python->host, tid) ? 0 : MAX(holder, 0);
         wait.holder_has_exited = holder < 0;
     }
     return wait;

@@ -10,10 +10,10 @@ typedef struct {
 
 static const Meaning lock_meanings[] = {
     [LOCK_GIL] = {RUNTIME_WAIT_TURN, "GIL"},
-    [LOCK_WORLD] = {RUNTIME_WAIT_PAUSE, "a stop of all threads"},
+    [LOCK_WORLD] = {RUNTIME_WAIT_PAUSE, "stop of all threads"},
     [LOCK_PLAIN] = {RUNTIME_WAIT_LOCK, "threading.Lock"},
     [LOCK_REENTRANT] = {RUNTIME_WAIT_LOCK, "threading.RLock"},
-    [LOCK_OF_FILE] = {RUNTIME_WAIT_LOCK, "the lock of a buffered file"},
+    [LOCK_OF_FILE] = {RUNTIME_WAIT_LOCK, "buffered file's lock"},
     [LOCK_OF_QUEUE] = {RUNTIME_WAIT_CONDITION, "queue.SimpleQueue"},
 };
 
@@ -31,17 +31,17 @@ static const struct {
     {"/threading.py", "Timer.run", {RUNTIME_WAIT_SLEEP, "threading.Timer"}},
     {"/threading.py", "Thread._wait_for_tstate_lock", {RUNTIME_WAIT_JOIN, ""}},
     {"/threading.py", "Thread.join", {RUNTIME_WAIT_JOIN, ""}},
-    {"/threading.py", "_shutdown", {RUNTIME_WAIT_CONDITION, "the other threads' end"}},
+    {"/threading.py", "_shutdown", {RUNTIME_WAIT_JOIN, "non-daemon thread"}},
     {"/queue.py", "Queue.get", {RUNTIME_WAIT_CONDITION, "queue.Queue"}},
-    {"/queue.py", "Queue.put", {RUNTIME_WAIT_RESULT, "room in a queue.Queue"}},
-    {"/queue.py", "Queue.join", {RUNTIME_WAIT_RESULT, "the tasks of a queue.Queue"}},
+    {"/queue.py", "Queue.put", {RUNTIME_WAIT_RESULT, "full queue.Queue"}},
+    {"/queue.py", "Queue.join", {RUNTIME_WAIT_RESULT, "queue.Queue's tasks"}},
     {"/futures/thread.py", "_worker", {RUNTIME_WAIT_WORK, ""}},
-    {"/futures/_base.py", "Future.result", {RUNTIME_WAIT_RESULT, "a Future"}},
-    {"/futures/_base.py", "Future.exception", {RUNTIME_WAIT_RESULT, "a Future"}},
-    {"/futures/_base.py", "wait", {RUNTIME_WAIT_RESULT, "a Future"}},
-    {"/futures/_base.py", "as_completed", {RUNTIME_WAIT_RESULT, "a Future"}},
+    {"/futures/_base.py", "Future.result", {RUNTIME_WAIT_RESULT, "Future"}},
+    {"/futures/_base.py", "Future.exception", {RUNTIME_WAIT_RESULT, "Future"}},
+    {"/futures/_base.py", "wait", {RUNTIME_WAIT_RESULT, "Future"}},
+    {"/futures/_base.py", "as_completed", {RUNTIME_WAIT_RESULT, "Future"}},
     {"/multiprocessing/pool.py", "worker", {RUNTIME_WAIT_WORK, ""}},
-    {"/multiprocessing/pool.py", "ApplyResult.wait", {RUNTIME_WAIT_RESULT, "a Pool's result"}},
+    {"/multiprocessing/pool.py", "ApplyResult.wait", {RUNTIME_WAIT_RESULT, "Pool's result"}},
 };
 
 /* Before 3.11 a name has no class. */
@@ -110,9 +110,10 @@ RuntimeWait python_wait_of(const PythonStack *stack)
     RuntimeWait wait = {
         .kind = meaning.kind,
         .noun = lock_kind(header->lock) == LOCK_GIL ? "the GIL"
-                : *meaning.name                     ? ""
+                : *meaning.name                     ? "a"
                                                     : NULL,
-        .address = lock_address(header->lock),
+        .address = header->condition && !lock_has_holder(header->lock) ? header->condition
+                                                                       : lock_address(header->lock),
         .holder = meaning.kind == RUNTIME_WAIT_JOIN ? header->joined : 0,
     };
     g_strlcpy(wait.name, meaning.name, sizeof wait.name);
