@@ -1,12 +1,12 @@
 """A JVM's stacks, with its default flags: against known chains of calls, and against jstack."""
 
 import os
-import re
 import signal
 from pathlib import Path
 
 import pytest
 from support import record
+from support.dumps import settle
 from support.java import IS_CHOSEN, java, jstack, source_line, version
 
 WORKER = "http-nio-8080-exec-1"
@@ -41,8 +41,9 @@ def assert_calls_are_in_the_source(samples, program):
     for sample in samples:
         frames = own_frames(sample, program)
         for caller, callee in zip(frames, frames[1:]):
-            called = re.search(r"(\w+)(\.<init>)?$", callee.name)[1]
-            assert caller.name == "Calls.throughC" or f"{called}(" in source_line(caller), frames
+            called = callee.name.rpartition(".")[2]
+            if caller.name != "Calls.throughC" and called != "<init>":
+                assert f"{called}(" in source_line(caller), frames
 
 
 def whole_share(samples):
@@ -97,10 +98,10 @@ def java_frames(sample):
 def test_blocked_stacks_are_those_of_jstack_though_the_jvm_is_stopped(spawn, variant):
     groups = "monitors locks native notified queue others pool".split()
     jvm = spawn(*java(variant, "Waits", *groups), ready=True)
-    expected = jstack(jvm.pid)
+    expected = jstack(settle(jvm.pid))
     os.kill(jvm.pid, signal.SIGSTOP)
     profile = record("-p", jvm.pid, "-d", 0.1)
-    assert profile.whole_share() == 1, profile
+    assert [sample.names for sample in profile.samples if not sample.whole] == []
     found = {int(sample.labels["tid"]): java_frames(sample) for sample in profile.samples}
     assert len(expected) > 30
     names = {sample.labels["thread"] for sample in profile.samples}

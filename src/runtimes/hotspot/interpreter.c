@@ -56,7 +56,7 @@ Interpreter *interpreter_new(const Vm *vm, Methods *methods)
         VmName description =
             vm_c_string(vm, vm_get_copied(header, left, layout->interpreter.codelet_description));
         Codelet codelet = {start + at, start + at + MIN(length, left)};
-        if (g_str_has_prefix(description.text, "method entry point"))
+        if (strstr(description.text, "method entry point"))
             g_array_append_val(interpreter->entries, codelet);
         else if (g_str_has_suffix(description.text, "return entry points") ||
                  g_str_equal(description.text, "deoptimization entry points"))
