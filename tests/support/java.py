@@ -76,3 +76,20 @@ def jstack(pid):
             for method, file, line in calls
         ]
     return threads
+
+
+def write_sources(count):
+    """Classes with generics and lambdas, for javac to work on. Returns their files."""
+    body = """
+        Map<Integer, List<String>> group{n}(List<Class{other}> items) {{
+            for (int i = 0; i < {n}; i++) if (items.size() > i) System.out.println("item " + i);
+            return items.stream().map(item -> item.toString() + {n}).filter(s -> !s.isEmpty())
+                .collect(Collectors.groupingBy(String::length));
+        }}"""
+    files = [Path(f"Class{i}.java") for i in range(count)]
+    for i, file in enumerate(files):
+        methods = "".join(body.format(n=n, other=(i + n) % count) for n in range(12))
+        file.write_text(
+            f"import java.util.*; import java.util.stream.*; class Class{i} {{{methods}}}"
+        )
+    return files

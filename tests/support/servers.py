@@ -77,24 +77,24 @@ def redis():
         yield Server(pid, load)
 
 
+def wrk(url, seconds):
+    text = output_of("wrk", "-t1", "-c16", f"-d{seconds}", "-L", url)
+    assert "errors" not in text and "Non-2xx" not in text, text
+    p99, unit = re.search(r"99%\s+([\d.]+)(\w+)", text).groups()
+    rate = float(re.search(r"Requests/sec:\s+(\S+)", text)[1])
+    return Load(rate, float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit])
+
+
 @contextlib.contextmanager
 def nginx():
     port = free_port()
-
-    def load(seconds):
-        text = output_of("wrk", "-t1", "-c16", f"-d{seconds}", "-L", f"http://127.0.0.1:{port}/")
-        assert "errors" not in text and "Non-2xx" not in text, text
-        p99, unit = re.search(r"99%\s+([\d.]+)(\w+)", text).groups()
-        rate = float(re.search(r"Requests/sec:\s+(\S+)", text)[1])
-        return Load(rate, float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit])
-
     with tempfile.TemporaryDirectory() as home:
         os.chmod(home, 0o755)
         Path(home, "index.html").write_text("page" * 1000)
         Path(home, "nginx.conf").write_text(NGINX_CONFIGURATION.format(port=port))
         command = "/usr/sbin/nginx", "-p", home, "-c", "nginx.conf", "-e", "stderr"
         with serving(port, *command, cwd=home) as pid:
-            yield Server(pid, load)
+            yield Server(pid, lambda seconds: wrk(f"http://127.0.0.1:{port}/", seconds))
 
 
 @contextlib.contextmanager

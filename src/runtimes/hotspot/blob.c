@@ -78,9 +78,13 @@ static void describe_method(const Layout *layout, const uint8_t *header, Blob *b
     blob->records_end = is_outside
                             ? blob->scopes
                             : base + member(layout, header, layout->nmethod.dependencies_offset);
+    blob->outside[0].address = member(layout, header, layout->nmethod.immutable_data);
+    blob->outside[0].size = member(layout, header, layout->nmethod.immutable_size);
+    blob->outside[1].address = member(layout, header, layout->blob.mutable_data);
+    blob->outside[1].size = member(layout, header, layout->blob.mutable_size);
     if (layout->blob.mutable_data.size)
-        blob->metadata = member(layout, header, layout->blob.mutable_data) +
-                         member(layout, header, layout->blob.relocation_size);
+        blob->metadata =
+            blob->outside[1].address + member(layout, header, layout->blob.relocation_size);
     else
         blob->metadata = (is_outside ? blob->code_end : start) +
                          member(layout, header, layout->nmethod.metadata_offset);
@@ -110,56 +114,5 @@ bool blob_read(const Vm *vm, uint64_t block, Blob *blob)
         describe_method(layout, header, blob);
     return *name.text && blob->identity.size <= MOST_BLOB_SIZE && start < blob->code &&
            blob->code < blob->code_end && blob->code_end <= blob->end &&
-           blob->records_end - blob->records <= MOST_BLOB_SIZE;
-}
-
-bool blob_read_contents(const Vm *vm, const Blob *blob, BlobContents *contents)
-{
-    const Layout *layout = vm->layout;
-    size_t code_size = blob->code_end - blob->code, size = blob->records_end - blob->records;
-    uint8_t *code = g_malloc(code_size);
-    g_autofree uint8_t *table = g_malloc(size);
-    *contents = (BlobContents){
-        {blob->code, code_size, code},
-        g_array_new(false, false, sizeof(Record)),
-    };
-    if (!vm_read(vm, blob->code, code, code_size) ||
-        (size && !vm_read(vm, blob->records, table, size)))
-        return false;
-    for (size_t at = 0; at < size; at += layout->sizes.record) {
-        uint64_t offset = vm_get_copied(table + at, size - at, layout->record.pc_offset);
-        Record record = {blob->code + offset, (uint32_t)vm_get_copied(table + at, size - at,
-                                                                      layout->record.scope_offset)};
-        if (offset <= code_size && record.scope) /* the first and last few are only markers */
-            g_array_append_val(contents->records, record);
-    }
-    return true;
-}
-
-void blob_contents_clear(BlobContents *contents)
-{
-    g_free((void *)contents->code.bytes);
-    g_clear_pointer(&contents->records, g_array_unref);
-}
-
-unsigned blob_first_record(const BlobContents *contents, uint64_t address)
-{
-    unsigned low = 0, high = contents->records->len;
-    while (low < high) {
-        unsigned middle = low + (high - low) / 2;
-        if (g_array_index(contents->records, Record, middle).address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-const Record *blob_record_at(const BlobContents *contents, uint64_t address)
-{
-    unsigned index = blob_first_record(contents, address);
-    if (index == contents->records->len)
-        return NULL;
-    const Record *record = &g_array_index(contents->records, Record, index);
-    return record->address == address ? record : NULL;
+           blob->outside[0].size <= MOST_BLOB_SIZE && blob->outside[1].size <= MOST_BLOB_SIZE;
 }

@@ -1,7 +1,6 @@
 /* One piece of the JVM's generated code: a compiled method, or some of the VM's own stubs. */
 #pragma once
 
-#include "arch/instruction.h"
 #include "runtimes/hotspot/vm.h"
 
 #include <glib.h>
@@ -34,6 +33,9 @@ typedef struct {
     uint64_t deopt_handlers[2];
     int32_t original_pc_offset;
     uint64_t records, records_end, scopes, metadata;
+    struct {
+        uint64_t address, size;
+    } outside[2]; /* memory of its own that holds some of those */
 } Blob;
 
 enum {
@@ -45,24 +47,3 @@ size_t blob_header_size(const Layout *layout);
 /* Zeros if the block is free. */
 BlobIdentity blob_identity(const Layout *layout, const uint8_t *header, BlobKind kind);
 bool blob_read(const Vm *vm, uint64_t block, Blob *blob);
-
-/* The compiler has left a record at each address where a thread can be stopped: after a call, and
- * at the poll in a loop. It tells which methods are in progress there. */
-typedef struct {
-    uint64_t address;
-    uint32_t scope; /* where the innermost is described, in `scopes`; 0 for none */
-} Record;
-
-/* A blob's instructions and records, for as long as it takes to study one address. */
-typedef struct {
-    Code code;
-    GArray *records; /* by address */
-} BlobContents;
-
-bool blob_read_contents(const Vm *vm, const Blob *blob, BlobContents *contents);
-void blob_contents_clear(BlobContents *contents);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BlobContents, blob_contents_clear)
-
-/* The index of the first record at or after an address, or their number. */
-unsigned blob_first_record(const BlobContents *contents, uint64_t address);
-const Record *blob_record_at(const BlobContents *contents, uint64_t address);

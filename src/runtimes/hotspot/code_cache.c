@@ -7,6 +7,7 @@
 enum {
     MOST_HEAPS = 8,
     MOST_PLACES = 100000,
+    MOST_COPIED_BYTES = 8 << 20,
     MOST_HOPS = 1 << 16,
     FREE_SEGMENT = 0xff,
 };
@@ -24,6 +25,7 @@ typedef struct {
 typedef struct {
     Blob blob;
     GHashTable *places;     /* by address and `behind` */
+    BlobContents *contents; /* or NULL */
     int64_t known_since_ns; /* before then, other code may have been there */
     int64_t confirmed_ns;   /* it was still there, or the JVM was gone */
     int64_t used_ns;
@@ -36,6 +38,7 @@ struct CodeCache {
     Methods *methods;
     Heap heaps[MOST_HEAPS];
     size_t heap_count, place_count;
+    size_t copied_bytes;    /* since all contents were last dropped */
     GTree *entries;         /* by the range of their blobs */
     GPtrArray *unconfirmed; /* that this walk has used */
     GPtrArray *retired;     /* replaced during this walk */
@@ -47,6 +50,7 @@ static void entry_free(void *item)
 {
     Entry *entry = item;
     g_hash_table_unref(entry->places);
+    g_clear_pointer(&entry->contents, blob_contents_free);
     g_free(entry);
 }
 
@@ -195,12 +199,36 @@ const Blob *code_cache_blob(CodeCache *cache, uint64_t address)
     return entry->known_since_ns <= cache->time.earliest_ns ? &entry->blob : NULL;
 }
 
+static gboolean drop_contents(void *blob, void *entry, void *unused)
+{
+    (void)blob;
+    (void)unused;
+    g_clear_pointer(&((Entry *)entry)->contents, blob_contents_free);
+    return false;
+}
+
+static bool copy_contents(CodeCache *cache, Entry *entry)
+{
+    if (entry->contents)
+        return true;
+    if (cache->copied_bytes > MOST_COPIED_BYTES) {
+        g_tree_foreach(cache->entries, drop_contents, NULL);
+        cache->copied_bytes = 0;
+    }
+    entry->contents = blob_contents_read(cache->vm->layout, cache->memory, &entry->blob);
+    cache->copied_bytes += entry->contents ? entry->contents->size : 0;
+    return entry->contents;
+}
+
 const Place *code_cache_place(CodeCache *cache, const Blob *blob, uint64_t address, bool behind)
 {
-    const Entry *entry = (const Entry *)blob;
+    Entry *entry = (Entry *)blob;
     void *key = GSIZE_TO_POINTER(2 * (address - blob->start) + behind);
     Place *place = g_hash_table_lookup(entry->places, key);
-    if (!place && (place = place_read(cache->vm, cache->methods, blob, address, behind))) {
+    if (place || !copy_contents(cache, entry))
+        return place;
+    place = place_read(cache->vm, cache->methods, blob, entry->contents, address, behind);
+    if (place) {
         g_hash_table_insert(entry->places, key, place);
         cache->place_count++;
     }

@@ -42,12 +42,12 @@ typedef struct {
     } interpreter;
     struct {
         Field name, size, frame_size, code_begin, code_offset, data_offset;
-        Field mutable_data, relocation_size;
+        Field mutable_data, mutable_size, relocation_size;
     } blob;
     struct {
         Field method, compile_id, stub_offset, original_pc_offset;
         Field deopt_begin, deopt_offset, handle_deopt_begin, handle_deopt_offset;
-        Field immutable_data, records_offset, dependencies_offset;
+        Field immutable_data, immutable_size, records_offset, dependencies_offset;
         Field scopes_begin, scopes_offset, metadata_offset;
     } nmethod;
     struct {

@@ -36,6 +36,14 @@ static const struct {
     {"JVM_GC", IN_VM_COLLECTION},
 };
 
+/* Called a million times, mostly to fail within five bytes. */
+static bool starts_with(const char *name, const char *prefix)
+{
+    for (; *prefix && *prefix == *name; name++)
+        prefix++;
+    return !*prefix;
+}
+
 Libjvm *libjvm_new(const CodeRange *code)
 {
     Libjvm *libjvm = g_new(Libjvm, 1);
@@ -48,7 +56,7 @@ Libjvm *libjvm_new(const CodeRange *code)
             libjvm->stub_list = code->bias + symbol.st_value;
         for (size_t j = 0; name && j < G_N_ELEMENTS(roles); j++) {
             Function function = {code->bias + symbol.st_value, symbol.st_size, roles[j].role};
-            if (g_str_has_prefix(name, roles[j].prefix))
+            if (starts_with(name, roles[j].prefix))
                 g_array_append_val(libjvm->functions, function);
         }
     }

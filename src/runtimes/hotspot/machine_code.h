@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch/rules.h"
-#include "runtimes/hotspot/blob.h"
+#include "runtimes/hotspot/blob_contents.h"
 
 /* Registers that have a fixed job in HotSpot's code, by their DWARF numbers. */
 enum {

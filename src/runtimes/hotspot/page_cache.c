@@ -6,7 +6,8 @@
 
 enum {
     PAGE_BYTES = 4096,
-    MOST_PAGES = 1024,
+    GROUP_PAGES = 16,
+    MOST_PAGES = 2048,
 };
 
 struct PageCache {
@@ -34,19 +35,43 @@ void page_cache_advance(PageCache *cache, int64_t monotonic_ns)
         g_hash_table_remove_all(cache->pages);
 }
 
-static const uint8_t *page_at(PageCache *cache, uint64_t address)
+static bool has_page(const PageCache *cache, uint64_t address)
 {
-    void *page;
-    if (g_hash_table_lookup_extended(cache->pages, GSIZE_TO_POINTER(address), NULL, &page))
-        return page;
-    if (g_hash_table_size(cache->pages) == MOST_PAGES)
+    return g_hash_table_contains(cache->pages, GSIZE_TO_POINTER(address));
+}
+
+/* Asking costs as much as a dozen pages, so the second miss in a group reads all of it. */
+static void read_pages(PageCache *cache, uint64_t address)
+{
+    if (g_hash_table_size(cache->pages) >= MOST_PAGES)
         g_hash_table_remove_all(cache->pages);
     if (!g_hash_table_size(cache->pages))
         cache->oldest_ns = clock_now_ns();
-    page = g_malloc(PAGE_BYTES);
-    if (!remote_memory_read(cache->memory, address, page, PAGE_BYTES))
-        g_clear_pointer(&page, g_free);
-    g_hash_table_insert(cache->pages, GSIZE_TO_POINTER(address), page);
+    RemoteRead reads[GROUP_PAGES];
+    size_t count = 0;
+    uint64_t group = address - address % ((uint64_t)GROUP_PAGES * PAGE_BYTES);
+    for (size_t i = 0; i < GROUP_PAGES; i++)
+        if (!has_page(cache, group + i * PAGE_BYTES))
+            reads[count++].address = group + i * PAGE_BYTES;
+    if (count == GROUP_PAGES) {
+        reads[0].address = address;
+        count = 1;
+    }
+    for (size_t i = 0; i < count; i++)
+        reads[i] = (RemoteRead){reads[i].address, PAGE_BYTES, g_malloc(PAGE_BYTES), 0};
+    remote_memory_read_many(cache->memory, reads, count);
+    for (RemoteRead *each = reads; each < reads + count; each++) {
+        if (each->copied < PAGE_BYTES)
+            g_clear_pointer(&each->buffer, g_free);
+        g_hash_table_insert(cache->pages, GSIZE_TO_POINTER(each->address), each->buffer);
+    }
+}
+
+static const uint8_t *page_at(PageCache *cache, uint64_t address)
+{
+    void *page;
+    while (!g_hash_table_lookup_extended(cache->pages, GSIZE_TO_POINTER(address), NULL, &page))
+        read_pages(cache, address);
     return page;
 }
 

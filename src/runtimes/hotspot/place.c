@@ -66,9 +66,10 @@ static bool read_shared(const Vm *vm, const Blob *blob, const Record *const *rec
 /* Between records, the nearest would often name a method that has not begun, or has returned.
  * So an inlined method counts only if the records on both sides are in it, or the loop's poll is.
  */
-static void infer_scopes(const Vm *vm, const Blob *blob, const BlobContents *contents,
-                         uint64_t address, Scopes *scopes)
+static void infer_scopes(const Blob *blob, const BlobContents *contents, uint64_t address,
+                         Scopes *scopes)
 {
+    const Vm *vm = &contents->vm;
     const Record *all = (const Record *)contents->records->data;
     unsigned next = blob_first_record(contents, address + 1);
     if (next < contents->records->len) {
@@ -123,20 +124,20 @@ static Place *place_of_scopes(Methods *methods, const Scopes *scopes)
     return place;
 }
 
-static Place *place_in_method(const Vm *vm, Methods *methods, const Blob *blob,
-                              const BlobContents *contents, uint64_t address, bool behind)
+static Place *place_in_method(Methods *methods, const Blob *blob, const BlobContents *contents,
+                              uint64_t address, bool behind)
 {
     const Record *record = blob_record_at(contents, address);
     Scopes scopes = {1, {{blob->method, NO_INDEX}}};
     RuleSet rules = machine_code_full_frame(blob);
     if (record && behind) {
-        if (!read_scopes(vm, blob, record, &scopes))
+        if (!read_scopes(&contents->vm, blob, record, &scopes))
             return NULL;
     } else {
         bool is_full;
         rules = machine_code_compiled_frame(blob, contents, address, &is_full);
         if (is_full)
-            infer_scopes(vm, blob, contents, address - behind, &scopes);
+            infer_scopes(blob, contents, address - behind, &scopes);
         /* Such a stub has just been called by the method itself, whose frame comes next. */
         if (!behind && address >= blob->body_end)
             scopes.depth = 0;
@@ -193,13 +194,11 @@ static Place *place_in_stubs(const Vm *vm, const Blob *blob, const Code *code, u
     return place;
 }
 
-Place *place_read(const Vm *vm, Methods *methods, const Blob *blob, uint64_t address, bool behind)
+Place *place_read(const Vm *vm, Methods *methods, const Blob *blob, const BlobContents *contents,
+                  uint64_t address, bool behind)
 {
-    g_auto(BlobContents) contents = {0};
-    if (address - behind - blob->code >= blob->code_end - blob->code ||
-        !blob_read_contents(vm, blob, &contents))
+    if (address - behind - blob->code >= contents->code.size)
         return NULL;
-    return blob->kind == BLOB_METHOD
-               ? place_in_method(vm, methods, blob, &contents, address, behind)
-               : place_in_stubs(vm, blob, &contents.code, address, behind);
+    return blob->kind == BLOB_METHOD ? place_in_method(methods, blob, contents, address, behind)
+                                     : place_in_stubs(vm, blob, &contents->code, address, behind);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/rules.h"
-#include "runtimes/hotspot/blob.h"
+#include "runtimes/hotspot/blob_contents.h"
 #include "runtimes/hotspot/methods.h"
 
 #define STUB_FILE "<jvm stub>"
@@ -15,6 +15,7 @@ typedef struct {
     MixedFrame frames[]; /* innermost first; it owns a reference to their strings */
 } Place;
 
-/* `behind` is for a return address. NULL if the blob or one of its methods cannot be read. */
-Place *place_read(const Vm *vm, Methods *methods, const Blob *blob, uint64_t address, bool behind);
+/* `behind` is for a return address. NULL if one of its methods cannot be read. */
+Place *place_read(const Vm *vm, Methods *methods, const Blob *blob, const BlobContents *contents,
+                  uint64_t address, bool behind);
 void place_free(void *item);
