@@ -25,6 +25,12 @@ bool arch_starts_thread(const Code *code, uint64_t address);
 RegisterMask arch_restored_registers(const Code *code, uint64_t start, uint64_t end,
                                      uint64_t address);
 
+/* Whether libgcc, at the end of a throw, has begun to overwrite the frame with the handler's. */
+bool arch_installs_handler(const Code *code, uint64_t address);
+/* Whether a function that began at `start` has loaded another context's FP without saving its own,
+ * as LLVM's libunwind does there. */
+bool arch_has_replaced_fp(const Code *code, uint64_t start, uint64_t address);
+
 /* Whether the code refers to an address other than by calling it: takes it, or jumps there. */
 bool arch_refers_to(const Code *code, uint64_t address);
 
@@ -40,7 +46,21 @@ bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleS
 
 /* The same for generated code, of which only a few instructions are at hand. It succeeds if they
  * are a prologue or an epilogue, where FP is not yet or no longer the frame's own. */
-bool arch_edge_rules(const Code *code, RuleSet *rules);
+bool arch_edge_rules(const Code *code, uint64_t address, RuleSet *rules);
+
+/* Whether the code from the address on finds variables through the FP that it has there. */
+bool arch_uses_fp(const Code *code, uint64_t address);
+
+/* Where the function with which Go calls C takes its old stack from, once the call has returned to
+ * the address: the offset from SP of the saved goroutine, or of the saved SP itself. */
+typedef struct {
+    bool found, is_goroutine;
+    int32_t offset;
+} SavedStack;
+
+SavedStack arch_saved_go_stack(const Code *code, uint64_t address);
+/* Whether the instruction that ends at the address lowers SP by this much. */
+bool arch_grew_frame(const Code *code, uint64_t address, int64_t size);
 
 typedef enum {
     REACH_NEVER,

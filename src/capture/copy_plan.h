@@ -2,7 +2,7 @@
  * here; the sampler reads it. Counted by reference, and shared by their two threads. */
 #pragma once
 
-#include "capture/snapshot.h"
+#include "capture/stack_links.h"
 
 #include <glib.h>
 #include <stdatomic.h>
@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
     /* How much is copied of a stack whose top is unknown, such as a coroutine's. */
     _Atomic size_t window;
+    StackLinks links;
     RuntimeCopier *_Atomic copier; /* or NULL */
     _Atomic bool names_threads;    /* a runtime does, so the kernel's names say nothing */
     _Atomic unsigned version;      /* counts changes, after which blocked stacks are copied anew */

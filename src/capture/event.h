@@ -66,6 +66,7 @@ typedef struct {
 /* A sample is provisional if a better one of its thread is on its way. */
 typedef enum {
     FINAL,
+    FINAL_IF_ON_ONE_STACK,
     FINAL_IF_WHOLE,
     PROVISIONAL,
 } Finality;

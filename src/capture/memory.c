@@ -30,7 +30,7 @@ void memory_destroy(Memory *memory)
     process_code_clear(&memory->code);
 }
 
-static void read_maps(Memory *memory, pid_t tid)
+void memory_read_maps(Memory *memory, pid_t tid)
 {
     int64_t began_ns = clock_now_ns();
     char *text = proc_read(memory->pid, tid, "maps", NULL);
@@ -78,7 +78,7 @@ static void open_image(Memory *memory, pid_t tid, const ThreadStat *stat)
     memory_rest(memory);
     memory->image = image_open(memory->pid, tid, stat->code_start);
     memory->plan = copy_plan_new();
-    read_maps(memory, tid);
+    memory_read_maps(memory, tid);
     if (!memory->maps)
         memory_clear(memory);
 }
@@ -97,7 +97,7 @@ bool memory_sync(Memory *memory, pid_t tid, const ThreadStat *stat)
         open_image(memory, tid, stat);
     else if (memory->maybe_stale && !memory->read_this_tick &&
              budget_allows(&memory->rereads, clock_now_ns()))
-        read_maps(memory, tid);
+        memory_read_maps(memory, tid);
     return memory->maps;
 }
 
@@ -122,7 +122,7 @@ bool memory_knows(const Memory *memory, const Registers *registers)
 void memory_learn(Memory *memory, pid_t tid, const Registers *registers)
 {
     if (memory->maps && !memory->read_this_tick && !memory_knows(memory, registers))
-        read_maps(memory, tid);
+        memory_read_maps(memory, tid);
 }
 
 bool memory_read(const Memory *memory, uint64_t address, void *buffer, size_t size)

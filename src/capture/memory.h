@@ -37,6 +37,8 @@ void memory_learn(Memory *memory, pid_t tid, const Registers *registers);
 /* Around any direct use of `fd`. */
 void memory_open(Memory *memory);
 void memory_rest(Memory *memory);
+void memory_read_maps(Memory *memory, pid_t tid);
+
 bool memory_read(const Memory *memory, uint64_t address, void *buffer, size_t size);
 
 /* The mapping of the stack at this address, or NULL. */

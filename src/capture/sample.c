@@ -2,6 +2,7 @@
 
 #include "arch/syscalls.h"
 #include "base/clock.h"
+#include "capture/library_check.h"
 #include "capture/perf/method.h"
 #include "capture/ptrace/exemption.h"
 #include "capture/ptrace/hold.h"
@@ -131,6 +132,9 @@ static bool copy_blocked(WatchedThread *thread)
     };
     memory_learn(memory, thread->tid, &stack.snapshot.registers);
     if (!stack_copy(memory, watch->buffer, thread->tid, &thread->hints, &stack.snapshot))
+        return false;
+    SeenLibraries libraries = libraries_look(memory, thread->tid, &stack.snapshot);
+    if (!libraries_confirm(memory, thread->tid, &libraries))
         return false;
     g_autofree char *kernel_stack =
         watch->settings.kernel ? proc_read(thread->process->pid, thread->tid, "stack", NULL) : NULL;

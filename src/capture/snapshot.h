@@ -8,7 +8,7 @@
 
 enum {
     SNAPSHOT_CODE_SIZE = 64,
-    SNAPSHOT_PARTS = 2, /* the stack in use and, under a signal handler, the one that it left */
+    SNAPSHOT_PARTS = 6, /* the stack in use, then those that its call chain came from */
 };
 
 typedef struct {

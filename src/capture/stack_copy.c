@@ -1,5 +1,7 @@
 #include "capture/stack_copy.h"
 
+#include "capture/library_check.h"
+
 #include <unistd.h>
 
 enum {
@@ -21,10 +23,10 @@ static bool is_plain_memory(const Mapping *mapping)
            g_str_has_prefix(mapping->path, "/anon_hugepage");
 }
 
-Mapping stack_copy_without_path(const Mapping *mapping)
+Mapping stack_copy_without_path(const Mapping *mapping, uint64_t program)
 {
     Mapping bare = *mapping;
-    bare.path = "";
+    bare.path = library_can_be_unloaded(mapping, program) ? "/" : "";
     if (is_plain_memory(mapping))
         bare.inode = 0;
     return bare;
@@ -58,25 +60,31 @@ void stack_copy_code(const Memory *memory, Snapshot *snapshot)
 bool stack_copy_from(const Memory *memory, const CopySource *source, uint8_t *buffer,
                      Snapshot *snapshot)
 {
-    uint64_t sp = snapshot->registers.value[REGISTER_SP];
+    WantedRanges wanted = {1, {{snapshot->registers.value[REGISTER_SP], 0}}};
     size_t used = 0;
-    for (size_t i = 0; i < SNAPSHOT_PARTS && sp > RED_ZONE_SIZE; i++) {
+    for (size_t i = 0; i < wanted.count; i++) {
+        uint64_t sp = wanted.ranges[i].address;
         const Mapping *stack = memory_find_stack(memory, sp);
         uint64_t top = stack_copy_top(memory, sp, source->thread_pointer);
-        if (top == sp)
-            break;
+        if (top == sp || sp <= RED_ZONE_SIZE)
+            continue;
+        if (wanted.ranges[i].size)
+            top = sp + MIN(wanted.ranges[i].size, stack ? stack->end - sp : top - sp);
         uint64_t start = sp - RED_ZONE_SIZE;
         if (stack && stack->start <= sp)
             start = MAX(start, stack->start);
         size_t size = MIN(top - start, MAX_STACK_SIZE - used);
         ssize_t copied = pread(memory->fd, buffer + used, size, (off_t)start);
         /* Even an exec that kept every address shows here, unless it followed a vfork. */
-        if (size && (!copied || (copied < 0 && stack && stack->start <= sp)))
+        if (!i && size && (!copied || (copied < 0 && stack && stack->start <= sp)))
             return false;
         MemoryCopy *part = &snapshot->parts[i];
         *part = (MemoryCopy){start, MAX(copied, 0), buffer + used};
         used += part->size;
-        sp = arch_find_interrupted_sp(part->address, part->bytes, part->size);
+        uint64_t left_sp = arch_find_interrupted_sp(part->address, part->bytes, part->size);
+        if (left_sp && wanted.count < SNAPSHOT_PARTS)
+            wanted.ranges[wanted.count++] = (WantedRange){left_sp, 0};
+        stack_links_follow(&memory->plan->links, snapshot, i, memory->fd, &wanted);
     }
     stack_copy_code(memory, snapshot);
     const RuntimeCopier *copier = memory->plan->copier;

@@ -18,7 +18,7 @@ uint64_t stack_copy_top(const Memory *memory, uint64_t sp, uint64_t thread_point
 /* Fills the snapshot's `code` from its PC. */
 void stack_copy_code(const Memory *memory, Snapshot *snapshot);
 /* For a process that has no path at hand; what a copy needs to know of it is kept. */
-Mapping stack_copy_without_path(const Mapping *mapping);
+Mapping stack_copy_without_path(const Mapping *mapping, uint64_t program);
 /* As stack_copy, for a memory that is open. Only its mappings, stack and plan are used. */
 bool stack_copy_from(const Memory *memory, const CopySource *source, uint8_t *buffer,
                      Snapshot *snapshot);

@@ -1,6 +1,14 @@
 #include "elf/address_space.h"
 
+#include "elf/embedded.h"
+
 #include <stdlib.h>
+
+enum {
+    /* Between code that has been moved and its file's data. */
+    MAX_MAPPINGS_TO_DATA = 8,
+    HUGE_PAGE = 2 << 20,
+};
 
 struct AddressSpace {
     Image *image;
@@ -9,20 +17,11 @@ struct AddressSpace {
     CodeRange ranges[];
 };
 
-/* lld packs segments, so a page of the file may belong to two. The executable one decides. */
-static uint64_t load_bias(const ElfFile *file, const Mapping *mapping)
+/* For a segment of an ELF file that starts at offset `start` of the mapped file. */
+static uint64_t load_bias(const GElf_Phdr *segment, uint64_t start, const Mapping *mapping)
 {
-    uint64_t bias = mapping->start - mapping->offset;
-    uint64_t end_offset = mapping->offset + (mapping->end - mapping->start);
-    const GElf_Phdr *best = NULL;
-    for (size_t i = 0; file && i < file->segments->len; i++) {
-        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
-        if (segment->p_type == PT_LOAD && segment->p_offset < end_offset &&
-            mapping->offset < segment->p_offset + segment->p_filesz &&
-            !(best && best->p_flags & PF_X))
-            best = segment;
-    }
-    return best ? bias + best->p_offset - best->p_vaddr : bias;
+    uint64_t bias = mapping->start - (mapping->offset - start);
+    return segment ? bias + segment->p_offset - segment->p_vaddr : bias;
 }
 
 /* A JIT reserves addresses, and turns them into code as it goes. Nothing announces that, not even
@@ -35,6 +34,81 @@ static uint64_t end_of_reserve(const Maps *maps, const Mapping *code)
     return is_reserve ? next->end : code->end;
 }
 
+static void let_go(AddressSpace *space, Module *module)
+{
+    if (!module)
+        return;
+    module_note_unmapped(module, space->image);
+    module_unref(module);
+}
+
+/* The mapping that would hold a file's data if this one held its code. */
+static const Mapping *find_data_above(const Maps *maps, const Mapping *code)
+{
+    const Mapping *end = code + MIN(MAX_MAPPINGS_TO_DATA, maps->mappings + maps->count - code);
+    for (const Mapping *next = code + 1; next < end && next->start - next[-1].end <= HUGE_PAGE;
+         next++)
+        if (next->inode && next->inode != code->inode)
+            return next->offset && !next->shared ? next : NULL;
+    return NULL;
+}
+
+/* A copy is rounded outward to pages, which may be huge. */
+static bool is_copy_of(const GElf_Phdr *text, uint64_t bias, const Mapping *code)
+{
+    uint64_t start = text->p_vaddr + bias, end = start + text->p_filesz;
+    return code->start < end && start < code->end && start < code->start + HUGE_PAGE &&
+           code->end < end + HUGE_PAGE;
+}
+
+/* Some programs copy their code to huge pages, in place. What follows it still shows the file,
+ * whose segments tell what belongs in the gap. */
+static CodeRange find_moved_code(ModuleStore *store, AddressSpace *space, const Mapping *code)
+{
+    const Mapping *data = find_data_above(space->maps, code);
+    Module *module = data ? module_store_get(store, space->image, space->maps, data) : NULL;
+    const ElfFile *file = module ? module_file(module) : NULL;
+    for (size_t i = 0; file && i + 1 < file->segments->len; i++) {
+        const GElf_Phdr *text = &g_array_index(file->segments, GElf_Phdr, i);
+        const GElf_Phdr *shown = data->executable ? text : text + 1;
+        uint64_t bias = load_bias(shown, 0, data);
+        if (text->p_flags & PF_X && segment_is_mapped(shown, 0, data) &&
+            is_copy_of(text, bias, code))
+            return (CodeRange){code->start, code->end,
+                               code->start - bias - text->p_vaddr + text->p_offset, bias, module};
+    }
+    let_go(space, module);
+    return (CodeRange){0};
+}
+
+static CodeRange find_embedded_code(ModuleStore *store, AddressSpace *space, const Mapping *code)
+{
+    uint64_t start;
+    Module *module = module_store_get_embedded(store, space->image, code, &start);
+    if (!module)
+        return (CodeRange){0};
+    uint64_t bias = load_bias(mapped_segment(module_file(module), start, code), start, code);
+    return (CodeRange){code->start, code->end, code->offset - start, bias, module};
+}
+
+static CodeRange find_code(ModuleStore *store, AddressSpace *space, const Mapping *code)
+{
+    Module *module = module_store_get(store, space->image, space->maps, code);
+    const GElf_Phdr *segment = module ? mapped_segment(module_file(module), 0, code) : NULL;
+    CodeRange range = {0};
+    if (!segment && code->inode && code->offset && !code->shared)
+        range = find_embedded_code(store, space, code);
+    if (!segment && !range.module)
+        range = find_moved_code(store, space, code);
+    if (range.module) {
+        let_go(space, module);
+        return range;
+    }
+    if (!module)
+        return (CodeRange){code->start, end_of_reserve(space->maps, code), code->offset, 0, NULL};
+    return (CodeRange){code->start, code->end, code->offset, load_bias(segment, 0, code), module};
+}
+
 /* Files are loaded at once, while the process still lives and they still exist. */
 AddressSpace *address_space_new(ModuleStore *store, Image *image, Maps *maps)
 {
@@ -44,16 +118,9 @@ AddressSpace *address_space_new(ModuleStore *store, Image *image, Maps *maps)
     AddressSpace *space = g_malloc(sizeof *space + count * sizeof(CodeRange));
     *space = (AddressSpace){image_ref(image), maps_ref(maps), 0};
 
-    for (size_t i = 0; i < maps->count; i++) {
-        const Mapping *mapping = &maps->mappings[i];
-        if (!mapping->executable)
-            continue;
-        Module *module = module_store_get(store, image, maps, mapping);
-        uint64_t bias = module ? load_bias(module_file(module), mapping) : 0;
-        uint64_t end = module ? mapping->end : end_of_reserve(maps, mapping);
-        space->ranges[space->count++] =
-            (CodeRange){mapping->start, end, mapping->offset, bias, module};
-    }
+    for (size_t i = 0; i < maps->count; i++)
+        if (maps->mappings[i].executable)
+            space->ranges[space->count++] = find_code(store, space, &maps->mappings[i]);
     return space;
 }
 
@@ -61,11 +128,8 @@ void address_space_free(AddressSpace *space)
 {
     if (!space)
         return;
-    for (size_t i = 0; i < space->count; i++) {
-        if (space->ranges[i].module)
-            module_note_unmapped(space->ranges[i].module, space->image);
-        g_clear_pointer(&space->ranges[i].module, module_unref);
-    }
+    for (size_t i = 0; i < space->count; i++)
+        let_go(space, space->ranges[i].module);
     image_unref(space->image);
     maps_unref(space->maps);
     g_free(space);

@@ -1,6 +1,7 @@
 #include "elf/module_store.h"
 
 #include "base/clock.h"
+#include "elf/embedded.h"
 #include "elf/mapped_file.h"
 #include "isolate/file_view.h"
 
@@ -13,7 +14,8 @@ static const int64_t SWEEP_EVERY_NS = 5 * NS_PER_S;
 typedef struct {
     dev_t device;
     ino_t inode;
-    char *path; /* subvolumes of btrfs share a device, and reuse inode numbers */
+    char *path;                  /* subvolumes of btrfs share a device, and reuse inode numbers */
+    uint64_t code_offset, start; /* of an ELF file inside this one; otherwise 0 */
     Module *module;
     FileFacts facts;
     bool whole; /* otherwise, another process may offer a better way to the file */
@@ -37,7 +39,8 @@ static unsigned entry_hash(const void *data)
 static gboolean entry_equal(const void *first, const void *second)
 {
     const Entry *a = first, *b = second;
-    return a->inode == b->inode && a->device == b->device && g_str_equal(a->path, b->path);
+    return a->inode == b->inode && a->device == b->device && a->code_offset == b->code_offset &&
+           g_str_equal(a->path, b->path);
 }
 
 static void entry_clear(void *data)
@@ -89,22 +92,24 @@ static bool has_returned(const Entry *entry, const ElfFile *file, const FileFact
 
 /* A file that returns gets its former module, so that its frames stay the same frames. */
 static Entry *load(ModuleStore *store, Entry *entry, Image *image, const Maps *maps,
-                   const Mapping *mapping)
+                   const Mapping *mapping, uint64_t code_offset)
 {
     FileFacts facts = {0};
     GBytes *bytes =
         mapping->inode ? mapped_file_load(store->loader, image, mapping, &facts) : copy_own_vdso();
     bool whole = bytes;
-    if (!bytes && mapping->inode)
+    if (!bytes && mapping->inode && !code_offset)
         bytes = mapped_file_recover(store->loader, image, maps, mapping);
-    ElfFile *file = elf_file_new(bytes);
+    uint64_t start = 0;
+    ElfFile *file = code_offset ? embedded_file_new(bytes, mapping, &start) : elf_file_new(bytes);
     if (entry && whole && has_returned(entry, file, &facts)) {
         module_restore(entry->module, file, image);
         entry->has_come_back = true;
     } else {
         entry = g_rc_box_new(Entry);
-        *entry = (Entry){mapping->device, mapping->inode, mapped_file_path(mapping), .facts = facts,
-                         .whole = whole};
+        *entry =
+            (Entry){mapping->device, mapping->inode, mapped_file_path(mapping), code_offset, start,
+                    .facts = facts,  .whole = whole};
         entry->module = module_new(entry->path, file, image);
         g_hash_table_add(store->latest, entry);
     }
@@ -129,16 +134,34 @@ static bool is_anonymous(const Mapping *mapping)
            g_str_has_prefix(mapping->path, "/anon_hugepage");
 }
 
+static Entry *find_entry(ModuleStore *store, Image *image, const Maps *maps, const Mapping *mapping,
+                         uint64_t code_offset)
+{
+    g_autofree char *path = mapped_file_path(mapping);
+    Entry key = {mapping->device, mapping->inode, path, .code_offset = code_offset};
+    Entry *entry = g_hash_table_lookup(store->latest, &key);
+    if (!entry || !serves(entry, image))
+        entry = load(store, entry, image, maps, mapping, code_offset);
+    entry->mapped_ns = clock_now_ns();
+    return entry;
+}
+
+Module *module_store_get_embedded(ModuleStore *store, Image *image, const Mapping *mapping,
+                                  uint64_t *start)
+{
+    Entry *entry = find_entry(store, image, NULL, mapping, mapping->offset);
+    if (!module_file(entry->module))
+        return NULL;
+    *start = entry->start;
+    module_note_mapped(entry->module, image);
+    return module_ref(entry->module);
+}
+
 Module *module_store_get(ModuleStore *store, Image *image, const Maps *maps, const Mapping *mapping)
 {
     if (is_anonymous(mapping))
         return NULL;
-    g_autofree char *path = mapped_file_path(mapping);
-    Entry key = {.device = mapping->device, .inode = mapping->inode, .path = path};
-    Entry *entry = g_hash_table_lookup(store->latest, &key);
-    if (!entry || !serves(entry, image))
-        entry = load(store, entry, image, maps, mapping);
-    entry->mapped_ns = clock_now_ns();
+    Entry *entry = find_entry(store, image, maps, mapping, 0);
     /* Some JITs map one file twice, to write it and to run it. */
     if (!module_file(entry->module) &&
         (mapping->shared || g_str_has_prefix(mapping->path, "/memfd:")))

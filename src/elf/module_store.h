@@ -14,6 +14,9 @@ void module_store_free(ModuleStore *store);
  * It counts as mapped until module_note_unmapped is called for it. */
 Module *module_store_get(ModuleStore *store, Image *image, const Maps *maps,
                          const Mapping *mapping);
+/* The same for an ELF file that starts at `*start` inside the mapped one, or NULL. */
+Module *module_store_get_embedded(ModuleStore *store, Image *image, const Mapping *mapping,
+                                  uint64_t *start);
 
 /* The last chance to read a module's file. */
 typedef void BeforeRelease(void *context, Module *module);

@@ -83,8 +83,7 @@ static void unwind(Programs *programs, Program *program, const RuntimeSample *sa
         runtime->kind->unwind(runtime, sample, programs->unwinder, &programs->walk);
     else if (!held_walk_take_whole(held, &programs->walk))
         unwind_snapshot(programs->unwinder, program->space, sample->snapshot, &programs->walk);
-    if (programs->walk.end == WALK_OUT_OF_COPY)
-        copy_plan_widen(program->plan, sample->snapshot->parts[0].size);
+    walk_improve_plan(&programs->walk, sample->snapshot, program->plan);
     held_walk_extend(held, &programs->walk);
 }
 

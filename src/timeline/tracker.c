@@ -203,6 +203,7 @@ static void on_sample(Tracker *tracker, Thread *thread, const Event *event)
     g_autoptr(CallPath) path = read_stack(tracker, thread, event);
     bool provisional =
         sample->finality == PROVISIONAL ||
+        (sample->finality == FINAL_IF_ON_ONE_STACK && tracker->programs.walk.link.pc) ||
         (sample->finality == FINAL_IF_WHOLE && tracker->programs.walk.end != WALK_WHOLE);
     timeline_add_sample(&thread->timeline, path, sample->mode, sample->stands_for_ns, provisional);
 }

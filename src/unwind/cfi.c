@@ -159,6 +159,14 @@ static bool rules_of(const CfiProgram *program, RuleSet *rules)
     return plain;
 }
 
+/* A handler gets its exception there, so only a function that throws has a slot for it. */
+static bool saves_result_register(Dwarf_Frame *row)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    return dwarf_frame_register(row, REGISTER_RESULT, room, &ops, &count) == 0 && count;
+}
+
 CfiResult cfi_decode(const UnwindEntry *entry, uint64_t address, RuleSet *rules,
                      CfiProgram **program)
 {
@@ -175,7 +183,7 @@ CfiResult cfi_decode(const UnwindEntry *entry, uint64_t address, RuleSet *rules,
     CfiResult result =
         dwarf_cfi_addrframe(table, address, &row) == 0 ? read_row(row, room, &found) : CFI_CORRUPT;
     if (result == CFI_PROGRAM && rules_of(&found, rules))
-        result = CFI_RULES;
+        result = saves_result_register(row) ? CFI_THROWING : CFI_RULES;
     else if (result == CFI_PROGRAM && !(*program = cfi_program_copy(&found)))
         result = CFI_CORRUPT;
     free(row);

@@ -10,6 +10,7 @@ typedef enum {
     CFI_CORRUPT,
     CFI_OUTERMOST, /* the entry says that there is no caller */
     CFI_RULES,
+    CFI_THROWING, /* rules, in a function that can leave for an exception's handler */
     CFI_PROGRAM,
 } CfiResult;
 

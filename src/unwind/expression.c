@@ -1,6 +1,7 @@
 #include "unwind/expression.h"
 
 #include <dwarf.h>
+#include <glib.h>
 
 enum {
     MAX_OPS = 32, /* in a formula; none of them pushes more than one value */

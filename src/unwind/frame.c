@@ -1,11 +1,11 @@
 #include "unwind/frame.h"
 
+#include "unwind/frame_pointer.h"
 #include "unwind/sections.h"
 
 enum {
     /* A caller that seems to lie less than this below its callee is a loop, not another stack. */
     NEARBY = 16 << 10,
-    MAX_GENERATED_FRAME_SIZE = 256 << 10,
 };
 
 static Spot find_spot(Walker *walker, uint64_t pc, bool behind)
@@ -126,85 +126,15 @@ static Step step_by_program(Walker *walker, Frame *frame)
     return restore(walker, frame, &restored, kept | row->program->kept);
 }
 
-static Step step_by_set(Walker *walker, Frame *frame, RuleSet set)
+Step frame_apply_rules(Walker *walker, Frame *frame, const RuleSet *rules)
 {
-    return step_by_rules(walker, frame, set.rules, set.count, set.kept);
+    return step_by_rules(walker, frame, rules->rules, rules->count, rules->kept);
 }
 
 Step frame_return_through(Walker *walker, Frame *frame, uint64_t slot)
 {
-    return step_by_set(walker, frame, rule_set_returning(REGISTER_SP, slot - frame_sp(frame), 0));
-}
-
-static bool is_promised_fp(Walker *walker, const Frame *frame)
-{
-    return !frame->spot.code->module && address_space_image(walker->space)->jit_keeps_fp;
-}
-
-/* If a function keeps no frame pointer, FP is still that of one further out, and a step by it
- * would skip frames. They leave a return address between SP and FP. In generated code, whose
- * calls we cannot see, it counts only together with the copy of FP that goes with it.
- * A JVM's frames hold many such leftovers, so its word is taken if it gave it. */
-static bool fp_skips_frames(Walker *walker, const Frame *frame)
-{
-    if (is_promised_fp(walker, frame))
-        return false;
-    uint64_t fp = frame->registers.value[REGISTER_FP], word, below = 0;
-    Spot spot;
-    for (uint64_t slot = frame_sp(frame); slot < fp; slot += 8, below = word) {
-        if (!stack_read(&walker->stack, slot, &word))
-            return true;
-        if (frame->spot.code->module ? find_return_spot(walker, word, &spot) && spot.row
-                                     : below == fp && find_return_spot(walker, word, &spot))
-            return true;
-    }
-    return false;
-}
-
-static bool follow_fp(Walker *walker, Frame *frame)
-{
-    return !fp_skips_frames(walker, frame) &&
-           step_by_set(walker, frame, rule_set_by_frame_pointer()) == STEP_DONE;
-}
-
-/* Code that has made no frame has its return address on top, and its caller's FP. In code that has
- * made one, such a word is a leftover. A JVM has many, but it aligns the frames that it makes. */
-static bool leave_frameless_code(Walker *walker, Frame *frame)
-{
-    uint64_t sp = frame_sp(frame);
-    if (frame->behind || frame->registers.value[REGISTER_FP] == sp ||
-        (sp % 16 == 0 && is_promised_fp(walker, frame)))
-        return false;
-    Frame caller = *frame;
-    RuleSet on_top = rule_set_returning(REGISTER_SP, 0, register_bit(REGISTER_FP));
-    if (step_by_set(walker, &caller, on_top) != STEP_DONE)
-        return false;
-    Frame next = caller;
-    if (!caller.spot.row && !follow_fp(walker, &next))
-        return false;
-    *frame = caller;
-    return true;
-}
-
-static Step step_by_frame_pointer(Walker *walker, Frame *frame)
-{
-    uint64_t fp = frame->registers.value[REGISTER_FP];
-    if (!registers_know(&frame->registers, REGISTER_FP) || fp % 8 ||
-        fp - frame_sp(frame) > MAX_GENERATED_FRAME_SIZE)
-        return STEP_NO_RULES;
-    return leave_frameless_code(walker, frame) || follow_fp(walker, frame) ? STEP_DONE
-                                                                           : STEP_NO_RULES;
-}
-
-static Step step_without_rules(Walker *walker, Frame *frame)
-{
-    const Snapshot *leaf = walker->stack.snapshot;
-    Code code = {leaf->registers.value[REGISTER_PC], sizeof leaf->code, leaf->code};
-    RuleSet set;
-    if (frame_sp(frame) == leaf->registers.value[REGISTER_SP] && !frame->spot.row &&
-        arch_edge_rules(&code, &set) && step_by_set(walker, frame, set) == STEP_DONE)
-        return STEP_DONE;
-    return step_by_frame_pointer(walker, frame);
+    RuleSet rules = rule_set_returning(REGISTER_SP, slot - frame_sp(frame), 0);
+    return frame_apply_rules(walker, frame, &rules);
 }
 
 static bool is_new_thread(const Frame *frame)
@@ -224,7 +154,7 @@ static Step step_natively(Walker *walker, Frame *frame)
 {
     const Row *row = frame->spot.row;
     if (!row || row->kind == ROW_UNKNOWN)
-        return frame->spot.code ? step_without_rules(walker, frame) : STEP_STUCK;
+        return frame->spot.code ? frame_step_without_table(walker, frame) : STEP_STUCK;
     if (row->kind == ROW_OUTERMOST || is_new_thread(frame))
         return STEP_OUTERMOST;
     if (row->kind == ROW_BROKEN)

@@ -1,15 +1,18 @@
 /* One step of a walk, from a frame to its caller, and the checks that every step must pass. */
 #pragma once
 
+#include "unwind/generated_code.h"
 #include "unwind/rows.h"
+#include "unwind/unwind.h"
 
 typedef struct {
     AddressSpace *space;
+    GeneratedCode *generated;
     const RuntimeStepper *runtime; /* or NULL */
     StackMemory stack;
     size_t index;               /* of the frame whose caller is sought */
     const CodeRange *last_code; /* the next frame is usually in it too */
-    size_t trial_steps, searched_words;
+    size_t trial_steps, searched_words, reads_left;
     bool in_trial, in_inner_search;
 } Walker;
 
@@ -37,6 +40,8 @@ typedef enum {
 Frame frame_of_leaf(Walker *walker);
 /* The frame becomes its caller if the result is STEP_DONE, and is otherwise unchanged. */
 Step frame_step(Walker *walker, Frame *frame);
+/* The same, by rules of the caller's choice. */
+Step frame_apply_rules(Walker *walker, Frame *frame, const RuleSet *rules);
 /* The same, given the slot that holds the return address. */
 Step frame_return_through(Walker *walker, Frame *frame, uint64_t slot);
 

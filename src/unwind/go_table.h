@@ -18,6 +18,7 @@ typedef enum {
     GO_SWITCHES_STACK,      /* SP says nothing of its frame */
     GO_STARTS_THREAD,       /* the same, and a new thread begins in it */
     GO_ENTERS_SYSTEM_STACK, /* the same, and what it calls has that stack to itself */
+    GO_CALLS_C,             /* the same, and it notes there how to get back */
     GO_INJECTED,            /* a signal handler made it look as if it had been called */
 } GoKind;
 
@@ -28,6 +29,7 @@ typedef struct {
     int32_t frame_size; /* from SP to the return address */
 } GoFrame;
 
-/* The module must outlive the table. */
+/* The module must outlive the table. The second reads it only once for each module. */
+GoTable go_table_read(Module *module);
 GoTable go_table_open(Module *module);
 bool go_table_find(const GoTable *table, uint64_t address, GoFrame *frame);

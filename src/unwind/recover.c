@@ -199,6 +199,10 @@ static Step search_stack(Walker *walker, Frame *frame, bool by_fp, FrameSize siz
         if (best)
             return STEP_STUCK;
         best = trial++;
+        /* Nothing else calls a thread's first function, and above its caller lies another stack. */
+        if (!by_fp && best->depth == 1 && best->end == STEP_OUTERMOST && frame->spot.row &&
+            best->start_frames == THREAD_START_FRAMES)
+            break;
     }
     if (!best)
         walker->stack.out_of_copy |= sp + size.most >= end;

@@ -2,6 +2,9 @@
 
 #include "unwind/go_table.h"
 #include "unwind/sections.h"
+#include "unwind/unwind.h"
+
+#include <dwarf.h>
 
 enum {
     MAX_ROWS = 1 << 17, /* for each module; about 20 MiB */
@@ -36,7 +39,7 @@ static Tables *tables_of(Module *module)
     Tables *tables = module_data(module, MODULE_UNWIND_DATA);
     if (!tables) {
         tables = g_new(Tables, 1);
-        *tables = (Tables){entry_table_new(module), go_table_open(module),
+        *tables = (Tables){entry_table_new(module), go_table_read(module),
                            g_hash_table_new_full(NULL, NULL, NULL, row_free),
                            g_hash_table_new(NULL, NULL)};
         module_set_data(module, MODULE_UNWIND_DATA, tables, tables_free);
@@ -44,13 +47,48 @@ static Tables *tables_of(Module *module)
     return tables;
 }
 
-static RowKind describe_go(const GoFrame *frame, Row *row, RuleSet *rules)
+GoTable go_table_open(Module *module)
+{
+    return tables_of(module)->go;
+}
+
+/* A goroutine's stack can move during a call of C, so Go saves its depth and not its SP. */
+static CfiProgram *return_from_c(SavedStack saved, int32_t frame_size)
+{
+    const Dwarf_Op by_goroutine[] = {
+        {DW_OP_bregx, REGISTER_SP, saved.offset, 0},
+        {.atom = DW_OP_deref},
+        {DW_OP_plus_uconst, GOROUTINE_STACK_TOP, 0, 0},
+        {.atom = DW_OP_deref},
+        {DW_OP_bregx, REGISTER_SP, saved.offset - 8, 0},
+        {.atom = DW_OP_deref},
+        {.atom = DW_OP_minus},
+    };
+    const Dwarf_Op pc[] = {{.atom = DW_OP_call_frame_cfa}, {DW_OP_plus_uconst, frame_size, 0, 0}};
+    const Dwarf_Op sp[] = {
+        pc[0], {DW_OP_plus_uconst, frame_size + 8, 0, 0}, {.atom = DW_OP_stack_value}};
+    return cfi_program_copy(&(CfiProgram){
+        .cfa = {.count = saved.is_goroutine ? G_N_ELEMENTS(by_goroutine) : 2, .ops = by_goroutine},
+        .count = 2,
+        .formulas = {{REGISTER_PC, G_N_ELEMENTS(pc), pc}, {REGISTER_SP, G_N_ELEMENTS(sp), sp}},
+    });
+}
+
+static RowKind describe_go(const GoFrame *frame, const Code *code, Row *row, RuleSet *rules)
 {
     row->start = frame->start;
     row->interrupted = frame->kind == GO_INJECTED;
     row->starts_thread = frame->kind == GO_STARTS_THREAD;
     if (frame->kind == GO_OUTERMOST || (frame->kind == GO_ENTERS_SYSTEM_STACK && row->after_call))
         return ROW_OUTERMOST;
+    SavedStack saved = {0};
+    if (frame->kind == GO_CALLS_C && row->after_call)
+        saved = arch_saved_go_stack(code, row->pc);
+    if (saved.found) {
+        row->goroutine_place = saved.is_goroutine ? saved.offset : 0;
+        row->program = return_from_c(saved, frame->frame_size);
+        return ROW_PROGRAM;
+    }
     /* A frame of any size but 0 keeps its caller's FP below the return address. */
     int32_t size = frame->frame_size;
     bool sp_is_own = frame->kind == GO_ORDINARY || frame->kind == GO_INJECTED || row->after_syscall;
@@ -64,17 +102,23 @@ static RowKind describe_go(const GoFrame *frame, Row *row, RuleSet *rules)
     return ROW_RULES;
 }
 
-static RowKind describe_entry(const UnwindEntry *entry, uint64_t address, Row *row, RuleSet *rules)
+static RowKind describe_entry(const UnwindEntry *entry, const Code *code, uint64_t address,
+                              Row *row, RuleSet *rules)
 {
     static const RowKind kinds[] = {[CFI_CORRUPT] = ROW_BROKEN,
                                     [CFI_OUTERMOST] = ROW_OUTERMOST,
                                     [CFI_RULES] = ROW_RULES,
+                                    [CFI_THROWING] = ROW_RULES,
                                     [CFI_PROGRAM] = ROW_PROGRAM};
     row->start = entry->start;
     row->end = entry->end;
     CfiResult result = cfi_decode(entry, address, rules, &row->program);
     /* Up to 2.22, glibc waits for a mutex in such a stub. */
     row->interrupted = row->program && cfi_program_jumps_back(row->program);
+    if ((result == CFI_THROWING && arch_installs_handler(code, row->pc)) ||
+        (rules->kept & register_bit(REGISTER_FP) && !row->after_call &&
+         arch_has_replaced_fp(code, row->start, row->pc)))
+        return ROW_BROKEN;
     return kinds[result];
 }
 
@@ -93,10 +137,10 @@ static RowKind describe(Module *module, const Code *code, bool behind, Row *row,
     }
     GoFrame frame;
     if (go_table_find(&tables->go, address, &frame))
-        return describe_go(&frame, row, rules);
+        return describe_go(&frame, code, row, rules);
     UnwindEntry entry;
     if (entry_table_find(tables->entries, address, &entry))
-        return describe_entry(&entry, address, row, rules);
+        return describe_entry(&entry, code, address, row, rules);
     if (arch_starts_program(code, module_entry_point(module), address))
         return ROW_OUTERMOST;
     return arch_trace_rules(code, pc, behind && row->after_call, rules) ? ROW_RULES : ROW_UNKNOWN;

@@ -24,6 +24,7 @@ typedef struct {
     bool linked : 1;  /* and so has link */
     bool scanned : 1; /* and restored */
     uint8_t rule_count;
+    uint8_t goroutine_place; /* where Go calls C: the offset from SP of the goroutine that does */
     RegisterMask kept, restored;
     TargetKind call_kind;
     uint64_t call_target;

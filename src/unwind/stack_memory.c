@@ -1,19 +1,12 @@
 #include "unwind/stack_memory.h"
 
-#include <libunwind-ptrace.h>
-
 enum {
     /* An address further than this beyond a copy is not on the same stack. */
     MAX_FRAME_SIZE = 64 << 20,
-    /* Each word of a held thread costs a system call. */
-    MAX_HELD_SEARCH = 16 << 10,
 };
 
 uint64_t stack_end(const StackMemory *stack, uint64_t sp)
 {
-    const Mapping *mapping = stack->held ? maps_find_from(stack->maps, sp) : NULL;
-    if (mapping)
-        return MIN(mapping->end, sp + MAX_HELD_SEARCH);
     const MemoryCopy *parts = stack->snapshot->parts;
     for (size_t i = 0; i < SNAPSHOT_PARTS; i++)
         if (sp - parts[i].address < parts[i].size)
@@ -23,12 +16,12 @@ uint64_t stack_end(const StackMemory *stack, uint64_t sp)
 
 bool stack_read_elsewhere(StackMemory *stack, uint64_t address, uint64_t *value)
 {
-    if (stack->held)
-        return _UPT_access_mem(NULL, address, value, false, stack->held) == 0;
     const MemoryCopy *parts = stack->snapshot->parts;
     for (size_t i = 1; i < SNAPSHOT_PARTS; i++)
         if (copy_read(&parts[i], address, value))
             return true;
+    if (!stack->first_missed)
+        stack->first_missed = address;
     for (size_t i = 0; i < SNAPSHOT_PARTS; i++)
         if (parts[i].size && address - parts[i].address < parts[i].size + MAX_FRAME_SIZE)
             stack->out_of_copy = true;

@@ -1,15 +1,12 @@
-/* The memory that a walk may read: a snapshot, or a thread that is held in a ptrace stop. */
+/* The memory that a walk may read: the parts of a snapshot. */
 #pragma once
 
-#include "unwind/unwind.h"
-
-#include <string.h>
+#include "capture/snapshot.h"
 
 typedef struct {
     const Snapshot *snapshot;
-    void *held; /* libunwind-ptrace's handle, or NULL */
-    const Maps *maps;
-    bool out_of_copy; /* a read began beyond the end of the snapshot */
+    bool out_of_copy;      /* a read began beyond the end of the snapshot */
+    uint64_t first_missed; /* the address of the first read that failed, or 0 */
 } StackMemory;
 
 /* Where the memory around `sp` ends. */

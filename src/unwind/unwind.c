@@ -1,32 +1,38 @@
 #include "unwind/unwind.h"
 
+#include "unwind/other_stack.h"
 #include "unwind/recover.h"
 
-#include <libunwind-ptrace.h>
+enum {
+    MAX_CODE_READS = 256 /* of the live process, in one walk */
+};
 
 struct Unwinder {
-    int unused;
+    GeneratedCode *generated;
 };
 
 Unwinder *unwinder_new(void)
 {
     Unwinder *unwinder = g_new(Unwinder, 1);
+    unwinder->generated = generated_code_new();
     return unwinder;
 }
 
 void unwinder_free(Unwinder *unwinder)
 {
+    generated_code_free(unwinder->generated);
     g_free(unwinder);
 }
 
-static void walk_stack(G_GNUC_UNUSED Unwinder *unwinder, AddressSpace *space,
-                       const Snapshot *snapshot, void *held, const RuntimeStepper *runtime,
-                       Walk *walk)
+void unwind_with_runtime(Unwinder *unwinder, AddressSpace *space, const Snapshot *snapshot,
+                         const RuntimeStepper *runtime, Walk *walk)
 {
     Walker walker = {
         .space = space,
+        .generated = unwinder->generated,
+        .reads_left = MAX_CODE_READS,
         .runtime = runtime,
-        .stack = {.snapshot = snapshot, .held = held, .maps = address_space_maps(space)},
+        .stack = {.snapshot = snapshot},
     };
     Frame frame = frame_of_leaf(&walker);
     Step step = STEP_DONE;
@@ -37,40 +43,34 @@ static void walk_stack(G_GNUC_UNUSED Unwinder *unwinder, AddressSpace *space,
             registers_know(&frame.registers, REGISTER_FP) ? frame.registers.value[REGISTER_FP] : 0;
         walker.index = walk->depth;
         walker.stack.out_of_copy = false;
+        walker.stack.first_missed = 0;
         step = frame_step(&walker, &frame);
         walker.in_trial = true;
         if (step == STEP_NEEDS_FP || step == STEP_NO_RULES)
             step = recover_step(&walker, &frame, step);
         walker.in_trial = false;
     }
-    if (step == STEP_OUTERMOST)
+    bool is_stuck = step != STEP_OUTERMOST && step != STEP_DONE;
+    walk->link = is_stuck ? find_link_to_other_stack(&walker, &frame) : (StackLink){0};
+    if (step == STEP_OUTERMOST) {
+        walk->addresses[walk->depth - 1] = frame.registers.value[REGISTER_PC] - frame.behind;
         walk->end = WALK_WHOLE;
-    else
-        walk->end =
-            step != STEP_DONE && walker.stack.out_of_copy ? WALK_OUT_OF_COPY : WALK_TRUNCATED;
+    } else
+        walk->end = is_stuck && !walk->link.pc && walker.stack.out_of_copy ? WALK_OUT_OF_COPY
+                                                                           : WALK_TRUNCATED;
+}
+
+void walk_improve_plan(Walk *walk, const Snapshot *snapshot, CopyPlan *plan)
+{
+    if (walk->end == WALK_OUT_OF_COPY)
+        copy_plan_widen(plan, snapshot->parts[0].size);
+    if (walk->end == WALK_TRUNCATED && walk->link.pc && stack_links_add(&plan->links, walk->link))
+        plan->version++;
+    else if (walk->end != WALK_TRUNCATED || stack_links_are_full(&plan->links))
+        walk->link = (StackLink){0};
 }
 
 void unwind_snapshot(Unwinder *unwinder, AddressSpace *space, const Snapshot *snapshot, Walk *walk)
 {
-    walk_stack(unwinder, space, snapshot, NULL, NULL, walk);
-}
-
-void unwind_with_runtime(Unwinder *unwinder, AddressSpace *space, const Snapshot *snapshot,
-                         const RuntimeStepper *runtime, Walk *walk)
-{
-    walk_stack(unwinder, space, snapshot, NULL, runtime, walk);
-}
-
-void unwind_held_thread(Unwinder *unwinder, AddressSpace *space, pid_t tid, const Snapshot *top,
-                        Walk *walk)
-{
-    Snapshot registers = {.registers = top->registers, .in_syscall = top->in_syscall};
-    void *held = _UPT_create(tid);
-    uint64_t pc = top->registers.value[REGISTER_PC], word;
-    const CodeRange *code = address_space_find_code(space, pc);
-    for (size_t at = 0; code && !code->module && at < sizeof registers.code; at += sizeof word)
-        if (_UPT_access_mem(NULL, pc + at, &word, false, held) == 0)
-            memcpy(registers.code + at, &word, sizeof word);
-    walk_stack(unwinder, space, &registers, held, NULL, walk);
-    _UPT_destroy(held);
+    unwind_with_runtime(unwinder, space, snapshot, NULL, walk);
 }

@@ -2,7 +2,7 @@
  * prove, it leaves out, and says so. An unwinder belongs to one thread. */
 #pragma once
 
-#include "capture/snapshot.h"
+#include "capture/copy_plan.h"
 #include "elf/address_space.h"
 
 enum {
@@ -17,6 +17,7 @@ typedef enum {
 
 typedef struct {
     WalkEnd end;
+    StackLink link; /* where it was truncated for want of another stack */
     size_t depth;
     /* Leaf first. Each lies within the instruction in progress: a caller's is its return
      * address less one. */
@@ -59,10 +60,8 @@ void unwind_snapshot(Unwinder *unwinder, AddressSpace *space, const Snapshot *sn
 void unwind_with_runtime(Unwinder *unwinder, AddressSpace *space, const Snapshot *snapshot,
                          const RuntimeStepper *runtime, Walk *walk);
 
-/* Walks a thread that the caller holds in a ptrace stop. Of `top`, only the registers count:
- * memory is read live, through libunwind-ptrace. */
-void unwind_held_thread(Unwinder *unwinder, AddressSpace *space, pid_t tid, const Snapshot *top,
-                        Walk *walk);
+/* Has later samples copy what this one lacked. Drops a link that the plan has no room for. */
+void walk_improve_plan(Walk *walk, const Snapshot *snapshot, CopyPlan *plan);
 
 /* Where the unwind entry that covers a link-time address starts; false if none does. */
 bool unwind_function_start(Module *module, uint64_t address, uint64_t *start);

@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         exercise_instructions(data, size);
         Code code = {0x1000, size, data};
         arch_trace_rules(&code, code.address, false, &rules);
-        arch_edge_rules(&code, &rules);
+        arch_edge_rules(&code, code.address, &rules);
+        arch_uses_fp(&code, code.address);
         arch_frame_size(&code, code.address, code.address + size, code.address + size / 2);
     }
     return 0;

@@ -3,6 +3,7 @@
 
 #include "unwind/rows.h"
 #include "unwind/sections.h"
+#include "unwind/unwind.h"
 
 #include <unistd.h>
 

@@ -69,7 +69,7 @@ static void random_instructions_give_sound_rules_or_none(G_GNUC_UNUSED void **st
         for (size_t i = 5; i < sizeof bytes; i++)
             bytes[i] = g_rand_int_range(random, 0, g_rand_boolean(random) ? 0x18 : 0x100);
         Decoded row = exercise_instructions(bytes, sizeof bytes);
-        decoded += row.result == CFI_RULES;
+        decoded += row.rules.count > 0;
         for (size_t i = 0; i < row.rules.count; i++)
             assert_in_range(row.rules.rules[i].base, 0, REGISTER_PC - 1);
     }

@@ -21,12 +21,17 @@ def test_no_walk_is_wrong_in_lazy_binding(linker):
     check_steps("--from-trap", program)
 
 
-def check_steps(*arguments):
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_no_walk_is_wrong_in_a_throw(level):
+    check_steps("--from-trap", build("stacks/throws.cc", level, compiler="g++"), least_whole=0.95)
+
+
+def check_steps(*arguments, least_whole=0.995):
     command = [BUILD / "tests/unwind/stepper", *arguments]
     output = subprocess.check_output(command, text=True, timeout=120)
     totals = {name: counts for name, *counts in map(str.split, output.splitlines()[-3:])}
     assert totals["no-red-zone"] == totals["running"], output
-    for name, least_share in [("running", 0.995), ("blocked", 0.8)]:
+    for name, least_share in [("running", least_whole), ("blocked", 0.8)]:
         whole, truncated, wrong = map(int, totals[name])
         assert wrong == 0, output
         assert whole > 500 and whole / (whole + truncated) >= least_share, output

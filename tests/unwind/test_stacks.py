@@ -1,7 +1,6 @@
 """Whole stacks from every kind of build and place, compared with gdb's frame by frame."""
 
 import json
-import os
 import re
 import subprocess
 from dataclasses import dataclass
@@ -9,17 +8,13 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, build, record, status_of, wait_until
+from support.stacks import STACKS, compile_with, stacks_of, start
 
-STACKS = ROOT / "tests/targets/stacks"
 FP = "-fno-omit-frame-pointer"
+HARDENING = "-O2 -fstack-protector-strong -fstack-clash-protection -fcf-protection -Wl,-z,now"
+UBUNTU = f"{HARDENING} {FP} -mno-omit-leaf-frame-pointer -D_FORTIFY_SOURCE=3 -flto=auto"
+FEDORA = f"{UBUNTU} -fexceptions -fno-plt -mtls-dialect=gnu2"
 ONLY_DEBUG_FRAME = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
-
-
-def compile_with(*command):
-    """For the compilers that take none of gcc's options."""
-    cache = {"GOCACHE": str(ROOT / "build/test-cache/go"), "CGO_ENABLED": "0"}
-    subprocess.run(command, check=True, env=os.environ | cache)
-    return Path("program").absolute()
 
 
 @dataclass
@@ -41,6 +36,7 @@ def c_build(how, **options):
     expected = {
         "plain": "stay inner inlined outer run_",
         "alloca": "stay sized_at_run_time with_alloca run_",
+        "array": "stay with_array in_array run_",
     }
     return Case(how, "builds.c", expected, **options)
 
@@ -57,7 +53,10 @@ CASES = [
     c_build("gcc -O0"),
     c_build("gcc -O2 -no-pie -gdwarf-4 -fuse-ld=gold"),
     c_build(f"gcc -O2 {FP} -fcf-protection -fstack-clash-protection -gz -fuse-ld=mold"),
-    c_build("gcc -O2 -flto"),
+    c_build(f"gcc {UBUNTU}"),
+    c_build(f"gcc {FEDORA}"),
+    c_build("gcc -O0 -fstack-clash-protection"),
+    c_build(f"clang {HARDENING}"),
     c_build("gcc -O2 -gsplit-dwarf"),
     c_build("gcc -O2 -static -Wl,--no-eh-frame-hdr"),
     c_build(f"gcc -O2 {ONLY_DEBUG_FRAME} -gz"),
@@ -81,6 +80,11 @@ CASES = [
     place("deep", "stay rest (descend ){1000}deep run_"),
     place("vdso", "(rest|spin_until) in_vdso run_", gdb_can=False),
     place("jit", r"rest runtime_function \S+ \S+ call_generated in_generated run_", gdb_can=False),
+    place("jit-frameless", r"runtime_function \S+ \S+ call_generated in_", gdb_can=False),
+    place("jit-leftovers", r"runtime_function \S+ call_generated in_", gdb_can=False),
+    place("jit-coroutine", r"runtime_function \S+ \S+$", gdb_can=False),
+    place("stub", "stay rest lock_stub with_stub in_stub run_", gdb_can=False),
+    place("shared-stacks", "stay rest run_", "musl-gcc", gdb_can=False),
 ]
 
 
@@ -94,41 +98,17 @@ def gdb_stacks(pid):
     return json.loads(output.stdout.split("\nSTACKS ")[1].splitlines()[0])
 
 
-def threads_by_name(pid):
-    return {status_of(pid, tid)["Name"]: tid for tid in os.listdir(f"/proc/{pid}/task")}
-
-
-def start(spawn, program, *arguments):
-    """Returns once each thread named b-* is blocked in read."""
-    environment = os.environ | {"GODEBUG": "asyncpreemptoff=1", "GOMAXPROCS": "4"}
-    pid = spawn(program, *arguments, ready=True, env=environment).pid
-    for name, tid in threads_by_name(pid).items():
-        if name.startswith("b-"):
-            wait_until(lambda: Path(f"/proc/{tid}/syscall").read_text().startswith("0 "))
-    return pid
-
-
-def stacks_of(pid, threads, *options):
-    """The walked samples of each thread. A busy machine may take long to give a thread its turn."""
-    found = {thread: [] for thread in threads}
-
-    def record_more():
-        for sample in record("-p", pid, "-f", 500, "-d", "60ms", *options).samples:
-            if sample.names[-1] not in ("[lost]", "[running]"):
-                found.get(sample.labels["thread"], []).append(sample)
-        return all(found.values())
-
-    wait_until(record_more)
-    return found
-
-
 def bare(name):
     """A name without the parameters that only some tools print."""
     return re.sub(r"\(.*", "", name)
 
 
 def callers(sample):
-    return [frame for frame in sample.frames if frame.address != sample.frames[0].address]
+    return [
+        (frame.name, frame.line)
+        for frame in sample.frames
+        if frame.address != sample.frames[0].address
+    ]
 
 
 def assert_same_as_gdb(sample, oracle, program, blocked):
@@ -226,8 +206,11 @@ def test_an_import_proves_the_caller_of_a_frame_of_unknown_size(spawn, flag):
         assert sample.whole and "wait_in_library importer main" in " ".join(sample.names)
 
 
-def test_short_programs_are_whole_from_their_first_instruction():
+def test_short_programs_are_whole_from_their_first_instruction(method):
     profile = record("-f", 2000, "--", "sh", "-c", "for i in $(seq 200); do /bin/true; done")
     in_loader = profile.select(where=lambda sample: "/ld-" in sample.frames[0].binary)
     assert in_loader
-    assert [sample.names for sample in in_loader if not sample.whole] == []
+    cut = [sample for sample in in_loader if not sample.whole]
+    # A perf event's copy ends at a page of the stack that has not been touched yet.
+    allowed = 0.1 * len(in_loader) if method == "perf" else 0
+    assert len(cut) <= allowed, [sample.names for sample in cut]

@@ -158,10 +158,13 @@ bool arch_starts_program(const Code *code, uint64_t entry, uint64_t address)
         return false;
     if (address - entry > MAX_START_LENGTH)
         return false;
-    for (; step.next <= address; step = arch_decode(code, step.next))
+    /* A push after its call is the next function's. */
+    for (bool has_called = false; step.next <= address; step = arch_decode(code, step.next)) {
         if (step.operation == OP_INVALID || step.operation == OP_PADDING ||
-            step.operation == OP_PUSH || step.operation > OP_CALL)
+            (step.operation == OP_PUSH && has_called) || step.operation > OP_CALL)
             return false;
+        has_called |= step.operation == OP_CALL;
+    }
     return true;
 }
 
@@ -195,12 +198,53 @@ RegisterMask arch_restored_registers(const Code *code, uint64_t start, uint64_t 
     return 0;
 }
 
+bool arch_has_replaced_fp(const Code *code, uint64_t start, uint64_t address)
+{
+    Instruction step = {.operation = OP_OTHER, .next = start};
+    for (int i = 0; i < MAX_EPILOGUE_STEPS && step.next < address; i++) {
+        step = arch_decode(code, step.next);
+        if (step.reg == REGISTER_FP || step.operation == OP_INVALID || step.operation >= OP_CALL)
+            return step.operation == OP_LOAD && step.base != REGISTER_SP &&
+                   step.base != REGISTER_FP;
+    }
+    return false;
+}
+
+SavedStack arch_saved_go_stack(const Code *code, uint64_t address)
+{
+    enum {
+        MAX_STEPS_TO_LOAD = 4
+    };
+    Instruction step = arch_decode(code, address);
+    for (int i = 0; i < MAX_STEPS_TO_LOAD && step.operation < OP_CALL; i++) {
+        Instruction next = arch_decode(code, step.next);
+        if (step.operation == OP_LOAD && step.base == REGISTER_SP && next.base == step.reg)
+            return (SavedStack){true, next.operation == OP_LOAD, step.value};
+        step = next;
+    }
+    return (SavedStack){0};
+}
+
+bool arch_grew_frame(const Code *code, uint64_t address, int64_t size)
+{
+    /* The lengths of push, of sub or lea with a short operand, and of those with a long one. */
+    static const uint8_t lengths[] = {1, 4, 5, 7, 8};
+    for (size_t i = 0; i < sizeof lengths; i++) {
+        Instruction step = arch_decode(code, address - lengths[i]);
+        bool lowers_sp = step.operation == OP_MOVE && step.reg == REGISTER_SP &&
+                         step.base == REGISTER_SP && step.value == -size;
+        if (step.next == address && (lowers_sp || (step.operation == OP_PUSH && size == 8)))
+            return true;
+    }
+    return false;
+}
+
 /* One pass over a function, in the order of its addresses. */
 typedef struct {
     bool has_fp;
-    int64_t depth;      /* FP minus SP */
-    int64_t body_depth; /* the same after the prologue, or -1 within it */
-    int64_t probe_depth;
+    int64_t depth;       /* FP minus SP */
+    int64_t body_depth;  /* the same after the prologue, or -1 within it */
+    int64_t probe_depth; /* 0 unless the probe register holds a fixed distance from SP */
     uint32_t slack;
 } Sweep;
 
@@ -210,7 +254,8 @@ static void sweep_sp_change(Sweep *sweep, const Instruction *step)
         sweep->depth -= step->value;
     else if (step->operation == OP_MOVE && step->base == REGISTER_FP)
         sweep->depth = -step->value;
-    else if (step->operation == OP_COMPARE && step->base == PROBE_REGISTER && sweep->body_depth < 0)
+    else if (step->operation == OP_COMPARE && step->base == PROBE_REGISTER && sweep->probe_depth &&
+             sweep->body_depth < 0)
         sweep->depth = sweep->probe_depth;
     else if (step->operation == OP_ALIGN && sweep->body_depth < 0)
         sweep->slack |= ~step->value;
@@ -231,6 +276,8 @@ static void sweep_instruction(Sweep *sweep, const Instruction *step, bool in_pro
     } else if (step->operation == OP_MOVE && step->reg == PROBE_REGISTER) {
         sweep->probe_depth =
             (step->base == REGISTER_SP ? sweep->depth : sweep->probe_depth) - step->value;
+    } else if (step->operation == OP_CLOBBER && step->reg == PROBE_REGISTER) {
+        sweep->probe_depth = 0;
     } else if ((step->operation >= OP_CALL || step->operation == OP_INVALID) && !in_probe_loop) {
         if (sweep->body_depth < 0)
             sweep->body_depth = MAX(sweep->depth, 0);
@@ -249,7 +296,9 @@ FrameSize arch_frame_size(const Code *code, uint64_t start, uint64_t end, uint64
     int64_t depth = -1;
     Instruction step = {.next = start};
     while (step.next >= start && step.next < end) {
-        bool in_probe_loop = step.operation == OP_COMPARE && step.reg == REGISTER_SP;
+        /* A loop that probes an array of variable length is part of the body instead. */
+        bool in_probe_loop = step.operation == OP_COMPARE && step.reg == REGISTER_SP &&
+                             step.base == PROBE_REGISTER && sweep.probe_depth;
         step = arch_decode(code, step.next);
         if (step.next == address && sweep.has_fp && step.operation == OP_CALL)
             depth = sweep.depth;

@@ -4,7 +4,8 @@
 #include <glib.h>
 
 enum {
-    MAX_STEPS = 4096
+    MAX_STEPS = 4096,
+    HANDLER_REGISTER = 2, /* rcx, as in __builtin_eh_return */
 };
 
 /* A value in terms of the registers where the trace began. */
@@ -21,6 +22,7 @@ typedef struct {
     Value call_sp;                 /* the highest SP at a call that it passed */
     Operation last;
     bool in_epilogue;
+    unsigned calls;
 } Path;
 
 /* A breadth-first search, so that what it finds rests on the fewest instructions. */
@@ -35,8 +37,8 @@ static const Value entry_fp = {.base = REGISTER_FP};
 
 static Path path_from(uint64_t address)
 {
-    return (Path){address, {.base = REGISTER_SP}, entry_fp, unknown, unknown, unknown, OP_OTHER,
-                  false};
+    return (Path){address, {.base = REGISTER_SP}, entry_fp, unknown, unknown,
+                  unknown, .last = OP_OTHER};
 }
 
 static void search_add(Search *search, Path path, uint64_t address)
@@ -160,6 +162,7 @@ static void execute(Path *path, const Instruction *step)
         assign(path, step->reg, unknown);
         break;
     case OP_CALL:
+        path->calls++;
         if (path->call_sp.base != path->sp.base || path->call_sp.offset < path->sp.offset)
             path->call_sp = path->sp;
         path->in_epilogue = false;
@@ -229,9 +232,9 @@ bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleS
     return owns_fp;
 }
 
-bool arch_edge_rules(const Code *code, RuleSet *rules)
+bool arch_edge_rules(const Code *code, uint64_t address, RuleSet *rules)
 {
-    Path path = path_from(code->address);
+    Path path = path_from(address);
     bool found = false, has_left = false;
     for (Instruction step;; path.address = step.next) {
         step = arch_decode(code, path.address);
@@ -253,6 +256,50 @@ bool arch_edge_rules(const Code *code, RuleSet *rules)
         has_left |= path.fp.load;
     }
     return found;
+}
+
+bool arch_uses_fp(const Code *code, uint64_t address)
+{
+    g_auto(Search) search = search_from(address, false);
+    for (Path path; search_next(&search, &path);) {
+        Instruction step = arch_decode(code, path.address);
+        if (step.base == REGISTER_FP && step.value < 0 && step.reg != REGISTER_FP)
+            return true;
+        execute(&path, &step);
+        if (same_value(path.fp, entry_fp))
+            search_past(&search, &path, &step);
+    }
+    return false;
+}
+
+/* It takes SP from a register, and goes to the address that lies there. */
+static bool enters_handler(const Code *code, const Instruction *step)
+{
+    if (step->operation != OP_MOVE || step->reg != REGISTER_SP || step->base != HANDLER_REGISTER)
+        return false;
+    Operation next = arch_decode(code, step->next).operation;
+    return next == OP_POP || next == OP_RETURN;
+}
+
+bool arch_installs_handler(const Code *code, uint64_t address)
+{
+    /* The last two instructions lie past that move, which takes 3 bytes. */
+    for (uint64_t back = 3; back <= 4; back++) {
+        Instruction step = arch_decode(code, address - back);
+        if (enters_handler(code, &step))
+            return true;
+    }
+    g_auto(Search) search = search_from(address, false);
+    for (Path path; search_next(&search, &path);) {
+        Instruction step = arch_decode(code, path.address);
+        if (enters_handler(code, &step))
+            return true;
+        execute(&path, &step);
+        /* One call overwrites the frame, and one more follows, for debuggers. */
+        if (path.calls <= 1)
+            search_past(&search, &path, &step);
+    }
+    return false;
 }
 
 Reach arch_reaches(const Code *code, uint64_t from, uint64_t to)

@@ -42,10 +42,13 @@ static Finality check_copy(WatchedThread *thread, PerfSample *sample)
     }
     /* The top of a stack is only a guess, so a walk must also have run out of its copy. */
     bool may_be_deep = sample->is_full && (!is_read || size > MAX_PERF_RECORD_SIZE);
-    bool is_on_two_stacks = arch_find_interrupted_sp(copy->address, copy->bytes, copy->size);
+    bool is_on_two_stacks = arch_find_interrupted_sp(copy->address, copy->bytes, copy->size) ||
+                            stack_links_need_stop(&memory->code.plan->links, &sample->snapshot);
     if (is_on_two_stacks || (may_be_deep && memory->code.plan->window > MAX_PERF_RECORD_SIZE))
         thread->samples.stop_until_ns = watch->now_ns + DEEP_STACK_LASTS_NS;
-    return (may_be_deep || is_on_two_stacks) && may_stop(thread) ? FINAL_IF_WHOLE : FINAL;
+    if (!may_stop(thread))
+        return FINAL;
+    return may_be_deep || is_on_two_stacks ? FINAL_IF_WHOLE : FINAL_IF_ON_ONE_STACK;
 }
 
 static bool runtime_needs_stop(WatchedThread *thread, const Snapshot *snapshot)
@@ -96,7 +99,7 @@ static void on_sample(WatchedThread *thread, PerfSample *sample, int64_t time_ns
     if (stack.finality == FINAL_IF_WHOLE && !thread->samples.has_stack)
         channel_hurry(watch->channel);
     thread->samples.has_stack |=
-        stack.finality == FINAL || watch->now_ns > thread->found_ns + NS_PER_S;
+        stack.finality < FINAL_IF_WHOLE || watch->now_ns > thread->found_ns + NS_PER_S;
     thread->samples.sampled_ns += stack.stands_for_ns;
     watch_send_sample(thread, stack);
 }

@@ -93,8 +93,10 @@ static void copy(Copier *copier, const Request *request, Report *report)
     /* It may be another program by now. After vfork, the old memory would even live on. */
     if (report->is_unfamiliar)
         open_files_close(&copier->files, request->pid, OPEN_MEMORY);
-    if (!has_execed && copy_as(copier, process, request, report))
+    if (!has_execed && copy_as(copier, process, request, report)) {
+        report->libraries = libraries_look(&process->memory, request->tid, &report->snapshot);
         return;
+    }
     report->is_unfamiliar = true;
     open_files_close(&copier->files, request->pid, OPEN_MEMORY);
     if (!copy_as(copier, &copier->unknown, request, report))

@@ -105,7 +105,7 @@ static bool queue(const WatchedProcess *process, const Described *now, bool is_n
         description->copier = *description->plan.copier;
     Mapping *mappings = (Mapping *)(description + 1);
     for (size_t i = 0; i < maps->count; i++)
-        mappings[i] = stack_copy_without_path(&maps->mappings[i]);
+        mappings[i] = stack_copy_without_path(&maps->mappings[i], process->memory.code_start);
     if (tables_size)
         memcpy(mappings + maps->count, now->tables->data, tables_size);
     ring_commit(ring);

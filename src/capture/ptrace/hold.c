@@ -82,7 +82,8 @@ static void take_stack(WatchedThread *thread, const Report *report)
     thread->stops.slow_to_stop = report->was_slow;
     if (!thread->owes_stack)
         return;
-    if (report->is_unfamiliar && !catch_up_with_memory(thread, &stack.snapshot)) {
+    if ((report->is_unfamiliar && !catch_up_with_memory(thread, &stack.snapshot)) ||
+        !libraries_confirm(&thread->process->memory, thread->tid, &report->libraries)) {
         watch_send_marker(thread, thread->gone ? STACK_EXITING : STACK_LOST);
         return;
     }

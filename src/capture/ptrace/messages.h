@@ -2,6 +2,7 @@
  * Neither ever waits for the other to read. */
 #pragma once
 
+#include "capture/library_check.h"
 #include "capture/ptrace/walk.h"
 #include "capture/ring.h"
 #include "capture/stack_copy.h"
@@ -56,6 +57,7 @@ typedef struct {
     Snapshot snapshot; /* its pointers, and `walk`, lead to memory behind the report */
     const HeldWalk *walk;
     bool is_unfamiliar; /* its registers point outside the Description */
+    SeenLibraries libraries;
     Syscall call;
     CopyHints hints;
 

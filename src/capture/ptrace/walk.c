@@ -148,10 +148,12 @@ static void step_through(HeldWalker *walker, bool behind)
         more = unw_step(&cursor);
         if (more < 0)
             return;
-        walk->frames[walk->depth] = (__typeof__(*walk->frames)){pc - behind, sp, fp};
+        /* libunwind marks the frame that a signal interrupted. Nothing called the one before it. */
+        bool was_interrupted = unw_is_signal_frame(&cursor) > 0;
+        walk->frames[walk->depth] =
+            (__typeof__(*walk->frames)){pc - (behind && !was_interrupted), sp, fp};
         walk->is_whole = !more && has_no_caller(&cursor);
-        /* libunwind marks the frame that the signal interrupted. */
-        behind = unw_is_signal_frame(&cursor) <= 0;
+        behind = !was_interrupted;
     }
 }
 

@@ -30,9 +30,7 @@ FRAME void in_handler(void)
 
 FRAME void on_alternate_stack(void)
 {
-    /* musl's malloc would, in some runs, join it to the top of the other thread's stack. */
-    static char memory[2][SMALL_STACK];
-    stack_t stack = {.ss_sp = memory[blocks], .ss_size = SMALL_STACK};
+    stack_t stack = {.ss_sp = malloc(SMALL_STACK), .ss_size = SMALL_STACK};
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_ONSTACK};
     CHECK(sigaltstack(&stack, NULL) == 0 && sigaction(SIGUSR2, &action, NULL) == 0);
     raise(SIGUSR2);
@@ -168,6 +166,70 @@ FRAME void in_generated_without_fp(void)
     call_generated(code, sizeof code);
 }
 
+FRAME void in_frameless_generated(void)
+{
+    /* As with CPython's -X perf, the second leaves FP alone. A step by FP would miss the first. */
+    static const char code[] =
+        "\x55\x48\x89\xe5\xe8\2\0\0\0\x5d\xc3" /* push; mov; call; pop; ret */
+        "\x50\xff\xd7\x59\xc3";                /* push; call *%rdi; pop; ret */
+    call_generated(code, sizeof code);
+}
+
+FRAME void in_generated_over_leftovers(void)
+{
+    /* push; mov; push its own address; call *%rdi; mov -8(%rbp), %rax; and no return */
+    static const char code[] = "\x55\x48\x89\xe5\xe8\0\0\0\0\x50\xff\xd7\x48\x8b\x45\xf8\xcc";
+    call_generated(code, sizeof code);
+}
+
+FRAME void in_generated_coroutine(void)
+{
+    /* As Erlang does: lea end, %rax; push it; push $0; mov %rsp, %rbp; call *%rdi; end: */
+    static const char code[] = "\x48\x8d\x05\x0e\0\0\0\x50\x50\x6a\0\x48\x89\xe5\xff\xd7"
+                               "\xcc\xcc\xcc\xcc\xcc\xcc";
+    call_generated(code, sizeof code);
+}
+
+/* As Rust's stacker does, and as OCaml does to call C. */
+void switch_by_fp(void (*function)(void), char *top);
+void switch_by_slot(void (*function)(void), char *top);
+__asm__(".pushsection .text\n"
+        "switch_by_fp: .cfi_startproc\n"
+        "    push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n"
+        "    mov %rsp, %rbp; .cfi_def_cfa_register %rbp\n"
+        "    mov %rsi, %rsp; call *%rdi; ud2; .cfi_endproc\n"
+        "switch_by_slot: .cfi_startproc\n"
+        "    mov %rsp, -8(%rsi); lea -16(%rsi), %rsp\n"
+        "    .cfi_escape 0x0f, 5, 0x77, 8, 0x06, 0x23, 8\n" /* CFA = *(rsp + 8) + 8 */
+        "    call *%rdi; ud2; .cfi_endproc\n"
+        ".popsection");
+
+FRAME void on_second_stack(void)
+{
+    switch_by_fp(runtime_function, (char *)malloc(SMALL_STACK) + SMALL_STACK);
+}
+
+FRAME void on_three_stacks(void)
+{
+    switch_by_slot(on_second_stack, (char *)malloc(LARGE_STACK) + LARGE_STACK);
+}
+
+/* As glibc up to 2.22 waits for a mutex: in a stub whose entry computes where it will jump back. */
+void with_stub(void (*function)(void));
+__asm__(".pushsection .text\n"
+        ".type with_stub, @function; .type lock_stub, @function\n"
+        "with_stub: .cfi_startproc; jmp lock_stub; nop; ret; .cfi_endproc; .size with_stub, . - "
+        "with_stub\n"
+        "lock_stub: .cfi_startproc simple; .cfi_def_cfa %rsp, 136\n"
+        "    .cfi_escape 0x16, 16, 2, 0x80, 0x74\n" /* PC = rip - 12 */
+        "    lea -136(%rsp), %rsp; call *%rdi; ud2; .cfi_endproc; .size lock_stub, . - lock_stub\n"
+        ".popsection");
+
+FRAME void in_stub(void)
+{
+    with_stub(rest);
+}
+
 /* As OpenSSL's AES-GCM does, it keeps its frame's address in rax across a call. */
 void frame_in_rax(int *counter);
 __asm__(".pushsection .text\n"
@@ -193,20 +255,55 @@ FRAME void in_vdso(void)
     spin_until(now() + 1e6);
 }
 
+/* Two threads whose stacks share a mapping, so a copy of the lower one holds both. */
+static void share_stacks(void)
+{
+    static char memory[2][SMALL_STACK / 2];
+    static const Place place = {"", rest};
+    CHECK(pipe(never_written) == 0);
+    for (int i = 0; i < 2; i++) {
+        pthread_t thread;
+        pthread_attr_t attributes;
+        pthread_attr_init(&attributes);
+        pthread_attr_setstack(&attributes, memory[i], sizeof memory[i]);
+        CHECK(pthread_create(&thread, &attributes, i ? run_running : run_blocked, (void *)&place) ==
+              0);
+        pthread_setname_np(thread, i ? "r-shared-stacks" : "b-shared-stacks");
+    }
+    while (__atomic_load_n(&arrivals, __ATOMIC_SEQ_CST) < 2)
+        usleep(1000);
+    say_ready();
+    pause();
+}
+
 int main(int argc, char **argv)
 {
     static const Place all[] = {
-        {"signal", in_handler},      {"altstack", on_alternate_stack},
-        {"trap", after_trap},        {"aligned", in_realigned},
-        {"megabytes", in_megabytes}, {"deep", deep},
-        {"too-deep", too_deep},      {"smashed", smashed},
-        {"jit", in_generated},       {"jit-no-fp", in_generated_without_fp},
-        {"vdso", in_vdso},           {"assembly", in_assembly},
+        {"signal", in_handler},
+        {"altstack", on_alternate_stack},
+        {"trap", after_trap},
+        {"aligned", in_realigned},
+        {"megabytes", in_megabytes},
+        {"deep", deep},
+        {"too-deep", too_deep},
+        {"smashed", smashed},
+        {"jit", in_generated},
+        {"jit-no-fp", in_generated_without_fp},
+        {"jit-frameless", in_frameless_generated},
+        {"jit-leftovers", in_generated_over_leftovers},
+        {"jit-coroutine", in_generated_coroutine},
+        {"stacks", on_three_stacks},
+        {"stub", in_stub},
+        {"vdso", in_vdso},
+        {"assembly", in_assembly},
 #ifdef __GLIBC__
-        {"context", in_coroutine},   {"big-context", in_large_coroutine},
+        {"context", in_coroutine},
+        {"big-context", in_large_coroutine},
         {"exception", in_exception},
 #endif
     };
+    if (argc == 2 && strcmp(argv[1], "shared-stacks") == 0)
+        share_stacks();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 8 << 20);

@@ -1,0 +1,7 @@
+/* Notices that a walk ended because its call chain goes on on a stack that was not copied. */
+#pragma once
+
+#include "unwind/frame.h"
+
+/* After a step from the frame has failed: how later copies can find that stack, or no link. */
+StackLink find_link_to_other_stack(Walker *walker, const Frame *frame);

@@ -1,0 +1,50 @@
+/* Loads two libraries of the same size in turn, which land at the same address. Each is called
+ * through a function of its own, so a stack shows whether it names the right one. */
+#include "target.h"
+
+#ifdef WORK
+void WORK(void)
+{
+    double end = now() + 0.004;
+    while (now() < end)
+        for (volatile int i = 0; i < 1000; i++)
+            continue;
+    usleep(2000);
+    __asm__ volatile("");
+}
+#else
+#include <dlfcn.h>
+
+static void *address;
+
+static void run(const char *path, const char *name)
+{
+    void *library = dlopen(path, RTLD_NOW);
+    CHECK(library);
+    void *work = dlsym(library, name);
+    CHECK(work && (!address || work == address));
+    ((void (*)(void))(address = work))();
+    dlclose(library);
+}
+
+FRAME void call_a(const char *path)
+{
+    run(path, "work_a");
+}
+
+FRAME void call_b(const char *path)
+{
+    run(path, "work_b");
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc == 3);
+    call_a(argv[1]);
+    say_ready();
+    for (;;) {
+        call_b(argv[2]);
+        call_a(argv[1]);
+    }
+}
+#endif

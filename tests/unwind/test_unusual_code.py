@@ -1,0 +1,55 @@
+"""Call chains that lie on several stacks, and code that is not where its mappings suggest."""
+
+import pytest
+from support import build, record, wait_until
+from support.stacks import STACKS, assert_chains, compile_with, stacks_of, start
+
+
+def test_a_chain_on_three_stacks_is_whole(spawn, method):
+    pid = start(spawn, build("stacks/places.c"), "stacks")
+    chain = r"rest runtime_function \S+ on_second_stack \S+ on_three_stacks run_"
+    assert_chains(pid, {"r-stacks": chain, "b-stacks": chain})
+
+
+def test_go_and_c_call_each_other(spawn, method):
+    program = compile_with("go", "build", "-o", "program", STACKS / "cgo.go", CGO_ENABLED="1")
+    in_c = "in_c .*runtime.asmcgocall .*main.outer .*runtime.goexit$"
+    in_go = f"main.inner .*runtime.cgocallback .*{in_c}"
+    assert_chains(start(spawn, program), {"r-c": in_c, "b-c": in_c, "r-go": in_go, "b-go": in_go})
+
+
+def assert_moved_code(pid, chain):
+    for samples in stacks_of(pid, ["r-moved", "b-moved"]).values():
+        for sample in samples:
+            assert sample.whole and chain in " ".join(sample.names), sample.names
+
+
+@pytest.mark.parametrize("flag", ["-pie", "-fuse-ld=lld", "-Wl,-z,noseparate-code"])
+def test_code_that_was_copied_to_anonymous_memory_keeps_its_file(spawn, flag):
+    pid = start(spawn, build("stacks/moved_code.c", flag), "copy")
+    assert_moved_code(pid, "stay rest enter run_")
+
+
+@pytest.mark.parametrize("container", ["archive", "program"])
+def test_a_library_inside_another_file_is_found(spawn, tmp_path, container):
+    program = build("stacks/moved_code.c")
+    library = build("stacks/moved_code.c", "-DLIBRARY", "-shared", "-Wl,-e,embedded_entry")
+    before = program.read_bytes() if container == "program" else b"PK"
+    before += bytes(-len(before) % 4096)
+    (tmp_path / "bundle").write_bytes(before + library.read_bytes() + bytes(1 << 16))
+    pid = start(spawn, program, tmp_path / "bundle", str(len(before)))
+    assert_moved_code(pid, "rest embedded_inner embedded_entry enter run_")
+
+
+def test_a_library_loaded_in_the_place_of_another_gets_its_own_names(spawn, method):
+    libraries = [build("stacks/plugins.c", f"-DWORK=work_{x}", "-shared", "-fPIC") for x in "ab"]
+    pid = spawn(build("stacks/plugins.c"), *libraries, ready=True).pid
+    seen = set()
+
+    def has_seen_both():
+        for sample in record("-p", pid, "-f", 500, "-d", "400ms").samples:
+            seen.add("".join(n[-1] for n in sample.names if n[:-1] in ("work_", "call_")))
+        return {"aa", "bb"} <= seen
+
+    wait_until(has_seen_both)
+    assert not {"ab", "ba"} & seen
