@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/error.h"
 #include "cli/commands.h"
 #include "report/summary.h"
 #include "session/record_outputs.h"
@@ -36,16 +37,27 @@ static void show_progress(void *data)
                           });
 }
 
-static void write_so_far(void *data)
+static void write_so_far(Recording *recording, WriteOccasion occasion)
 {
-    Recording *recording = data;
     g_autoptr(Profile) profile = session_profile(recording->session, recording->tally);
     g_autoptr(GError) error = NULL;
     erase_progress(recording);
-    if (!record_outputs_write(recording->outputs, profile, false, &error))
+    if (!record_outputs_write(recording->outputs, profile, occasion, &error))
         command_say(error->message);
     else if (!recording->options->quiet)
         record_outputs_describe(recording->outputs, stderr);
+}
+
+static void write_snapshot(void *recording)
+{
+    write_so_far(recording, WRITE_SNAPSHOT);
+}
+
+static void pump_streams(void *data)
+{
+    Recording *recording = data;
+    if (!record_outputs_pump(recording->outputs))
+        session_quit(recording->session);
 }
 
 /* What could not be written, as to a full disk, stays for the next interval's file. */
@@ -53,10 +65,9 @@ static void next_interval(Recording *recording)
 {
     bool starts_over =
         record_outputs_any_written(recording->outputs) || tally_is_empty(recording->tally);
-    g_autoptr(GError) error = NULL;
-    if (recording->options->every_ns && !record_outputs_rotate(recording->outputs, &error))
-        command_say(error->message);
-    else if (starts_over)
+    if (recording->options->every_ns)
+        record_outputs_rotate(recording->outputs, starts_over);
+    if (starts_over)
         tally_reset(recording->tally);
 }
 
@@ -76,7 +87,7 @@ static void on_interval(void *data)
     if (is_about_to_end(recording))
         return;
     if (!tally_is_empty(recording->tally))
-        write_so_far(recording);
+        write_so_far(recording, WRITE_INTERVAL);
     next_interval(recording);
 }
 
@@ -108,9 +119,10 @@ static void set_triggers(Recording *recording)
 {
     const Options *options = recording->options;
     Session *session = recording->session;
-    session_on_signal(session, SIGUSR1, write_so_far, recording);
+    session_on_signal(session, SIGUSR1, write_snapshot, recording);
     session_on_signal(session, SIGUSR2, toggle_pause, recording);
     session_on_signal(session, SIGTSTP, erase_progress, recording);
+    session_every(session, 100 * NS_PER_MS, pump_streams, recording);
     if (options->paused || options->delay_ns)
         session_set_paused(session, true);
     else
@@ -121,6 +133,14 @@ static void set_triggers(Recording *recording)
         fprintf(stderr, "Paused until: kill -USR2 %d\n", getpid());
     if (recording->shows_progress)
         session_every(session, 250 * NS_PER_MS, show_progress, recording);
+}
+
+static bool saw_whole_run(const Recording *recording)
+{
+    const Options *options = recording->options;
+    return options->program && !options->every_ns && !options->paused && !options->delay_ns &&
+           !session_was_interrupted(recording->session) &&
+           session_targets_have_exited(recording->session);
 }
 
 static bool record(Recording *recording, GError **error)
@@ -135,12 +155,14 @@ static bool record(Recording *recording, GError **error)
     if (recording->options->every_ns && tally_is_empty(recording->tally))
         return true;
     g_autoptr(Profile) profile = session_profile(recording->session, recording->tally);
-    const Options *options = recording->options;
-    profile->facts.whole_runs = options->program && !options->every_ns && !options->paused &&
-                                !options->delay_ns &&
-                                !session_was_interrupted(recording->session) &&
-                                session_targets_have_exited(recording->session);
-    bool written = record_outputs_write(recording->outputs, profile, true, error);
+    profile->facts.whole_runs = saw_whole_run(recording);
+    g_autofree char *no_thread = hints_on_threads(session_hints(recording->session));
+    if (no_thread)
+        return fail(error, "%s", no_thread);
+    g_autofree char *on_children = hints_on_children(session_hints(recording->session), profile);
+    if (on_children)
+        profile_add_note(profile, on_children);
+    bool written = record_outputs_write(recording->outputs, profile, WRITE_LAST, error);
     if (!recording->options->quiet) {
         summary_print(profile, stderr);
         record_outputs_describe(recording->outputs, stderr);

@@ -142,6 +142,9 @@ static void on_request(void *data, HttpCall *call, struct evhttp_request *reques
     if (serve_access_is_foreign(server->access, request))
         http_refuse(call, STATUS_FORBIDDEN,
                     "this request names another host, or comes from another site's page");
+    else if (!serve_access_check_user(server->access, request, &error))
+        http_refuse(call, STATUS_FORBIDDEN,
+                    "%s. To let others in, start wcprof serve with --token-file", error->message);
     else if (!serve_access_is_authorized(server->access, request))
         http_refuse(call, STATUS_UNAUTHORIZED, "send the token as: Authorization: Bearer TOKEN");
     else if (g_strcmp0(evhttp_uri_get_path(uri), PROFILE_PATH))

@@ -2,8 +2,11 @@
 
 #include "base/error.h"
 #include "base/values.h"
+#include "serve/peer.h"
 
+#include <event2/bufferevent.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MAX_TOKEN_SIZE = 4096
@@ -121,6 +124,25 @@ bool serve_access_is_foreign(const ServeAccess *access, struct evhttp_request *r
     const char *host = evhttp_request_get_host(request);
     return g_str_equal(header_of(request, "Sec-Fetch-Site"), "cross-site") ||
            (host && is_loopback(access->address->ai_addr) && !is_own_host(access, host));
+}
+
+static bool is_trusted(uid_t user)
+{
+    g_autofree char *text = g_strdup_printf("%u", user);
+    return !user || user == geteuid() || !g_strcmp0(g_getenv("SUDO_UID"), text);
+}
+
+bool serve_access_check_user(const ServeAccess *access, struct evhttp_request *request,
+                             GError **error)
+{
+    if (access->token_digest)
+        return true;
+    struct evhttp_connection *connection = evhttp_request_get_connection(request);
+    uid_t user;
+    if (!peer_find_owner(bufferevent_getfd(evhttp_connection_get_bufferevent(connection)), &user,
+                         error))
+        return false;
+    return is_trusted(user) || fail(error, "this wcprof does not serve user %u", user);
 }
 
 bool serve_access_is_authorized(const ServeAccess *access, struct evhttp_request *request)

@@ -19,4 +19,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ServeAccess, serve_access_clear)
 
 /* Whether a web page made a browser send it, perhaps through a name rebound to loopback. */
 bool serve_access_is_foreign(const ServeAccess *access, struct evhttp_request *request);
+/* Without a token, only wcprof's own user, root and whoever ran it through sudo may ask. */
+bool serve_access_check_user(const ServeAccess *access, struct evhttp_request *request,
+                             GError **error);
 bool serve_access_is_authorized(const ServeAccess *access, struct evhttp_request *request);

@@ -31,36 +31,49 @@ struct HttpServer {
     void *context;
 };
 
+/* evhttp shows a connection only with its request. Until then a call knows just the stream. */
 struct HttpCall {
     HttpServer *server;
-    struct evhttp_connection *connection;
+    struct bufferevent *stream;     /* a reference, which keeps its descriptor open */
     struct evhttp_request *request; /* NULL until it has arrived */
+    struct evhttp_connection *connection;
     struct event *deadline, *hang_up;
     void (*on_abandon)(void *);
     void *context;
 };
+
+static void call_free(HttpCall *call)
+{
+    g_ptr_array_remove(call->server->calls, call);
+    event_free(call->deadline);
+    event_free(call->hang_up);
+    bufferevent_decref(call->stream);
+    g_free(call);
+}
 
 static void on_close(G_GNUC_UNUSED struct evhttp_connection *connection, void *data)
 {
     HttpCall *call = data;
     if (call->on_abandon)
         call->on_abandon(call->context);
-    g_ptr_array_remove(call->server->calls, call);
-    event_free(call->deadline);
-    event_free(call->hang_up);
-    g_free(call);
+    call_free(call);
 }
 
+/* evhttp then reads the end of the stream, and frees its connection if it has not yet. */
 static void turn_away(HttpCall *call, const char *answer)
 {
-    if (!call->request)
-        send(event_get_fd(call->hang_up), answer, strlen(answer), MSG_NOSIGNAL);
-    evhttp_connection_free(call->connection);
+    send(bufferevent_getfd(call->stream), answer, strlen(answer), MSG_NOSIGNAL);
+    shutdown(bufferevent_getfd(call->stream), SHUT_RDWR);
+    call_free(call);
 }
 
-static void on_deadline(G_GNUC_UNUSED int fd, G_GNUC_UNUSED short what, void *call)
+static void on_deadline(G_GNUC_UNUSED int fd, G_GNUC_UNUSED short what, void *data)
 {
-    turn_away(call, BARE_ANSWER("408 Request Timeout"));
+    HttpCall *call = data;
+    if (call->request)
+        evhttp_connection_free(call->connection);
+    else
+        turn_away(call, BARE_ANSWER("408 Request Timeout"));
 }
 
 /* libevent does not read while a request is open, so it would miss the end of the connection. */
@@ -86,24 +99,16 @@ static void admit(G_GNUC_UNUSED int fd, G_GNUC_UNUSED short what, void *data)
 {
     HttpServer *server = data;
     struct bufferevent *stream = g_steal_pointer(&server->newcomer);
-    /* libevent 2.1 shows a new connection only as the argument of its stream's callbacks. */
-    void *connection;
-    bufferevent_getcb(stream, NULL, NULL, NULL, &connection);
-    if (connection) {
-        HttpCall *call = g_new(HttpCall, 1);
-        *call = (HttpCall){
-            .server = server,
-            .connection = connection,
-            .deadline = evtimer_new(server->loop, on_deadline, call),
-            .hang_up =
-                event_new(server->loop, bufferevent_getfd(stream), EV_READ, on_readable, call),
-        };
-        evtimer_add(call->deadline, &(struct timeval){.tv_sec = SECONDS_TO_ASK});
-        evhttp_connection_set_closecb(connection, on_close, call);
-        g_ptr_array_add(server->calls, call);
-        make_room(server);
-    }
-    bufferevent_decref(stream);
+    HttpCall *call = g_new(HttpCall, 1);
+    *call = (HttpCall){
+        .server = server,
+        .stream = stream,
+        .deadline = evtimer_new(server->loop, on_deadline, call),
+        .hang_up = event_new(server->loop, bufferevent_getfd(stream), EV_READ, on_readable, call),
+    };
+    evtimer_add(call->deadline, &(struct timeval){.tv_sec = SECONDS_TO_ASK});
+    g_ptr_array_add(server->calls, call);
+    make_room(server);
     evconnlistener_enable(server->listener);
 }
 
@@ -122,14 +127,18 @@ static struct bufferevent *on_accept(struct event_base *loop, void *data)
 static void on_request(struct evhttp_request *request, void *data)
 {
     HttpServer *server = data;
+    struct evhttp_connection *connection = evhttp_request_get_connection(request);
     for (size_t i = 0; i < server->calls->len; i++) {
         HttpCall *call = server->calls->pdata[i];
-        if (call->connection == evhttp_request_get_connection(request)) {
+        if (call->stream == evhttp_connection_get_bufferevent(connection)) {
             call->request = request;
+            call->connection = connection;
+            evhttp_connection_set_closecb(connection, on_close, call);
             server->handler(server->context, call, request);
             return;
         }
     }
+    evhttp_send_error(request, STATUS_UNAVAILABLE, NULL); /* it has been turned away */
 }
 
 static char *address_text(const struct sockaddr *address, socklen_t size)
@@ -188,6 +197,8 @@ void http_server_free(HttpServer *server)
     }
     g_clear_pointer(&server->newcomer, bufferevent_decref);
     evhttp_free(server->http);
+    while (server->calls->len)
+        call_free(server->calls->pdata[0]);
     event_free(server->admission);
     g_ptr_array_unref(server->calls);
     g_free(server);

@@ -3,8 +3,11 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/text.h"
+#include "session/draft.h"
+#include "session/file_names.h"
+#include "session/queued_stream.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -14,115 +17,131 @@
 #include <sys/vfs.h>
 
 enum {
-    MAX_LINKS = 40,
-    READER_WAIT_MS = 3000,
+    MAX_LINKS = 40
 };
 
 struct Destination {
-    char *shown;  /* for messages */
-    Fd directory; /* held open, so that nobody can swap it during the recording */
-    char *name;   /* in that directory, with links followed */
+    char *path;
+    DestinationFlags flags;
+
+    Fd directory;
+    char *directory_path; /* absolute and free of links; NULL if no such path leads there */
+    char *name;           /* in that directory, with links followed */
+    bool owns_name;       /* a new file has been written under it */
+
     FILE *stream; /* if written in place */
+    QueuedStream *queue;
 };
-
-/* A file that is being written. */
-typedef struct {
-    const Destination *destination;
-    FILE *file;
-    char *name; /* NULL while it has none */
-} Draft;
-
-static void draft_clear(Draft *draft)
-{
-    if (draft->file)
-        fclose(draft->file);
-    if (draft->name)
-        unlinkat(draft->destination->directory, draft->name, 0);
-    g_free(draft->name);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 
 static bool find_old_file(const Destination *destination, struct stat *old)
 {
-    return !destination->stream && destination->name &&
+    bool replaces = !(destination->flags & DESTINATION_IS_NEW) || destination->owns_name;
+    return replaces && !destination->stream && destination->name &&
            !fstatat(destination->directory, destination->name, old, AT_SYMLINK_NOFOLLOW) &&
            S_ISREG(old->st_mode);
 }
 
 bool destination_fail(const Destination *destination, GError **error)
 {
-    const char *cause = g_strerror(errno);
-    return fail(error, "cannot write %s: %s%s", destination->shown, cause,
+    const char *cause =
+        destination->queue && errno == ETIMEDOUT ? "its reader has stalled" : g_strerror(errno);
+    return fail(error, "cannot write %s: %s%s",
+                g_str_equal(destination->path, "-") ? "to standard output" : destination->path,
+                cause,
                 find_old_file(destination, &(struct stat){0}) ? "; the old file is unchanged" : "");
 }
 
-static char *draft_name(void)
+static char *path_of(Fd fd)
 {
-    return g_strdup_printf(".wcprof-%08x%08x", g_random_int(), g_random_int());
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    return g_file_read_link(link, NULL);
 }
 
-static bool draft_open(Draft *draft, GError **error)
+static bool leads_to(const char *path, Fd fd)
 {
-    Fd directory = draft->destination->directory;
-    Fd fd = openat(directory, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-    /* NFS, FAT and most of FUSE have no nameless files. */
-    if (fd < 0 && errno == EOPNOTSUPP) {
-        draft->name = draft_name();
-        fd = openat(directory, draft->name, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
-    }
-    draft->file = fd < 0 ? NULL : fdopen(fd, "w+");
-    return draft->file || destination_fail(draft->destination, error);
+    struct stat named, held;
+    return path && !stat(path, &named) && !fstat(fd, &held) && named.st_dev == held.st_dev &&
+           named.st_ino == held.st_ino;
 }
 
-/* Sets errno if it fails. */
-static bool draft_publish(Draft *draft, bool replacing)
+/* The directory may have been removed and made again. A link in its place is not followed, since
+ * the target's user may have planted it. Sets errno if it fails. */
+static bool find_directory_again(Destination *destination)
 {
-    const Destination *to = draft->destination;
-    Fd fd = fileno(draft->file);
-    /* Some file systems tell of a full disk only now, and the old file must outlast that. */
-    if (fflush(draft->file) || ferror(draft->file) || (replacing && fdatasync(fd)))
+    g_autofree char *as_given = g_path_get_dirname(destination->path);
+    if (!destination->directory_path || leads_to(as_given, destination->directory))
+        return true;
+    Fd found = open(destination->directory_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (found < 0)
         return false;
-    if (!draft->name) {
-        g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", fd);
-        if (!linkat(AT_FDCWD, self, to->directory, to->name, AT_SYMLINK_FOLLOW))
-            return true;
-        draft->name = draft_name();
-        if (linkat(AT_FDCWD, self, to->directory, draft->name, AT_SYMLINK_FOLLOW))
+    g_autofree char *reached = path_of(found);
+    bool is_direct = !g_strcmp0(reached, destination->directory_path);
+    close(is_direct ? destination->directory : found);
+    if (is_direct)
+        destination->directory = found;
+    errno = ELOOP;
+    return is_direct;
+}
+
+static bool start_draft(const Destination *destination, Draft *draft, GError **error)
+{
+    mode_t mode = destination->flags & DESTINATION_IS_PRIVATE ? 0600 : 0666;
+    return draft_open(draft, destination->directory, mode) || destination_fail(destination, error);
+}
+
+static void take_name(Destination *destination, const char *path)
+{
+    g_free(destination->path);
+    g_free(destination->name);
+    destination->path = g_strdup(path);
+    destination->name = g_path_get_basename(path);
+}
+
+static bool publish(Destination *destination, Draft *draft)
+{
+    if (!(destination->flags & DESTINATION_IS_NEW) || destination->owns_name)
+        return draft_publish(draft, destination->name);
+    g_autofree char *wanted = g_strdup(destination->path);
+    for (int serial = 2; !draft_publish_new(draft, destination->name); serial++) {
+        if (errno != EEXIST)
             return false;
+        g_autofree char *suffix = g_strdup_printf("_%d", serial);
+        g_autofree char *next = file_name_insert(wanted, suffix);
+        take_name(destination, next);
     }
-    if (fclose(g_steal_pointer(&draft->file)) ||
-        renameat(to->directory, draft->name, to->directory, to->name))
-        return false;
-    g_clear_pointer(&draft->name, g_free);
+    destination->owns_name = true;
     return true;
 }
 
-static bool replace_file(const Destination *destination, ContentWriter *writer, const void *context,
-                         GError **error)
+static bool write_file(Destination *destination, ContentWriter *writer, const void *context,
+                       GError **error)
 {
-    g_auto(Draft) draft = {.destination = destination};
-    if (!draft_open(&draft, error))
+    if (!find_directory_again(destination))
+        return destination_fail(destination, error);
+    g_auto(Draft) draft = {0};
+    if (!start_draft(destination, &draft, error))
         return false;
     struct stat old;
-    bool replacing = find_old_file(destination, &old);
-    if (replacing) {
+    if (find_old_file(destination, &old)) {
         /* Only root may keep another's ownership, and some file systems have neither. */
         G_GNUC_UNUSED int refused = fchown(fileno(draft.file), old.st_uid, old.st_gid);
         fchmod(fileno(draft.file), old.st_mode & ACCESSPERMS);
     }
-    if (!writer(context, draft.file, error))
-        return false;
-    return draft_publish(&draft, replacing) || destination_fail(destination, error);
+    return writer(context, draft.file, error) &&
+           (publish(destination, &draft) || destination_fail(destination, error));
 }
 
 bool destination_write(Destination *destination, ContentWriter *writer, const void *context,
                        GError **error)
 {
-    FILE *stream = destination->stream;
+    FILE *stream = destination_stream(destination);
     if (!stream)
-        return replace_file(destination, writer, context, error);
-    return writer(context, stream, error) &&
-           ((!fflush(stream) && !ferror(stream)) || destination_fail(destination, error));
+        return write_file(destination, writer, context, error);
+    if (!writer(context, stream, error))
+        return false;
+    bool sent = destination->queue ? queued_stream_finish(destination->queue)
+                                   : !fflush(stream) && !ferror(stream);
+    return sent || destination_fail(destination, error);
 }
 
 /* Takes the descriptor, which is negative if opening it failed. */
@@ -132,6 +151,8 @@ static bool use_stream(Destination *destination, Fd fd, GError **error)
     if (fd < 0 || !(destination->stream = fdopen(fd, "w")))
         return destination_fail(destination, error);
     owned = -1;
+    if (destination->flags & DESTINATION_IS_QUEUED)
+        destination->queue = queued_stream_new(fd, READER_PATIENCE_S);
     return true;
 }
 
@@ -141,13 +162,13 @@ static bool open_in_place(Destination *destination, int flags, GError **error)
     bool is_pipe =
         !fstatat(destination->directory, destination->name, &file, 0) && S_ISFIFO(file.st_mode);
     flags |= O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    int64_t deadline_ns = clock_now_ns() + READER_WAIT_MS * NS_PER_MS;
+    int64_t deadline_ns = clock_now_ns() + READER_PATIENCE_S * NS_PER_S;
     Fd fd;
     while ((fd = openat(destination->directory, destination->name, flags)) < 0 && is_pipe &&
            errno == ENXIO) {
         if (clock_now_ns() > deadline_ns)
             return fail(error, "cannot write %s: nothing reads this pipe; start its reader first",
-                        destination->shown);
+                        destination->path);
         g_usleep(10 * G_TIME_SPAN_MILLISECOND);
     }
     if (fd >= 0)
@@ -157,8 +178,17 @@ static bool open_in_place(Destination *destination, int flags, GError **error)
 
 static bool check_new_file(const Destination *destination, GError **error)
 {
-    g_auto(Draft) draft = {.destination = destination};
-    return draft_open(&draft, error);
+    g_auto(Draft) draft = {0};
+    return start_draft(destination, &draft, error);
+}
+
+static bool holds_a_program(const Destination *destination)
+{
+    g_auto(Fd) fd = openat(destination->directory, destination->name,
+                           O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    char start[SELFMAG + 1] = "";
+    return read(fd, start, SELFMAG) > 0 &&
+           (g_str_equal(start, ELFMAG) || g_str_has_prefix(start, "#!"));
 }
 
 static bool check_old_file(const Destination *destination, const struct statx *file, GError **error)
@@ -167,13 +197,16 @@ static bool check_old_file(const Destination *destination, const struct statx *f
     if (faccessat(destination->directory, destination->name, W_OK, AT_EACCESS) ||
         fstat(destination->directory, &directory))
         return destination_fail(destination, error);
+    if (holds_a_program(destination))
+        return fail(error, "will not replace %s: it is a program. -o names the profile to write",
+                    destination->path);
     uid_t user = geteuid();
     if (directory.st_mode & S_ISVTX && user && user != file->stx_uid && user != directory.st_uid)
         return fail(error, "cannot replace %s: it is another user's; choose another name",
-                    destination->shown);
+                    destination->path);
     if (file->stx_attributes & STATX_ATTR_MOUNT_ROOT)
         return fail(error, "cannot replace %s: it is a mount point; mount its directory instead",
-                    destination->shown);
+                    destination->path);
     return check_new_file(destination, error);
 }
 
@@ -218,7 +251,7 @@ static bool resolve(Destination *destination, const char *path, int links, GErro
         return fail(error,
                     "will not write %s: it is another user's symbolic link; remove it, or name "
                     "the file that it points to",
-                    destination->shown);
+                    destination->path);
     /* /dev/stdout and /dev/fd/N stand for a descriptor, whatever that is open on. */
     if (is_in_proc(destination))
         return open_in_place(destination, O_APPEND, error);
@@ -229,36 +262,84 @@ static bool resolve(Destination *destination, const char *path, int links, GErro
     return resolve(destination, target, links + 1, error);
 }
 
-Destination *destination_open(const char *path, GError **error)
+static bool open_path(Destination *destination, GError **error)
 {
-    bool is_stdout = !strcmp(path, "-");
-    g_autoptr(Destination) destination = g_new0(Destination, 1);
-    destination->shown = text_printable(is_stdout ? "to standard output" : path);
-    destination->directory = -1;
-    bool opened = !*path ? fail_usage(error, "the output's name is empty")
-                  : is_stdout
-                      ? use_stream(destination, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), error)
-                      : resolve(destination, path, 0, error);
-    return opened ? g_steal_pointer(&destination) : NULL;
+    const char *path = destination->path;
+    if (!*path)
+        return fail_usage(error, "the output's name is empty");
+    if (g_str_equal(path, "-"))
+        return use_stream(destination, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), error);
+    if (!(destination->flags & DESTINATION_IS_NEW))
+        return resolve(destination, path, 0, error);
+    return move_to(destination, path) ? check_new_file(destination, error)
+                                      : destination_fail(destination, error);
+}
+
+Destination *destination_open(const char *path, DestinationFlags flags, GError **error)
+{
+    g_autoptr(Destination) destination = g_new(Destination, 1);
+    *destination = (Destination){g_strdup(path), flags, .directory = -1};
+    if (!open_path(destination, error))
+        return NULL;
+    g_autofree char *directory_path = path_of(destination->directory);
+    if (leads_to(directory_path, destination->directory))
+        destination->directory_path = g_steal_pointer(&directory_path);
+    return g_steal_pointer(&destination);
+}
+
+Destination *destination_open_beside(const Destination *destination, const char *suffix,
+                                     GError **error)
+{
+    g_autofree char *path = g_strconcat(destination->path, suffix, NULL);
+    /* Else each snapshot would add a file. A private one is written only once. */
+    bool is_private = destination->flags & DESTINATION_IS_PRIVATE;
+    return destination_open(path, is_private ? destination->flags : DESTINATION_REPLACES, error);
 }
 
 void destination_free(Destination *destination)
 {
-    if (destination->stream)
-        fclose(destination->stream);
+    g_clear_pointer(&destination->queue, queued_stream_free);
+    g_clear_pointer(&destination->stream, fclose);
     fd_close(&destination->directory);
+    g_free(destination->directory_path);
     g_free(destination->name);
-    g_free(destination->shown);
+    g_free(destination->path);
     g_free(destination);
+}
+
+void destination_renew(Destination *destination, const char *path)
+{
+    take_name(destination, path);
+    destination->owns_name = false;
+}
+
+const char *destination_path(const Destination *destination)
+{
+    return destination->path;
 }
 
 FILE *destination_stream(const Destination *destination)
 {
-    return destination->stream;
+    return destination->queue ? queued_stream_file(destination->queue) : destination->stream;
+}
+
+bool destination_is_terminal(const Destination *destination)
+{
+    return destination->stream && isatty(fileno(destination->stream));
+}
+
+bool destination_pump(Destination *destination)
+{
+    return !destination->queue || queued_stream_pump(destination->queue);
+}
+
+bool destination_has_lost_reader(const Destination *destination)
+{
+    return destination->queue && queued_stream_has_lost_reader(destination->queue);
 }
 
 FILE *destination_scratch(const Destination *destination, GError **error)
 {
-    g_auto(Draft) draft = {.destination = destination};
-    return draft_open(&draft, error) ? g_steal_pointer(&draft.file) : NULL;
+    g_auto(Draft) draft = {0};
+    return start_draft(destination, &draft, error) ? g_steal_pointer(&draft.file) : NULL;
 }

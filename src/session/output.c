@@ -3,11 +3,11 @@
 #include "analysis/grouping.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/values.h"
 #include "formats/formats.h"
 #include "formats/html.h"
 #include "formats/pprof.h"
 #include "formats/trace.h"
-#include "session/destination.h"
 
 #include <errno.h>
 #include <string.h>
@@ -29,7 +29,8 @@ typedef struct {
 } Content;
 
 typedef struct {
-    const char *name, *extension;
+    const char *name;
+    const char *extensions[3]; /* the usual one first; NULL-terminated */
     ContentWriter *write;
     unsigned traits;
     const char *before_path, *after_path; /* the command that opens a file, or NULL */
@@ -37,7 +38,6 @@ typedef struct {
 
 struct Output {
     const Format *format;
-    char *path;
     Destination *destination;
     GPtrArray *files; /* NULL-terminated */
     Trace *trace;
@@ -103,14 +103,22 @@ static bool write_trace(const void *context, FILE *out, GError **error)
 
 /* The first is the default. */
 static const Format formats[] = {
-    {"pprof", NULL, write_pprof, IS_BINARY, "wcprof report ", ""},
-    {"gperftools", NULL, write_gperftools, IS_BINARY | HOLDS_ONE_PROCESS,
-     "google-pprof --text PROGRAM ", ""},
-    {"text", ".txt", write_text, SHOWS_DIFF | SHOWS_SPLIT, "less ", ""},
-    {"folded", ".folded", write_folded, SHOWS_DIFF | SHOWS_SPLIT, "flamegraph.pl --countname us ",
+    {"pprof", {".prof"}, write_pprof, IS_BINARY, "wcprof report ", ""},
+    {"gperftools",
+     {".prof"},
+     write_gperftools,
+     IS_BINARY | HOLDS_ONE_PROCESS,
+     "google-pprof --text PROGRAM ",
+     ""},
+    {"text", {".txt", ".text"}, write_text, SHOWS_DIFF | SHOWS_SPLIT, "less ", ""},
+    {"folded",
+     {".folded", ".collapsed"},
+     write_folded,
+     SHOWS_DIFF | SHOWS_SPLIT,
+     "flamegraph.pl --countname us ",
      " > flame.svg"},
-    {"html", ".html", write_html, SHOWS_DIFF, "xdg-open ", ""},
-    {"trace", ".json", write_trace, IS_TIMELINE, "https://ui.perfetto.dev, or speedscope ", ""},
+    {"html", {".html", ".htm"}, write_html, SHOWS_DIFF, "xdg-open ", ""},
+    {"trace", {".json"}, write_trace, IS_TIMELINE, "https://ui.perfetto.dev, or speedscope ", ""},
 };
 
 const char *output_format_name(size_t index)
@@ -128,47 +136,78 @@ static char *list_formats(unsigned traits)
     return g_string_free(names, FALSE);
 }
 
+static const Format *format_by_extension(const char *path)
+{
+    for (const Format *format = formats; format < formats + G_N_ELEMENTS(formats); format++)
+        for (const char *const *extension = format->extensions; *extension; extension++)
+            if (g_str_has_suffix(path, *extension))
+                return format;
+    return NULL;
+}
+
+/* Whether the name promises a kind of file that pprof is not, and that no format is. */
+static bool is_misleading(const char *path)
+{
+    static const char foreign[] =
+        " svg png jpg jpeg gif webp pdf ps dot csv tsv xml yml yaml md jfr speedscope cpuprofile"
+        " callgrind flamegraph zip tar xz zst bz2 jar py js rb php sh c cc cpp h go rs java ";
+    bool is_zipped = g_str_has_suffix(path, ".gz");
+    g_autofree char *plain = g_strndup(path, strlen(path) - (is_zipped ? strlen(".gz") : 0));
+    const Format *format = format_by_extension(plain);
+    if (format)
+        return is_zipped && format != &formats[0];
+    const char *dot = strrchr(plain, '.');
+    g_autofree char *word = g_strconcat(" ", dot ? dot + 1 : "", " ", NULL);
+    return strstr(foreign, word);
+}
+
 static const Format *choose_format(const char *path, const char *name, GError **error)
 {
-    g_autofree char *wanted = g_strstrip(g_ascii_strdown(name ?: path, -1));
-    for (const Format *format = formats; format < formats + G_N_ELEMENTS(formats); format++)
-        if (name ? !strcmp(wanted, format->name)
-                 : format->extension && g_str_has_suffix(wanted, format->extension))
-            return format;
-    if (!name)
-        return &formats[0];
-    g_autofree char *names = list_formats(0);
-    fail_usage(error, "'%s' is not a format; choose among %s", name, names);
+    size_t index;
+    if (name)
+        return value_parse_choice("--format", name, output_format_name, &index, error)
+                   ? &formats[index]
+                   : NULL;
+    g_autofree char *lower = g_strstrip(g_ascii_strdown(path, -1));
+    if (!is_misleading(lower))
+        return format_by_extension(lower) ?: &formats[0];
+    fail_usage(
+        error,
+        "wcprof writes no file like '%s'. End the name in .html for a flame graph, .prof for "
+        "pprof, .txt, .folded or .json for a trace; or give --format",
+        path);
     return NULL;
 }
 
 const char *output_extension(const char *format)
 {
-    const Format *chosen = choose_format("", format, NULL);
-    return chosen && chosen->extension ? chosen->extension : ".prof";
+    return (choose_format("", format, NULL) ?: &formats[0])->extensions[0];
 }
 
-Output *output_open(const char *path, const char *format, GError **error)
+Output *output_open_as(const char *path, const char *format, DestinationFlags flags, GError **error)
 {
     g_autoptr(Output) output = g_new0(Output, 1);
-    output->path = g_strdup(path);
     output->files = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(output->files, NULL);
     if (!(output->format = choose_format(path, format, error)) ||
-        !(output->destination = destination_open(path, error)))
+        !(output->destination = destination_open(path, flags, error)))
         return NULL;
-    FILE *stream = destination_stream(output->destination);
-    if (stream && output->format->traits & IS_BINARY && isatty(fileno(stream))) {
+    if (output->format->traits & IS_BINARY && destination_is_terminal(output->destination)) {
         fail_usage(error,
                    "will not write the binary %s format to a terminal; name a file, or choose "
                    "--format text",
                    output->format->name);
         return NULL;
     }
-    if (!stream && output->format->traits & IS_TIMELINE &&
+    if (!output_is_stream(output) && output->format->traits & IS_TIMELINE &&
         !(output->spool = destination_scratch(output->destination, error)))
         return NULL;
     return g_steal_pointer(&output);
+}
+
+Output *output_open(const char *path, const char *format, GError **error)
+{
+    return output_open_as(path, format, DESTINATION_REPLACES, error);
 }
 
 void output_free(Output *output)
@@ -177,7 +216,6 @@ void output_free(Output *output)
     g_clear_pointer(&output->spool, fclose);
     g_clear_pointer(&output->destination, destination_free);
     g_ptr_array_unref(output->files);
-    g_free(output->path);
     g_free(output);
 }
 
@@ -189,6 +227,34 @@ bool output_is_stream(const Output *output)
 bool output_shows_history(const Output *output)
 {
     return output->format->write == write_html;
+}
+
+Destination *output_destination(const Output *output)
+{
+    return output->destination;
+}
+
+void output_start_over(Output *output)
+{
+    if (!output->spool)
+        return;
+    trace_restart(output->trace);
+    rewind(output->spool);
+    G_GNUC_UNUSED int failed = ftruncate(fileno(output->spool), 0);
+}
+
+bool output_move_to_safety(Output *output, const char *name)
+{
+    if (output->format->traits & IS_TIMELINE && !output->spool)
+        return false;
+    g_autofree char *file = g_strconcat(name, output->format->extensions[0], NULL);
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), file, NULL);
+    Destination *safe = destination_open(path, DESTINATION_IS_NEW | DESTINATION_IS_PRIVATE, NULL);
+    if (!safe)
+        return false;
+    destination_free(output->destination);
+    output->destination = safe;
+    return true;
 }
 
 const SpanSink *output_sink(Output *output, const Filter *filter)
@@ -218,13 +284,13 @@ bool output_check_view(const Output *output, bool diff, Split split, GError **er
            (!split || check_trait(output, SHOWS_SPLIT, "--by", error));
 }
 
-static bool write_file(Destination *destination, const char *path, const Content *content,
-                       GError **error)
+static bool write_file(Destination *destination, const Content *content, GError **error)
 {
     Output *output = content->output;
     if (!destination_write(destination, output->format->write, content, error))
         return false;
-    g_ptr_array_insert(output->files, (int)output->files->len - 1, g_strdup(path));
+    g_ptr_array_insert(output->files, (int)output->files->len - 1,
+                       g_strdup(destination_path(destination)));
     return true;
 }
 
@@ -243,7 +309,7 @@ static bool write_each_process(Content content, GError **error)
     g_autoptr(GPtrArray) processes = samples_group(content.samples, key_process);
     g_ptr_array_sort(processes, by_pid);
     content.samples = ((Group *)processes->pdata[0])->samples;
-    if (!write_file(output->destination, output->path, &content, error))
+    if (!write_file(output->destination, &content, error))
         return false;
     if (processes->len > 1 && destination_stream(output->destination))
         return fail(error,
@@ -252,11 +318,11 @@ static bool write_each_process(Content content, GError **error)
                     output->format->name, processes->len - 1);
     for (guint i = 1; i < processes->len; i++) {
         const Group *process = processes->pdata[i];
-        g_autofree char *path =
-            g_strdup_printf("%s_%d", output->path, process->heaviest->labels.pid);
-        g_autoptr(Destination) destination = destination_open(path, error);
+        g_autofree char *suffix = g_strdup_printf("_%d", process->heaviest->labels.pid);
+        g_autoptr(Destination) destination =
+            destination_open_beside(output->destination, suffix, error);
         content.samples = process->samples;
-        if (!destination || !write_file(destination, path, &content, error))
+        if (!destination || !write_file(destination, &content, error))
             return false;
     }
     return true;
@@ -270,7 +336,7 @@ bool output_write_view(Output *output, const View *view, GError **error)
     Content content = {output, view, view->profile->samples};
     if (output->format->traits & HOLDS_ONE_PROCESS && content.samples->len)
         return write_each_process(content, error);
-    return write_file(output->destination, output->path, &content, error);
+    return write_file(output->destination, &content, error);
 }
 
 bool output_write(Output *output, const Profile *profile, GError **error)
@@ -288,7 +354,8 @@ char *output_viewing_hint(const Output *output)
     if (destination_stream(output->destination))
         return NULL;
     const char *plain = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+.,/:@";
-    g_autofree char *path = g_strconcat(output->path[0] == '-' ? "./" : "", output->path, NULL);
+    const char *given = destination_path(output->destination);
+    g_autofree char *path = g_strconcat(given[0] == '-' ? "./" : "", given, NULL);
     g_autofree char *word = path[strspn(path, plain)] ? g_shell_quote(path) : g_strdup(path);
     g_autofree char *hint =
         g_strconcat(output->format->before_path, word, output->format->after_path, NULL);

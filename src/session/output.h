@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/view.h"
+#include "session/destination.h"
 #include "timeline/tracker.h"
 
 typedef struct Output Output;
@@ -10,12 +11,20 @@ typedef struct Output Output;
 /* Refuses a destination that cannot be written, and changes nothing there yet. A NULL `format`
  * follows the name's extension. */
 Output *output_open(const char *path, const char *format, GError **error);
+Output *output_open_as(const char *path, const char *format, DestinationFlags flags,
+                       GError **error);
 void output_free(Output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 
 /* Whether it is written in place, so that a second write would follow the first. */
 bool output_is_stream(const Output *output);
 bool output_shows_history(const Output *output);
+Destination *output_destination(const Output *output);
+/* Forgets the samples that a timeline holds. */
+void output_start_over(Output *output);
+/* Gives up its place for a new, private file among the temporary ones, named after `name`. Fails
+ * also for a timeline that has been streamed, of which nothing is kept. */
+bool output_move_to_safety(Output *output, const char *name);
 
 /* The formats, by index; NULL past the last. */
 const char *output_format_name(size_t index);

@@ -149,10 +149,14 @@ bool pipeline_halt(Pipeline *pipeline)
 /* The sampler ends by itself at -d, unless it is stuck. */
 bool pipeline_is_overdue(Pipeline *pipeline)
 {
-    int64_t progress_ns = tracker_facts(pipeline->tracker).duration_ns;
-    bool stands_still = progress_ns == pipeline->last_progress_ns;
-    pipeline->last_progress_ns = progress_ns;
-    return stands_still && watched_ns(pipeline) - HALT_PATIENCE_NS / 4 > pipeline->duration_ns &&
+    /* A first look at thousands of threads takes long, and its progress is in their number. */
+    int64_t progress = tracker_facts(pipeline->tracker).duration_ns +
+                       (int64_t)tracker_thread_count(pipeline->tracker);
+    if (progress != pipeline->progress)
+        pipeline->progressed_ns = clock_now_ns();
+    pipeline->progress = progress;
+    return clock_now_ns() - pipeline->progressed_ns > HALT_PATIENCE_NS / 4 &&
+           watched_ns(pipeline) - HALT_PATIENCE_NS / 4 > pipeline->duration_ns &&
            !sampler_is_runnable(pipeline);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     bool is_wanted; /* it has been started, and not halted since */
     int64_t duration_ns;
     int64_t watched_ns, sampling_since_ns; /* our own reckoning, in case the sampler gets stuck */
-    int64_t last_progress_ns;
+    int64_t progress, progressed_ns;
 } Pipeline;
 
 /* Refuses sampling and symbol options that cannot work here. */
@@ -31,7 +31,7 @@ void pipeline_start(Pipeline *pipeline);
 /* Both take the events that have come, and return false once sampling has ended for good. */
 bool pipeline_halt(Pipeline *pipeline);
 bool pipeline_follow(Pipeline *pipeline);
-/* Whether -d has passed, and no tick has come since the last call. */
+/* Whether -d has passed, and nothing has come for a while. */
 bool pipeline_is_overdue(Pipeline *pipeline);
 /* Halts it, and hands out all the time that is left. */
 void pipeline_finish(Pipeline *pipeline);

@@ -5,22 +5,30 @@
 
 typedef struct RecordOutputs RecordOutputs;
 
+typedef enum {
+    WRITE_SNAPSHOT, /* a later write takes its place */
+    WRITE_INTERVAL,
+    WRITE_LAST,
+} WriteOccasion;
+
 /* The file to write when the user names none. The caller frees it. */
 char *record_default_path(const Session *session, const char *format);
 
-/* Refuses any that cannot be written. */
+/* Refuses any that cannot be written, or that the program needs. */
 RecordOutputs *record_outputs_open(const Options *options, Session *session, GError **error);
 void record_outputs_free(RecordOutputs *outputs);
 
-/* Tries every output, and reports the first that fails. A stream waits for the last write, since
- * it cannot take the first back. */
-bool record_outputs_write(RecordOutputs *outputs, const Profile *profile, bool is_last,
+/* Tries every output, and reports all that fail. A stream waits for the last write, since it cannot
+ * take the first back. What the last cannot write, it saves in the folder for temporary files. */
+bool record_outputs_write(RecordOutputs *outputs, const Profile *profile, WriteOccasion occasion,
                           GError **error);
 /* Whether any shows when time was spent; see tally_keep_history. */
 bool record_outputs_show_history(const RecordOutputs *outputs);
-/* Whether any of the present files has been written. */
+/* Whether the latest write made any file. */
 bool record_outputs_any_written(const RecordOutputs *outputs);
-/* Moves on to the files of the next interval. If one cannot be opened, those of before stay. */
-bool record_outputs_rotate(RecordOutputs *outputs, GError **error);
+/* Moves on to the names of the next interval. Unless it `starts_over`, they hold this one too. */
+void record_outputs_rotate(RecordOutputs *outputs, bool starts_over);
+/* Keeps streams flowing. Returns false once there is nobody left to record for. */
+bool record_outputs_pump(RecordOutputs *outputs);
 /* Says what was last written, and how to open it. */
 void record_outputs_describe(const RecordOutputs *outputs, FILE *out);

@@ -18,7 +18,9 @@ typedef struct {
 } Handler;
 
 struct Session {
+    const Options *options;
     Targets targets;
+    Hints *hints;
     Pipeline pipeline;
 
     struct event_base *loop;
@@ -87,7 +89,8 @@ static void call_handler(const Session *session, int signal)
 /* The sampler goes first, so that no thread stays held while wcprof is stopped. */
 static void suspend(Session *session, int signal)
 {
-    halt_sampling(session);
+    if (session->running)
+        halt_sampling(session);
     call_handler(session, SIGTSTP);
     signals_obey(signal);
     session->stop_asked_ns = 0;
@@ -104,39 +107,54 @@ static void follow_job_control(Session *session)
         suspend(session, signal == SIGSTOP ? SIGTSTP : signal);
 }
 
-static void on_signal(Session *session, const Signal *signal)
+static bool has_handler(const Session *session, const Signal *signal)
 {
-    const Targets *targets = &session->targets;
-    session->interrupted |= signal->meaning == SIGNAL_TO_END;
-    if (signal->meaning == SIGNAL_FOR_COMMAND) {
-        if (session->running && session->handlers[signal->number].call)
-            call_handler(session, signal->number);
-        else if (targets->launched && !targets->launch.exited && !signal->reached_group)
-            kill(targets->launch.pid, signal->number);
-    } else if (!targets->launched) {
-        if (signal->meaning == SIGNAL_TO_STOP)
-            suspend(session, signal->number);
-        else
-            session_quit(session);
-    } else {
-        if (!signal->reached_group && !targets->launch.exited)
-            kill(targets->launch.pid, signal->number);
-        if (signal->meaning == SIGNAL_TO_STOP)
-            session->stop_asked_ns = clock_now_ns();
-        else if (signal->number == SIGTERM || signal->number == SIGHUP)
-            session_quit(session);
-    }
+    return signal->meaning == SIGNAL_FOR_COMMAND && session->running &&
+           session->handlers[signal->number].call;
+}
+
+static void on_signal_when_attached(Session *session, const Signal *signal)
+{
+    if (has_handler(session, signal))
+        call_handler(session, signal->number);
+    else if (signal->meaning == SIGNAL_TO_STOP)
+        suspend(session, signal->number);
+    else if (signal->meaning == SIGNAL_TO_END)
+        session_quit(session);
+}
+
+static void on_signal_when_launched(Session *session, const Signal *signal)
+{
+    Targets *targets = &session->targets;
+    bool went_to_group = signal_relay_went_to_group(&targets->relay, signal);
+    /* A group's SIGUSR2 is meant for the program, and must not pause the recording. */
+    if (has_handler(session, signal) && (!went_to_group || signal->number == SIGWINCH))
+        call_handler(session, signal->number);
+    else if (!targets->launch.exited)
+        signal_relay_pass_on(&targets->relay, signal, went_to_group);
+    if (signal->meaning == SIGNAL_TO_STOP)
+        session->stop_asked_ns = clock_now_ns();
+    if (signal->meaning == SIGNAL_TO_END && (signal->number == SIGTERM || signal->number == SIGHUP))
+        session_quit(session);
 }
 
 /* Everything that the main thread waits for comes here. */
 static void pulse(Session *session)
 {
-    for (Signal signal; signals_next(session->signal_fd, &signal);)
-        on_signal(session, &signal);
-    if (targets_have_exited(&session->targets))
+    for (Signal signal; signals_next(session->signal_fd, &signal);) {
+        session->interrupted |= signal.meaning == SIGNAL_TO_END;
+        if (session->targets.launched)
+            on_signal_when_launched(session, &signal);
+        else
+            on_signal_when_attached(session, &signal);
+    }
+    if (targets_have_exited(&session->targets)) {
         session_quit(session);
-    else if (session->targets.launched)
+    } else if (session->targets.launched) {
         follow_job_control(session);
+        if (session->options->quiet)
+            inherited_follow_stderr(&session->targets.inherited, session->targets.launch.pid);
+    }
 }
 
 static void on_wake(evutil_socket_t fd, short what, void *data)
@@ -181,19 +199,23 @@ Session *session_open(const Options *options, GError **error)
     }
     session->signal_fd = signals_open();
     pipeline_init(&session->pipeline, options, &session->targets);
+    session->options = options;
+    session->hints = hints_new(options, session->pipeline.tracker);
     build_loop(session);
     return g_steal_pointer(&session);
 }
 
 bool session_run(Session *session, GError **error)
 {
-    if (!targets_start(&session->targets, error))
+    if (!targets_start(&session->targets, session->options->command == COMMAND_TOP, error))
         return false;
     session->running = session->has_run = true;
     start_sampling(session);
     if (!session->quitting)
         event_base_dispatch(session->loop);
     session->running = false;
+    if (session->targets.launched)
+        inherited_regain_stderr(&session->targets.inherited);
     pipeline_finish(&session->pipeline);
     return true;
 }
@@ -210,11 +232,13 @@ static int await_program(Session *session)
 
 int session_close(Session *session)
 {
-    int status = session->targets.launched && session->has_run ? await_program(session) : 0;
+    /* First, so that none of the program's files stays in use while it runs on. */
     g_ptr_array_unref(session->events);
     g_ptr_array_unref(session->timers);
-    event_base_free(session->loop);
+    hints_free(session->hints);
     pipeline_clear(&session->pipeline);
+    int status = session->targets.launched && session->has_run ? await_program(session) : 0;
+    event_base_free(session->loop);
     targets_clear(&session->targets);
     fd_close(&session->signal_fd);
     fd_close(&session->exit_fd);
@@ -235,6 +259,11 @@ Tracker *session_tracker(Session *session)
 Symbolizer *session_symbolizer(Session *session)
 {
     return session->pipeline.symbolizer;
+}
+
+const Hints *session_hints(const Session *session)
+{
+    return session->hints;
 }
 
 pid_t session_pid(const Session *session)
@@ -297,5 +326,8 @@ Profile *session_profile(Session *session, Tally *tally)
     profile->command = profile_string(profile, session->targets.command);
     for (const char *const *note = session_notes(session); *note; note++)
         profile_add_note(profile, *note);
+    g_autofree char *no_thread = hints_on_threads(session->hints);
+    if (no_thread)
+        profile_add_note(profile, no_thread);
     return profile;
 }

@@ -2,6 +2,7 @@
  * thread's event loop, which also takes the signals. */
 #pragma once
 
+#include "session/hints.h"
 #include "session/options.h"
 #include "timeline/tally.h"
 
@@ -23,6 +24,7 @@ int session_close(Session *session);
 struct event_base *session_loop(Session *session);
 Tracker *session_tracker(Session *session);
 Symbolizer *session_symbolizer(Session *session);
+const Hints *session_hints(const Session *session);
 /* The first target's id, or 0 for a selection; a short name; and a phrase for all the targets,
  * which holds arguments only with --args. Both strings are printable. */
 pid_t session_pid(const Session *session);

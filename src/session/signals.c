@@ -3,16 +3,20 @@
 #include "base/fd.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/signalfd.h>
 
+/* Real-time signals are taken too, and end wcprof as they would by default. */
 static const struct {
     int number;
     SignalMeaning meaning;
 } taken[] = {
     {SIGINT, SIGNAL_TO_END},        {SIGQUIT, SIGNAL_TO_END},      {SIGTERM, SIGNAL_TO_END},
-    {SIGHUP, SIGNAL_TO_END},        {SIGTSTP, SIGNAL_TO_STOP},     {SIGTTIN, SIGNAL_TO_STOP},
+    {SIGHUP, SIGNAL_TO_END},        {SIGABRT, SIGNAL_TO_END},      {SIGALRM, SIGNAL_TO_END},
+    {SIGVTALRM, SIGNAL_TO_END},     {SIGPROF, SIGNAL_TO_END},      {SIGIO, SIGNAL_TO_END},
+    {SIGPWR, SIGNAL_TO_END},        {SIGTSTP, SIGNAL_TO_STOP},     {SIGTTIN, SIGNAL_TO_STOP},
     {SIGTTOU, SIGNAL_TO_STOP},      {SIGUSR1, SIGNAL_FOR_COMMAND}, {SIGUSR2, SIGNAL_FOR_COMMAND},
-    {SIGWINCH, SIGNAL_FOR_COMMAND},
+    {SIGWINCH, SIGNAL_FOR_COMMAND}, {SIGCONT, SIGNAL_FOR_PROGRAM}, {SIGURG, SIGNAL_FOR_PROGRAM},
 };
 
 static bool is_ignored(int signal)
@@ -25,12 +29,14 @@ int signals_open(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
-    /* Under nohup a hang-up is meant to change nothing. */
     for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
-        if (taken[i].number != SIGHUP || !is_ignored(SIGHUP))
-            sigaddset(&signals, taken[i].number);
+        sigaddset(&signals, taken[i].number);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&signals, number);
     int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    sigaddset(&signals, SIGCHLD); /* the sampler's */
+    /* If it were ignored, the kernel would throw a launched program's exit status away. */
+    signal(SIGCHLD, SIG_DFL);
+    sigaddset(&signals, SIGCHLD);
     /* A write then fails with an error, and the other outputs are still written. */
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGXFSZ);
@@ -38,14 +44,15 @@ int signals_open(void)
     return fd;
 }
 
-/* The terminal signals a whole process group, except that a hang-up goes to the session's leader
- * alone. A member of our group is taken to have signalled all of it, as an editor does to suspend.
- */
-static bool reached_group(const struct signalfd_siginfo *info, SignalMeaning meaning)
+static SignalMeaning meaning_of(int number)
 {
-    if (info->ssi_code == SI_KERNEL)
-        return info->ssi_signo != SIGHUP || getsid(0) != getpid();
-    return meaning == SIGNAL_TO_STOP && getpgid((pid_t)info->ssi_pid) == getpgrp();
+    /* Under nohup a hang-up is meant to change nothing. */
+    if (number == SIGHUP && is_ignored(SIGHUP))
+        return SIGNAL_FOR_PROGRAM;
+    for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
+        if (taken[i].number == number)
+            return taken[i].meaning;
+    return SIGNAL_TO_END;
 }
 
 bool signals_next(int fd, Signal *signal)
@@ -53,10 +60,9 @@ bool signals_next(int fd, Signal *signal)
     struct signalfd_siginfo info;
     if (read(fd, &info, sizeof info) != sizeof info)
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
-        if (taken[i].number == (int)info.ssi_signo)
-            *signal =
-                (Signal){taken[i].number, taken[i].meaning, reached_group(&info, taken[i].meaning)};
+    *signal = (Signal){(int)info.ssi_signo, meaning_of((int)info.ssi_signo), (pid_t)info.ssi_pid,
+                       .is_queued = info.ssi_code == SI_QUEUE};
+    memcpy(&signal->value, &info.ssi_ptr, sizeof signal->value);
     return true;
 }
 

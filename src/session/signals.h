@@ -1,6 +1,7 @@
 /* Signals, taken from a descriptor between other work and never by a handler. */
 #pragma once
 
+#include <glib.h>
 #include <signal.h>
 #include <stdbool.h>
 
@@ -8,12 +9,15 @@ typedef enum {
     SIGNAL_TO_END,
     SIGNAL_TO_STOP,
     SIGNAL_FOR_COMMAND,
+    SIGNAL_FOR_PROGRAM, /* it means nothing to wcprof */
 } SignalMeaning;
 
 typedef struct {
     int number;
     SignalMeaning meaning;
-    bool reached_group; /* a launched program has had it too, so it must not be passed on */
+    pid_t sender;
+    bool is_queued; /* by sigqueue, with this value */
+    union sigval value;
 } Signal;
 
 /* Blocks them, and returns the descriptor. */

@@ -82,6 +82,15 @@ static void name_after_selection(Targets *targets, const Selection *selection)
     targets->command = text_printable(description);
 }
 
+static bool prepare_launch(Targets *targets, char **argv, GError **error)
+{
+    inherited_init(&targets->inherited);
+    targets->launched = launch_prepare(&targets->launch, argv, error);
+    /* Under a strict policy, even our own child is out of reach. */
+    return targets->launched && add_processes(targets, &targets->launch.pid, 1, error) &&
+           signal_relay_start(&targets->relay, targets->launch.pid, argv, error);
+}
+
 bool targets_open(Targets *targets, const Options *options, GError **error)
 {
     *targets = (Targets){
@@ -94,9 +103,7 @@ bool targets_open(Targets *targets, const Options *options, GError **error)
         return false;
     if (options->program) {
         name_after_program(targets, options->program, options->args);
-        targets->launched = launch_prepare(&targets->launch, options->program, error);
-        /* Under a strict policy, even our own child is out of reach. */
-        return targets->launched && add_processes(targets, &targets->launch.pid, 1, error);
+        return prepare_launch(targets, options->program, error);
     }
     if (targets->is_selection) {
         name_after_selection(targets, &options->selection);
@@ -111,6 +118,8 @@ bool targets_open(Targets *targets, const Options *options, GError **error)
 void targets_clear(Targets *targets)
 {
     launch_cancel(&targets->launch);
+    signal_relay_clear(&targets->relay);
+    inherited_clear(&targets->inherited);
     g_array_unref(targets->pids);
     g_array_unref(targets->start_times);
     g_free(targets->name);
@@ -118,9 +127,12 @@ void targets_clear(Targets *targets)
     g_strfreev(targets->notes);
 }
 
-bool targets_start(Targets *targets, GError **error)
+bool targets_start(Targets *targets, bool keeps_stdout, GError **error)
 {
-    return !targets->launched || launch_run(&targets->launch, error);
+    if (!targets->launched)
+        return true;
+    inherited_release(&targets->inherited, keeps_stdout);
+    return launch_run(&targets->launch, error);
 }
 
 bool targets_have_exited(Targets *targets)

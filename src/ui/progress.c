@@ -5,14 +5,14 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static bool is_ours(FILE *out)
+static bool is_ours(void)
 {
-    return tcgetpgrp(fileno(out)) == getpgrp() && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    return tcgetpgrp(STDERR_FILENO) == getpgrp() && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
 void progress_show(FILE *out, const ProgressLine *line)
 {
-    if (!is_ours(out))
+    if (!is_ours())
         return;
     g_autoptr(GString) text = g_string_new(line->paused ? "Paused" : "Recording");
     g_string_append_printf(text, " %s: %" PRId64 " s", line->command,
@@ -28,6 +28,6 @@ void progress_show(FILE *out, const ProgressLine *line)
 
 void progress_erase(FILE *out)
 {
-    if (is_ours(out))
+    if (is_ours())
         fputs("\r\033[K", out);
 }

@@ -19,10 +19,10 @@ PATH = "/debug/pprof/profile"
 
 
 class Server:
-    def __init__(self, spawn, *options, listen="0", spins=False):
+    def __init__(self, spawn, *options, listen="0", spins=False, **more):
         self.target = spawn(build("long_runs/service.c"), *["spin"][:spins], ready=True)
         command = [WCPROF, "serve", "-p", self.target.pid, "--listen", listen, *options]
-        self.process = spawn(*command, stderr=subprocess.PIPE)
+        self.process = spawn(*command, stderr=subprocess.PIPE, **more)
         self.host, port = re.search(r"//(.*):(\d+)/", self.process.stderr.readline()).groups()
         self.port = int(port)
 
@@ -212,6 +212,42 @@ def test_a_slow_client_is_turned_away(serve):
     connection = serve().connect()
     connection.sendall(b"GET /debug/pp")
     assert answer_to(connection).status == 408
+
+
+def fetch_as(user, server, *headers):
+    host = server.host.strip("[]")
+    script = f'exec 3<>/dev/tcp/{host}/{server.port}; printf "%s\\r\\n" "$@" "" >&3; cat <&3'
+    command = ["bash", "-c", script, "-", f"GET {PATH}?seconds=0.1 HTTP/1.0", *headers]
+    return subprocess.check_output(command, user=user, cwd="/", timeout=30)
+
+
+@pytest.mark.root("to ask as other users")
+@pytest.mark.parametrize("listen", ["0", "[::1]:0"])
+def test_without_a_token_only_the_owner_is_served(serve, listen):
+    if listen != "0" and "0" * 31 + "1" not in Path("/proc/net/if_inet6").read_text():
+        pytest.skip("needs IPv6 on loopback")
+    server = serve(listen=listen, env=os.environ | {"SUDO_UID": "1234"})
+    refused = fetch_as(65534, server)
+    assert refused.startswith(b"HTTP/1.0 403") and b"--token-file" in refused
+    assert not server.samplers()
+    assert all(fetch_as(user, server).startswith(b"HTTP/1.0 200") for user in (0, 1234))
+
+
+@pytest.mark.root("to ask as another user")
+def test_a_token_lets_another_user_in(serve):
+    Path("token").write_text("word")
+    answer = fetch_as(65534, serve("--token-file", "token"), "Authorization: Bearer word")
+    assert answer.startswith(b"HTTP/1.0 200")
+
+
+def test_connections_that_end_early_leave_no_descriptors(serve):
+    server = serve()
+    server.await_earlier_requests()
+    before = len(os.listdir(f"/proc/{server.process.pid}/fd"))
+    for _ in range(200):
+        server.connect().close()
+    server.await_earlier_requests()
+    assert len(os.listdir(f"/proc/{server.process.pid}/fd")) <= before + 64
 
 
 @pytest.mark.parametrize("listen", ["0", "0.0.0.0:0"])

@@ -1,5 +1,6 @@
 """--every, --keep, the two user signals, --paused and --delay."""
 
+import json
 import os
 import re
 import shutil
@@ -97,6 +98,36 @@ def test_keep_removes_only_files_that_this_run_wrote(spawn, service):
     finish(recorder)
     assert not removed.exists() and len(os.listdir()) == 4
     assert (older.read_text(), taken_over.read_text()) == ("an earlier run's", "somebody else's")
+
+
+def test_two_runs_never_overwrite_each_other(spawn):
+    targets = [spawn("cat").pid for _ in range(2)]
+    options = ["--paused", "--every", "1h", "-o", "a.prof"]
+    recorders = [start(spawn, "-p", pid, *options) for pid in targets]
+    for recorder in recorders:
+        await_line(recorder, "Paused")
+    for recorder in recorders:
+        toggle(recorder, "Sampling")
+    for recorder in recorders:
+        wait_until(lambda: snapshot(recorder).samples)
+        finish(recorder)
+    assert sorted(int(*pids_in(part.samples)) for part in profiles("a-*")) == sorted(targets)
+
+
+def test_keep_1_never_trades_a_whole_interval_for_part_of_one(spawn, service):
+    recorder = start(spawn, "-p", service.pid, "--every", 1, "--keep", 1, "-o", "a.prof")
+    next_file(recorder)
+    wait_until(lambda: snapshot(recorder).samples)
+    assert max(part.duration for part in profiles("a-*")) > 0.8
+    finish(recorder)
+    assert max(part.duration for part in profiles("a-*")) > 0.8 and len(os.listdir()) <= 2
+
+
+def test_each_interval_has_a_trace_of_its_own(service):
+    wcprof("-p", service.pid, "-d", 2, "--every", 1, "-o", "a.json")
+    traces = [json.loads(path.read_text())["traceEvents"] for path in sorted(Path().iterdir())]
+    times = [[event["ts"] for event in events if "ts" in event] for events in traces]
+    assert sum(max(each) - min(each) for each in times) == pytest.approx(2e6, rel=1e-3)
 
 
 def test_an_interval_that_cannot_be_written_joins_the_next(spawn, service):

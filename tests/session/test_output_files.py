@@ -1,24 +1,30 @@
 """Where output goes: a file is replaced whole or not at all, and a stream is written in place."""
 
+import fcntl
 import gzip
+import json
 import os
 import pty
+import re
 import resource
 import select
+import shutil
 import signal
 import stat
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import WCPROF, Profile, wcprof
+from support import WCPROF, Profile, build, wait_until, wcprof
+from support.live import await_ticks
 from support.synthetic import SyntheticProfile
 
 FOLDED = "main;work 1000000\n"
 
 
 @pytest.fixture(autouse=True)
-def saved_profile(in_tmp_path):
+def saved_profile(in_tmp_path, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("spare")))
     SyntheticProfile().add("main work", 1).save("in.prof")
 
 
@@ -28,11 +34,132 @@ def write(path, **options):
 
 @pytest.mark.parametrize(
     "name, start",
-    [("a.TXT", b"Profile"), ("a.folded", b"main;"), ("a.html", b"<!"), ("a.x", b"\x1f\x8b")],
+    [
+        ("a.htm", b"<!"),
+        ("a.collapsed", b"main;"),
+        ("a.prof.gz", b"\x1f\x8b"),
+        ("a.TXT", b"Profile"),
+        ("a.folded", b"main;"),
+        ("a.html", b"<!"),
+        ("a.x", b"\x1f\x8b"),
+    ],
 )
 def test_the_extension_chooses_the_format(name, start):
     wcprof("report", "in.prof", "-o", name)
     assert Path(name).read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize("name", ["out.svg", "out.PNG", "out.json.gz", "app.py"])
+def test_a_name_that_promises_another_kind_of_file_is_refused(name):
+    run = wcprof("-o", name, "--", "touch", "ran", status=2)
+    assert all(word in run.stderr for word in (".html", ".prof", ".txt", ".folded", ".json"))
+    assert os.listdir() == ["in.prof"]
+    assert write(name) and Path(name).read_text() == FOLDED
+
+
+def test_a_program_is_never_replaced(spawn):
+    shutil.copy("/bin/cat", "binary")
+    Path("script").write_text("#!/bin/sh\n")
+    Path("input").write_text("true\n")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for name, target in [
+        ("binary", ["--", "./binary"]),
+        ("binary", ["-d", "50ms", "-p", spawn("./binary").pid]),
+        ("script", ["--", "true"]),
+        ("./input", ["--", "sh", "input"]),
+    ]:
+        run = wcprof("-o", name, *target, status=125 if "--" in target else 1)
+        assert f"will not replace {name}" in run.stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_second_run_leaves_the_first_ones_default_file(spawn):
+    pid = spawn("cat").pid
+    wcprof("-p", pid, "-d", "50ms")
+    assert f"Wrote wcprof-cat-{pid}_2.prof" in wcprof("-p", pid, "-d", "20ms").stderr
+    durations = [Profile(f"wcprof-cat-{pid}{serial}.prof").duration for serial in ("", "_2")]
+    assert durations == [0.05, 0.02]
+
+
+@pytest.mark.parametrize("removal", ["rm -r build", "mv build old"])
+def test_a_folder_that_is_made_again_gets_the_files(removal):
+    os.mkdir("build")
+    script = f"{removal}; mkdir build; sleep 0.1"
+    wcprof("-o", "build/a.prof", "-o", "build/a.json", "--", "sh", "-c", script)
+    assert Profile("build/a.prof").seconds() > 0
+    assert json.loads(Path("build/a.json").read_text())["traceEvents"]
+
+
+def rescued(run):
+    return [Path(path) for path in re.findall(r"Saved it as (\S+) instead", run.stderr)]
+
+
+@pytest.mark.parametrize("then", ["true", "ln -s elsewhere build"])
+def test_what_has_lost_its_place_is_saved_elsewhere(then):
+    os.mkdir("build")
+    os.mkdir("elsewhere")
+    script = f"rmdir build; {then}; sleep 0.1"
+    outputs = ["-o", "build/a.prof", "-o", "build/a.json"]
+    profile, trace = rescued(wcprof("-q", *outputs, "--", "sh", "-c", script, status=125))
+    assert Profile(profile).seconds() > 0 and json.loads(trace.read_text())["traceEvents"]
+    assert profile.parent == Path(os.environ["TMPDIR"]) and profile.stat().st_mode & 0o077 == 0
+    assert not os.listdir("elsewhere")
+
+
+@pytest.fixture
+def full_pipe():
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    yield writer
+    os.close(reader)
+    os.close(writer)
+
+
+def test_a_stalled_reader_is_given_up_and_costs_no_profile(spawn, full_pipe):
+    options = ["-d", "50ms", "-o", "-", "-o", "kept.prof", "-p", spawn("cat").pid]
+    run = wcprof(*options, status=1, capture_output=False, stdout=full_pipe, stderr=subprocess.PIPE)
+    assert "its reader has stalled" in run.stderr
+    assert Profile(*rescued(run)).duration == Profile("kept.prof").duration == 0.05
+
+
+def test_signals_get_past_a_stalled_trace_and_stalled_messages(spawn, full_pipe):
+    target = spawn(build("long_runs/churn.c"), 5000, ready=True)
+    os.symlink("/dev/stdout", "live.json")
+    options = ["-p", target.pid, "-f", 1000, "-o", "live.json", "-o", "kept.prof"]
+    recorder = spawn(WCPROF, *options, stdout=full_pipe, stderr=full_pipe)
+    await_ticks(recorder.pid, 300)
+    recorder.terminate()
+    wait_until(lambda: os.path.exists("kept.prof"))
+    recorder.terminate()
+    assert recorder.wait(30) == 1 and Profile("kept.prof").seconds() > 0
+
+
+def test_a_reader_that_pauses_gets_the_whole_trace(spawn):
+    target = spawn(build("long_runs/churn.c"), 5000, ready=True)
+    options = ["-q", "-p", target.pid, "-f", 1000, "--format", "trace", "-o", "-"]
+    recorder = spawn(WCPROF, *options, pipesize=4096)
+    wait_until(lambda: select.select([recorder.stdout], [], [], 0)[0])
+    await_ticks(recorder.pid, 200)
+    recorder.terminate()
+    assert json.load(recorder.stdout)["traceEvents"] and recorder.wait(30) == 0
+
+
+def test_a_recording_ends_when_its_only_reader_has_gone(spawn):
+    recorder = spawn(WCPROF, "-q", "-p", spawn("cat").pid, "-o", "-", stderr=subprocess.PIPE)
+    await_ticks(recorder.pid, 2)
+    recorder.stdout.close()
+    assert recorder.wait(30) == 1 and "Broken pipe" in recorder.stderr.read()
+    assert not os.listdir(os.environ["TMPDIR"])
+
+
+@pytest.mark.parametrize("error", ["EISDIR", "EOPNOTSUPP"])
+def test_a_file_system_without_nameless_files(spawn, error):
+    shim = build("long_runs/no_nameless_files.c", "-shared", "-fPIC", f"-DREFUSAL={error}")
+    env = os.environ | {"LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    pid = spawn("cat").pid
+    for options in [], [], ["-o", "in.prof"]:
+        assert "refused" in wcprof("-p", pid, "-d", "20ms", *options, env=env).stderr
+    assert [Profile(name).duration for name in os.listdir()] == [0.02] * 3
 
 
 def test_a_new_file_follows_the_umask():

@@ -133,7 +133,9 @@ def test_launched_program_inherits_what_it_would_without_wcprof():
     "program, status",
     [
         (["sh", "-c", "exit 42"], 42),
-        (["sh", "-c", "kill -KILL $$"], 137),
+        (["sh", "-c", "kill -KILL $$"], -signal.SIGKILL),
+        (["sh", "-c", "ulimit -c 0; kill -SEGV $$"], -signal.SIGSEGV),
+        (["sh", "-c", "kill -PIPE $$"], -signal.SIGPIPE),
         (["sh", "-c", "kill -INT $$"], -signal.SIGINT),
         (["no-such-program"], 127),
         (["/etc/passwd"], 126),
@@ -180,6 +182,34 @@ def test_children_are_followed_across_fork_exec_and_orphaning():
     assert not [s for s in profile.samples if s.labels["process"].startswith("wcprof")]
     alone = record("--no-children", "--", "sh", "-c", script)
     assert {sample.labels["process"] for sample in alone.samples} == {"sh"}
+
+
+def test_a_thread_that_matches_nothing_is_an_error_with_near_names(crowd):
+    run = wcprof("-q", "-p", crowd.pid, "-d", "50ms", "--thread", "busy-3-of-the-pool", status=1)
+    assert "15 characters. The nearest: busy-3\n" in run.stderr and os.listdir() == []
+    assert not record("-p", crowd.pid, "-d", "50ms", "--thread", "idle*", "--state", "R").samples
+
+
+def test_a_parent_whose_children_do_the_work_gets_a_hint(spawn, crowd):
+    parent = spawn("sh", "-c", "sleep 60 & echo ready; wait", ready=True)
+
+    def hints(*options):
+        return "add --children" in record("-d", "50ms", "-p", *options).run.stderr
+
+    wait_until(lambda: state_of(parent.pid) == "S")
+    assert hints(parent.pid) and not hints(crowd.pid)
+    assert not hints(parent.pid, "--children") and not hints(parent.pid, "--no-children")
+
+
+def test_arguments_are_saved_and_shown_only_on_request(spawn):
+    command = ["sh", "-c", "echo ready; read line || sleep 0.05", "--password=private"]
+    outputs = ["a.prof", "a.txt", "a.html", "a.json", "a.folded"]
+    for target in ["--", *command], ["-d", "50ms", "-p", spawn(*command, ready=True).pid]:
+        run = wcprof(*(f"-o{name}" for name in outputs), *target)
+        saved = subprocess.check_output(["zcat", "-f", *outputs])
+        assert b"password" not in saved + run.stderr.encode()
+        shown = record("--args", *target)
+        assert any(line.startswith(f"command: {' '.join(command)}") for line in shown.comments)
 
 
 def test_children_of_an_attached_process(spawn):
