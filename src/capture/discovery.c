@@ -21,6 +21,7 @@ void discovery_free_process(void *data)
     g_ptr_array_unref(process->active);
     g_ptr_array_unref(process->idle);
     g_hash_table_unref(process->threads);
+    lock_watch_clear(&process->locks);
     memory_destroy(&process->memory);
     g_clear_pointer(&process->quotas, quotas_unref);
     g_free(process);

@@ -21,6 +21,7 @@ typedef enum {
     EVENT_STATE,
     EVENT_STACK,  /* the stack of the last state, and of those before it that await one */
     EVENT_SAMPLE, /* a stack on a CPU, taken since the tick before */
+    EVENT_HOLDER, /* of a lock that threads of this process wait for */
     EVENT_CPU_TIME,
     EVENT_METHOD, /* how running threads are sampled, and why */
     EVENT_NOTE,   /* something limits the recording */
@@ -77,11 +78,18 @@ typedef struct {
     const HeldWalk *walk;     /* libunwind's, under --stop=all; else NULL */
     const char *kernel_stack; /* the text of /proc's file, or "" */
     RunMode mode;             /* of a thread that ran */
+    uint64_t lock;            /* that a blocked thread waits for, or 0 */
     /* These are only for EVENT_SAMPLE. */
     KernelCalls kernel_calls;
     int64_t stands_for_ns, taken_ns;
     Finality finality;
 } StackEvent;
+
+typedef struct {
+    uint64_t lock;
+    pid_t pid, tid;    /* 0 if it has no known holder */
+    bool awaits_stack; /* its stack at this tick is its next one, rather than its last */
+} HolderEvent;
 
 /* A thread on a CPU is counted only at the scheduler's own ticks, which may be this far apart. */
 #define COUNT_LAG_NS (10 * NS_PER_MS)
@@ -106,6 +114,7 @@ typedef struct {
         } code;
         StateEvent state;
         StackEvent stack;
+        HolderEvent holder;
         CpuTime cpu_time;
         const char *note;
     };

@@ -123,6 +123,7 @@ static void tick_process(WatchedProcess *process)
     process->stated_thread_count = 0;
     if (sample_known_threads(process))
         follow_arrivals_and_exits(process);
+    lock_watch_tick(process);
     idle_retire_threads(process);
     /* A launched program is watched to its end, so let few samples be waiting by then. */
     const CopyPlan *plan = process->memory.code.plan;

@@ -47,6 +47,7 @@ void watch_send_state(WatchedThread *thread, StateEvent state)
 void watch_send_stack(WatchedThread *thread, StackEvent stack)
 {
     thread->owes_stack = false;
+    stack.lock = lock_watch_note_stack(thread, &stack);
     if (thread->state == STATE_RUNNING) {
         perf_note_stop(thread, stack.form);
         brief_wait_note(thread->brief_wait, &stack);

@@ -3,6 +3,7 @@
 
 #include "capture/brief_wait.h"
 #include "capture/cpu_time.h"
+#include "capture/lock_watch.h"
 #include "capture/perf/state.h"
 #include "capture/ptrace/state.h"
 #include "capture/punctual.h"
@@ -48,6 +49,7 @@ struct WatchedThread {
     int last_call;
     uint64_t last_call_pc;
 
+    ThreadLocks locks;
     ThreadStops stops;
     ThreadSamples samples;
 };
@@ -78,6 +80,7 @@ struct WatchedProcess {
     Quotas *quotas; /* or NULL */
     int64_t quotas_found_ns;
 
+    ProcessLocks locks;
     ProcessStops stops;
     ProcessSamples samples;
 };

@@ -1,7 +1,5 @@
 #include "diagnose/stack_clues.h"
 
-#include "profile/own_code.h"
-
 enum {
     CLUE_DEPTH = 4
 };
@@ -13,39 +11,10 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
     return *prefixes;
 }
 
-static const char *file_of(const Site *site)
-{
-    const CodeRange *range = site_range(site);
-    return range && range->module ? module_path(range->module) : "";
-}
-
-static bool is_own(const Site *site, const SourceFrame *frame)
-{
-    return frame_is_own(file_of(site), frame->name, frame->file);
-}
-
-static bool has_python_frame(const CallPath *path)
-{
-    for (size_t i = 0; path && i < path->depth; i++) {
-        const SourceFrame *frame =
-            site_range(path->sites[i]) ? NULL : call_path_frames(path, i).frames;
-        if (frame && frame_is_python("", frame->name, frame->file))
-            return true;
-    }
-    return false;
-}
-
-static PlaceRank rank_of(const Site *site, const SourceFrame *frame, bool under_python)
-{
-    if (under_python)
-        return frame_rank_under_python(file_of(site), frame->name, frame->file);
-    return is_own(site, frame) ? PLACE_OWN : PLACE_NEVER;
-}
-
 static bool is_in_libc(const Site *site)
 {
     static const char *const names[] = {"libc.so", "libc-2.", "libpthread", "ld-musl", NULL};
-    const char *slash = strrchr(file_of(site), '/');
+    const char *slash = strrchr(site_file(site), '/');
     return slash && has_any_prefix(slash + 1, names);
 }
 
@@ -148,7 +117,8 @@ bool stack_reenters_allocator(const CallPath *path)
         bool found = has_function(path, i, allocator);
         entries += found && !inside;
         SourceFrames frames = call_path_frames(path, i);
-        inside = found || (inside && !is_own(path->sites[i], &frames.frames[frames.count - 1]));
+        inside =
+            found || (inside && !site_is_own(path->sites[i], &frames.frames[frames.count - 1]));
         if (!entries && i == CLUE_DEPTH)
             return false;
     }
@@ -178,30 +148,10 @@ static bool wraps_lock(const char *function)
            g_str_has_prefix(function, "lock") || strstr(function, "utex");
 }
 
-static bool find_own_frame(const CallPath *path, bool past_wrappers, SourceFrame *frame)
-{
-    bool under_python = has_python_frame(path);
-    PlaceRank best = PLACE_NEVER;
-    for (size_t i = 0; path && i < path->depth && best != PLACE_OWN; i++) {
-        SourceFrames frames = call_path_frames(path, i);
-        for (size_t j = 0; j < frames.count; j++) {
-            PlaceRank rank = rank_of(path->sites[i], &frames.frames[j], under_python);
-            if (rank > best && !(past_wrappers && wraps_lock(frames.frames[j].name))) {
-                best = rank;
-                *frame = frames.frames[j];
-            }
-        }
-    }
-    return best != PLACE_NEVER;
-}
-
-bool stack_own_frame(const CallPath *path, SourceFrame *frame)
-{
-    return find_own_frame(path, false, frame);
-}
-
 const char *stack_lock_user(const CallPath *path)
 {
     SourceFrame frame;
-    return find_own_frame(path, true, &frame) || stack_own_frame(path, &frame) ? frame.name : NULL;
+    return path_find_own_frame(path, wraps_lock, &frame) || path_own_frame(path, &frame)
+               ? frame.name
+               : NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/wait.h"
-#include "timeline/call_path.h"
+#include "timeline/own_frame.h"
 
 typedef enum {
     CALLER_PROGRAM, /* also through syscall(), as runtimes with locks of their own do */
@@ -24,7 +24,5 @@ bool stack_reenters_allocator(const CallPath *path);
 const char *stack_database_wait(const CallPath *path);
 /* Whether it is inside send, recv or their kin. */
 bool stack_sends_or_receives(const CallPath *path);
-/* The innermost frame that is the program's own, by frame_is_own; false if there is none. */
-bool stack_own_frame(const CallPath *path, SourceFrame *frame);
-/* That function, or a caller of it if its name shows that it only takes the lock; or NULL. */
+/* The innermost function of the program's own that does more than take a lock; or NULL. */
 const char *stack_lock_user(const CallPath *path);

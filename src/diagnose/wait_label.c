@@ -1,9 +1,9 @@
 #include "diagnose/wait_label.h"
 
+#include "arch/lock_layout.h"
 #include "arch/syscalls.h"
 #include "base/budget.h"
 #include "base/clock.h"
-#include "diagnose/lock_layout.h"
 #include "diagnose/splice.h"
 #include "diagnose/stack_clues.h"
 #include "diagnose/variable.h"

@@ -1,7 +1,7 @@
 #include "report/dump_lines.h"
 
 #include "base/text.h"
-#include "diagnose/stack_clues.h"
+#include "timeline/own_frame.h"
 
 static void alike_free(void *data)
 {
@@ -60,7 +60,7 @@ char *dump_source(const SourceFrame *frame)
 static char *place_of(const ThreadReport *thread)
 {
     SourceFrame frame;
-    if (!stack_own_frame(thread->seen->sampled->path, &frame))
+    if (!path_own_frame(thread->seen->sampled->path, &frame))
         return g_strdup("");
     g_autofree char *function = text_printable(frame.name);
     g_autofree char *source = dump_source(&frame);

@@ -1,7 +1,7 @@
 #include "runtimes/host.h"
 
 #include "elf/symbol_list.h"
-#include "procfs/proc.h"
+#include "procfs/namespace_ids.h"
 
 bool host_find_symbol(const RuntimeHost *host, const char *name, HostSymbol *symbol)
 {
@@ -33,7 +33,5 @@ pid_t host_inner_tid(const RuntimeHost *host, pid_t tid)
 {
     if (address_space_image(host->space)->inner_pid == host->pid)
         return tid;
-    g_autofree char *status = proc_read(host->pid, tid, "status", NULL);
-    g_autoptr(GArray) ids = proc_parse_ids(proc_field(status, "NSpid") ?: "");
-    return ids->len ? g_array_index(ids, pid_t, ids->len - 1) : 0;
+    return proc_read_inner_id(host->pid, tid);
 }

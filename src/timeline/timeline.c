@@ -121,6 +121,21 @@ void timeline_rename(Timeline *timeline, GRefString *name)
         rename_in(&sighting_at(timeline, i)->labels, name);
 }
 
+void timeline_replace_holder(Timeline *timeline, const char *old, const char *holder,
+                             const char *stack)
+{
+    for (size_t i = 0; i <= timeline->sightings->len; i++) {
+        Labels *labels = i ? &sighting_at(timeline, i - 1)->labels : &timeline->labels;
+        if (labels->holder != old)
+            continue;
+        Labels before = *labels;
+        labels->holder = holder;
+        labels->holder_stack = stack;
+        labels_hold(labels);
+        labels_release(&before);
+    }
+}
+
 /* Those that await a stack are always the last, apart from samples that came in between. */
 static void supply_path(Timeline *timeline, CallPath *path, RunMode mode)
 {

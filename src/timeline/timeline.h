@@ -47,6 +47,9 @@ void timeline_skip(Timeline *timeline, int64_t end_ns);
 void timeline_set_labels(Timeline *timeline, const Labels *labels);
 /* The name also holds for the time that is not yet in spans. */
 void timeline_rename(Timeline *timeline, GRefString *name);
+/* Where the holder is `old`, now or in the time that is not yet in spans. */
+void timeline_replace_holder(Timeline *timeline, const char *old, const char *holder,
+                             const char *stack);
 /* Gives up on a stack that is still awaited, and awaits the next. */
 void timeline_await_path(Timeline *timeline);
 /* For a running thread whose stacks come through timeline_add_sample. */

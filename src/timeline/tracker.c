@@ -1,11 +1,12 @@
 #include "timeline/tracker.h"
 
 #include "base/clock.h"
-#include "timeline/process_table.h"
+#include "timeline/holders.h"
 
 struct Tracker {
     Programs programs;
     ProcessTable table;
+    Holders *holders;
     TimelineContext context;
     WaitNamer *name_wait;
     void *namer_context;
@@ -21,6 +22,7 @@ Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_
     Tracker *tracker = g_new0(Tracker, 1);
     programs_init(&tracker->programs, symbolizer);
     process_table_init(&tracker->table);
+    tracker->holders = holders_new(&tracker->table);
     tracker->context = (TimelineContext){
         .sinks = g_ptr_array_new(),
         .period_ns = period_ns,
@@ -35,6 +37,7 @@ Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_
 
 void tracker_free(Tracker *tracker)
 {
+    holders_free(tracker->holders);
     process_table_clear(&tracker->table);
     g_ptr_array_unref(tracker->context.sinks);
     g_free(tracker->method);
@@ -92,6 +95,7 @@ static Labels with_state(const Tracker *tracker, Labels labels, ThreadState stat
     labels.syscall = name ? name : tracker->context.empty;
     labels.wait = tracker->context.empty;
     labels.mode = MODE_UNKNOWN;
+    labels.holder = labels.holder_stack = NULL;
     return labels;
 }
 
@@ -140,6 +144,7 @@ static void on_thread_exit(Tracker *tracker, Thread *thread, const Event *event)
 {
     advance(tracker, thread, now(tracker).ns);
     timeline_finish(&thread->timeline, now(tracker), true);
+    holders_forget_thread(tracker->holders, thread);
     runtime_forget_thread(thread->process->program.runtime, event->tid);
     for (size_t i = 0; i < tracker->context.sinks->len; i++) {
         const SpanSink *sink = tracker->context.sinks->pdata[i];
@@ -154,6 +159,8 @@ static void on_state(Tracker *tracker, Thread *thread, const StateEvent *event)
     Timeline *timeline = &thread->timeline;
     advance(tracker, thread, now(tracker).ns);
     timeline->is_counted = event->sched.times_run;
+    if (!event->keeps_stack || event->state == STATE_RUNNING)
+        holders_set_awaited(tracker->holders, thread, 0);
     if (event->is_sampled)
         timeline_await_samples(timeline);
     else if (!event->keeps_stack)
@@ -179,6 +186,7 @@ static CallPath *read_stack(Tracker *tracker, Thread *thread, const Event *event
     Program *program = &thread->process->program;
     int64_t taken_ns = event->stack.taken_ns ?: tracker->clock.monotonic_ns;
     CallPath *path = program_path(&tracker->programs, program, event->tid, taken_ns, &event->stack);
+    holders_take_stack(tracker->holders, thread, path);
     const char *name = runtime_thread_name(program->runtime, event->tid);
     thread->has_runtime_name = name;
     if (name && strcmp(name, thread->timeline.labels.thread) != 0) {
@@ -192,6 +200,7 @@ static void on_stack(Tracker *tracker, Thread *thread, const Event *event)
 {
     g_autoptr(CallPath) path = read_stack(tracker, thread, event);
     timeline_set_path(&thread->timeline, path, event->stack.mode);
+    holders_set_awaited(tracker->holders, thread, event->stack.lock);
     name_wait(tracker, thread);
 }
 
@@ -260,6 +269,9 @@ void tracker_take(Tracker *tracker, const Event *event)
         break;
     case EVENT_SAMPLE:
         on_sample(tracker, thread, event);
+        break;
+    case EVENT_HOLDER:
+        holders_follow(tracker->holders, event->pid, &event->holder, now(tracker).ns);
         break;
     case EVENT_CPU_TIME:
         on_cpu_time(tracker, thread, &event->cpu_time);

@@ -1,7 +1,7 @@
 /* The texts and memory from which a dump learns who holds what. */
 #include "support/unit.h"
 
-#include "diagnose/lock_layout.h"
+#include "arch/lock_layout.h"
 #include "procfs/file_locks.h"
 #include "procfs/last_run.h"
 #include "procfs/mounts.h"
@@ -20,7 +20,7 @@ static LockLayout decode(const uint32_t *words, uint32_t expected)
 static void mutex_needs_every_field_to_fit(G_GNUC_UNUSED void **state)
 {
     const uint32_t held[WORDS_AROUND_FUTEX] = {[WORDS_BEFORE_FUTEX] = 2, 0, 4711, 1};
-    assert_int_equal(decode(held, 2).kind, WAIT_MUTEX);
+    assert_int_equal(decode(held, 2).kind, LAYOUT_MUTEX);
     assert_int_equal(decode(held, 2).owner, 4711);
     assert_int_equal(decode(held, 1).owner, 0);
     /* The word, the count, the owner, the users and the type. */

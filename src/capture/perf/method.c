@@ -95,6 +95,11 @@ bool perf_serves(WatchedThread *thread)
     return watch->samples.events && !drain_leaves_to_stops(thread);
 }
 
+bool perf_sample_at_once(WatchedThread *thread)
+{
+    return perf_serves(thread) && probe_arm_at_once(thread);
+}
+
 void perf_note_stop(WatchedThread *thread, StackForm form)
 {
     if (form == STACK_NOT_STOPPED)

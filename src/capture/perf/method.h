@@ -18,6 +18,8 @@ bool perf_announces_changes(const Watch *watch);
 
 /* Whether this thread's running stacks come with no stop. */
 bool perf_serves(WatchedThread *thread);
+/* Asks for a sample of a thread that they serve as soon as it runs. Returns whether it could. */
+bool perf_sample_at_once(WatchedThread *thread);
 /* For each stack or marker that a stop of a running thread gave. */
 void perf_note_stop(WatchedThread *thread, StackForm form);
 /* If samples may have been dropped, sends the time that they would have stood for as lost. */

@@ -38,6 +38,20 @@ static int64_t choose_delay_ns(const WatchedThread *thread, int64_t last_run_ns)
     return MAX((int64_t)(g_random_double() * (double)most_ns), SOONEST_NS);
 }
 
+static void arm(WatchedThread *thread, int64_t delay_ns)
+{
+    Watch *watch = thread->process->watch;
+    Probe *probe = &thread->samples.probe;
+    probe->cpu = thread->stat.cpu;
+    probe->fires_at_ns = thread->sched.run_ns + delay_ns;
+    probe->fd = perf_events_probe(watch->samples.events, thread->tid, probe->cpu, delay_ns);
+    probe->is_armed = probe->fd >= 0;
+    watch->samples.probe_count += probe->is_armed;
+    watch->samples.runnable_probe_count += probe->is_armed && probe->is_of_runnable;
+    if (probe->fd >= watch->keep_fds_below)
+        probe_disarm(thread);
+}
+
 void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns)
 {
     Watch *watch = thread->process->watch;
@@ -56,14 +70,14 @@ void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns)
         watch->samples.runnable_probe_count >=
             MOST_RUNNABLE_PER_CPU * perf_events_cpu_count(watch->samples.events))
         return;
-    int64_t delay_ns = choose_delay_ns(thread, last_run_ns);
     probe->attempts++;
-    probe->cpu = thread->stat.cpu;
-    probe->fires_at_ns = thread->sched.run_ns + delay_ns;
-    probe->fd = perf_events_probe(watch->samples.events, thread->tid, probe->cpu, delay_ns);
-    probe->is_armed = probe->fd >= 0;
-    watch->samples.probe_count += probe->is_armed;
-    watch->samples.runnable_probe_count += probe->is_armed && probe->is_of_runnable;
-    if (probe->fd >= watch->keep_fds_below)
-        probe_disarm(thread);
+    arm(thread, choose_delay_ns(thread, last_run_ns));
+}
+
+bool probe_arm_at_once(WatchedThread *thread)
+{
+    probe_disarm(thread);
+    thread->samples.probe.is_of_runnable = false; /* it counts against no limit */
+    arm(thread, SOONEST_NS);
+    return thread->samples.probe.is_armed;
 }

@@ -5,4 +5,6 @@
 #include "capture/watch.h"
 
 void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns);
+/* Whatever samples it has had. Returns whether the probe is armed. */
+bool probe_arm_at_once(WatchedThread *thread);
 void probe_disarm(WatchedThread *thread);

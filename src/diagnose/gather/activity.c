@@ -84,7 +84,7 @@ static void add_lock_time(ThreadLog *record, const Span *span)
 static bool is_elsewhere(const CallPath *path, const CallPath *lock_path)
 {
     SourceFrame here, there;
-    return stack_own_frame(path, &here) && stack_own_frame(lock_path, &there) &&
+    return path_own_frame(path, &here) && path_own_frame(lock_path, &there) &&
            (here.line != there.line || !g_str_equal(here.name, there.name) ||
             (!here.line && stack_futex_kind(path) == WAIT_FUTEX));
 }

@@ -1,7 +1,7 @@
 #include "diagnose/gather/futex_wait.h"
 
+#include "arch/lock_layout.h"
 #include "diagnose/gather/lock_owner.h"
-#include "diagnose/lock_layout.h"
 #include "diagnose/stack_clues.h"
 #include "diagnose/variable.h"
 
@@ -25,6 +25,9 @@ static const struct {
     [WAIT_JOIN] = {NULL, NULL, CONCERN_DEFERS, 0},
 };
 
+static const WaitKind kind_by_layout[] = {
+    [LAYOUT_MUTEX] = WAIT_MUTEX, [LAYOUT_RWLOCK] = WAIT_RWLOCK, [LAYOUT_JOIN] = WAIT_JOIN};
+
 static const Peek *request_words(const Inquiry *inquiry, Peeks *peeks)
 {
     return inquiry_request(inquiry, peeks,
@@ -46,7 +49,7 @@ void request_futex(Inquiry *inquiry, Peeks *peeks)
 static LockLayout decode(const Inquiry *inquiry, const uint32_t *words)
 {
     if (!words)
-        return (LockLayout){.kind = WAIT_FUTEX};
+        return (LockLayout){0};
     FutexCall call = futex_call_from(&inquiry->call);
     call.word = words + WORDS_BEFORE_FUTEX;
     call.join_bytes = inquiry_peeked(inquiry, 1);
@@ -95,7 +98,7 @@ static WaitKind kind_by_stack(const Inquiry *inquiry)
 void examine_futex(const Inquiry *inquiry, Wait *wait)
 {
     LockLayout lock = decode(inquiry, inquiry_peeked(inquiry, 0));
-    wait->kind = lock.kind != WAIT_FUTEX ? lock.kind : kind_by_stack(inquiry);
+    wait->kind = lock.kind ? kind_by_layout[lock.kind] : kind_by_stack(inquiry);
     wait->concern = kinds[wait->kind].concern;
     wait->address = inquiry->call.args[0];
     if (wait->concern == CONCERN_PARKED && stack_awaits_result(inquiry->thread->path))

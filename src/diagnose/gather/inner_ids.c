@@ -1,24 +1,16 @@
 #include "diagnose/gather/inner_ids.h"
 
-/* A live thread's id in each PID namespace, from wcprof's inwards; else none. */
-static GArray *ids_of(pid_t pid, pid_t tid)
-{
-    g_autofree char *status = proc_read(pid, tid, "status", NULL);
-    const char *state = proc_field(status, "State");
-    if (!state || *state == 'Z' || *state == 'X')
-        return proc_parse_ids("");
-    return proc_parse_ids(proc_field(status, "NSpid") ?: proc_field(status, "Pid") ?: "");
-}
+#include "procfs/namespace_ids.h"
 
 static unsigned nesting_of(const ProcessCache *process)
 {
-    g_autoptr(GArray) ids = ids_of(process->pid, process->tid);
+    g_autoptr(GArray) ids = proc_read_namespace_ids(process->pid, process->tid);
     return MAX(ids->len, 1) - 1;
 }
 
 static pid_t id_at(pid_t pid, pid_t tid, unsigned nesting)
 {
-    g_autoptr(GArray) ids = ids_of(pid, tid);
+    g_autoptr(GArray) ids = proc_read_namespace_ids(pid, tid);
     return nesting < ids->len ? g_array_index(ids, pid_t, nesting) : 0;
 }
 

@@ -1,7 +1,7 @@
 #include "diagnose/gather/lock_owner.h"
 
+#include "arch/lock_layout.h"
 #include "diagnose/gather/inner_ids.h"
-#include "diagnose/lock_layout.h"
 #include "diagnose/stack_clues.h"
 
 enum {

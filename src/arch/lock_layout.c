@@ -1,8 +1,9 @@
-#include "diagnose/lock_layout.h"
+#include "arch/lock_layout.h"
 
 #include "arch/syscalls.h"
 
 #include <linux/futex.h>
+#include <string.h>
 
 #ifndef FUTEX_LOCK_PI2
 #define FUTEX_LOCK_PI2 13
@@ -45,7 +46,7 @@ static bool is_thread_id(uint32_t id)
 /* The kernel itself defines this one. */
 static bool decode_inheriting(const FutexCall *call, LockLayout *lock)
 {
-    *lock = (LockLayout){.kind = WAIT_MUTEX, .owner = *call->word & FUTEX_TID_MASK};
+    *lock = (LockLayout){.kind = LAYOUT_MUTEX, .owner = *call->word & FUTEX_TID_MASK};
     return call->operation == FUTEX_LOCK_PI || call->operation == FUTEX_LOCK_PI2;
 }
 
@@ -53,7 +54,7 @@ static bool decode_glibc_mutex(const FutexCall *call, LockLayout *lock)
 {
     GlibcMutex mutex;
     memcpy(&mutex, call->word, sizeof mutex);
-    *lock = (LockLayout){.kind = WAIT_MUTEX, .owner = mutex.owner};
+    *lock = (LockLayout){.kind = LAYOUT_MUTEX, .owner = mutex.owner};
     if (!is_thread_id(mutex.owner) || !is_thread_id(mutex.users) ||
         mutex.kind & ~(MUTEX_TYPE | MUTEX_FLAGS) || (call->operation != FUTEX_WAIT && !call->timed))
         return false;
@@ -72,7 +73,7 @@ static bool decode_glibc_rwlock_at(const FutexCall *call, unsigned offset, LockL
 {
     GlibcRwlock rwlock;
     memcpy(&rwlock, (const char *)call->word - offset, sizeof rwlock);
-    *lock = (LockLayout){.kind = WAIT_RWLOCK, .offset = offset};
+    *lock = (LockLayout){.kind = LAYOUT_RWLOCK, .offset = offset};
     if (*call->word != call->expected || !(call->expected & RWLOCK_FUTEX_USED) ||
         rwlock.unused[0] || rwlock.unused[1] || rwlock.shared > 1 ||
         !(rwlock.readers & RWLOCK_HAS_WRITER) || (rwlock.writers_futex & ~RWLOCK_FUTEX_USED) != 1 ||
@@ -97,7 +98,7 @@ static bool decode_musl_mutex(const FutexCall *call, LockLayout *lock)
 {
     const uint32_t type = call->word[-1], held = *call->word & ~FUTEX_WAITERS;
     const uint32_t type_bits = 15, shared = 128, busy = 16;
-    *lock = (LockLayout){.kind = WAIT_MUTEX, .owner = type & type_bits ? held : 0, .offset = 4};
+    *lock = (LockLayout){.kind = LAYOUT_MUTEX, .owner = type & type_bits ? held : 0, .offset = 4};
     return call->operation == FUTEX_WAIT && *call->word == call->expected &&
            call->expected & FUTEX_WAITERS && !(type & ~(type_bits | shared)) &&
            is_thread_id(call->word[1]) && (lock->owner ? is_thread_id(held) : held == busy);
@@ -115,7 +116,7 @@ static bool decode_glibc_join(const FutexCall *call, LockLayout *lock)
     for (size_t back = 0; back <= JOIN_BYTES_BEFORE; back += sizeof(uint32_t)) {
         const uint8_t *id = call->join_bytes + JOIN_BYTES_BEFORE - back;
         if (!memcmp(id + id_to_offset, &robust_offset, sizeof robust_offset)) {
-            *lock = (LockLayout){.kind = WAIT_JOIN};
+            *lock = (LockLayout){.kind = LAYOUT_JOIN};
             memcpy(&lock->owner, id, sizeof lock->owner);
             return is_thread_id(lock->owner) &&
                    (!back || call->expected == joinable || call->expected == exiting);
@@ -128,7 +129,7 @@ static bool decode_glibc_join(const FutexCall *call, LockLayout *lock)
 static bool decode_musl_join(const FutexCall *call, LockLayout *lock)
 {
     const uint32_t joinable = 2;
-    *lock = (LockLayout){.kind = WAIT_JOIN, .owner = call->word[-2]};
+    *lock = (LockLayout){.kind = LAYOUT_JOIN, .owner = call->word[-2]};
     return call->joins && call->operation == FUTEX_WAIT && call->expected == joinable &&
            *call->word == joinable && is_thread_id(lock->owner);
 }
@@ -155,6 +156,14 @@ bool futex_may_have_owner(const FutexCall *call)
     return call->address && (call->expected || !plain);
 }
 
+bool futex_may_be_lock(const FutexCall *call)
+{
+    uint32_t low_bits = call->expected % (1 << MUTEX_CEILING_SHIFT);
+    return call->operation == FUTEX_LOCK_PI || call->operation == FUTEX_LOCK_PI2 ||
+           call->expected & FUTEX_WAITERS ||
+           (low_bits | RWLOCK_WRITE_PHASE) == (RWLOCK_FUTEX_USED | RWLOCK_WRITE_PHASE);
+}
+
 LockLayout lock_layout_decode(const FutexCall *call)
 {
     LockLayout lock;
@@ -163,5 +172,5 @@ LockLayout lock_layout_decode(const FutexCall *call)
                            decode_glibc_join(call, &lock) || decode_glibc_rwlock(call, &lock) ||
                            decode_musl_mutex(call, &lock))))
         return lock;
-    return (LockLayout){.kind = WAIT_FUTEX};
+    return (LockLayout){.kind = LAYOUT_UNKNOWN};
 }

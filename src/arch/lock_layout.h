@@ -3,7 +3,8 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "diagnose/wait.h"
+
+#include <sys/types.h>
 
 enum {
     WORDS_BEFORE_FUTEX = 3,
@@ -29,9 +30,18 @@ typedef struct {
 FutexCall futex_call_from(const Syscall *call);
 /* No lock or join waits for 0, and most idle threads do. */
 bool futex_may_have_owner(const FutexCall *call);
+/* Whether some lock that records its owner is waited for in this way. */
+bool futex_may_be_lock(const FutexCall *call);
+
+typedef enum {
+    LAYOUT_UNKNOWN,
+    LAYOUT_MUTEX,
+    LAYOUT_RWLOCK,
+    LAYOUT_JOIN,
+} LayoutKind;
 
 typedef struct {
-    WaitKind kind;    /* WAIT_FUTEX if it is not recognised */
+    LayoutKind kind;
     pid_t owner;      /* in the owner's PID namespace; 0 if none is recorded */
     unsigned offset;  /* of the futex word within the lock */
     unsigned readers; /* that hold a rwlock */
