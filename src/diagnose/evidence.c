@@ -1,6 +1,7 @@
 #include "diagnose/evidence.h"
 
 #include "base/text.h"
+#include "profile/own_code.h"
 
 static void thread_evidence_free(void *data)
 {
@@ -80,7 +81,8 @@ void evidence_note(Evidence *evidence, const char *sentence)
 
 LockShare lock_share_from(Evidence *evidence, const Labels *labels, double share)
 {
-    const char *holder = labels->holder ?: "", *callee = "";
+    const char *holder = labels->holder && !frame_is_marker(labels->holder) ? labels->holder : "",
+               *callee = "";
     g_auto(GStrv) functions = g_strsplit(labels->holder_stack ?: "", ";", -1);
     for (char **function = functions; *function; function++)
         if (g_str_equal(*function, holder))
@@ -88,6 +90,11 @@ LockShare lock_share_from(Evidence *evidence, const Labels *labels, double share
     return (LockShare){g_string_chunk_insert_const(evidence->strings, labels->wait),
                        g_string_chunk_insert_const(evidence->strings, holder),
                        g_string_chunk_insert_const(evidence->strings, callee), share};
+}
+
+int64_t activity_on_cpu_ns(const Activity *activity)
+{
+    return activity->running_ns - activity->queued_ns - activity->throttled_ns;
 }
 
 bool activity_stayed_in_lock(const Activity *activity)

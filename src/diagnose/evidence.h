@@ -49,8 +49,9 @@ typedef struct {
     ProcessEvidence *process;
     Wait wait;
     int64_t blocked_ns; /* since it last ran; -1 if it runs or that is unknown */
+    bool has_moved;     /* it has run since its sample */
     Activity activity;
-    const KernelPlace *kernel; /* equal ones are one object; NULL if it runs */
+    const KernelPlace *kernel; /* equal ones are one object; NULL if it is unknown */
 } ThreadEvidence;
 
 typedef struct {
@@ -76,6 +77,7 @@ const char *evidence_text(Evidence *evidence, const char *format, ...) G_GNUC_PR
 void evidence_note(Evidence *evidence, const char *sentence);
 
 LockShare lock_share_from(Evidence *evidence, const Labels *labels, double share);
+int64_t activity_on_cpu_ns(const Activity *activity);
 /* Whether it spent nearly all of a watch waiting for locks, and never got past one. */
 bool activity_stayed_in_lock(const Activity *activity);
 /* The sum of the times in the activity of its threads. */

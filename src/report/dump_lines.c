@@ -3,7 +3,11 @@
 #include "base/text.h"
 #include "timeline/own_frame.h"
 
-static void alike_free(void *data)
+enum {
+    LEAST_PERCENT_TOLD = 5
+};
+
+static void like_threads_free(void *data)
 {
     LikeThreads *alike = data;
     g_free(alike->key);
@@ -13,7 +17,7 @@ static void alike_free(void *data)
 
 GPtrArray *dump_fold(const GPtrArray *threads, ThreadWords *key_of)
 {
-    GPtrArray *folded = g_ptr_array_new_with_free_func(alike_free);
+    GPtrArray *folded = g_ptr_array_new_with_free_func(like_threads_free);
     g_autoptr(GHashTable) by_key = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < threads->len; i++) {
         g_autofree char *key = key_of(threads->pdata[i]);
@@ -71,12 +75,13 @@ char *dump_doing(const ThreadReport *thread)
 {
     const Activity *activity = &thread->seen->activity;
     g_autofree char *text = wait_text(thread->wait, thread->labels->tid);
-    bool partly = activity->ticks > 1 && activity->running_ns && !activity->spinning;
-    int percent = partly ? (int)(100 * activity->running_ns / activity->watched_ns) : 0;
-    if (!percent || percent == 100)
+    bool runs = thread->wait->kind == WAIT_NONE;
+    int64_t ran_ns = runs ? activity->running_ns : activity_on_cpu_ns(activity);
+    bool partly = activity->ticks > 1 && ran_ns && !activity->spinning;
+    int percent = partly ? (int)(100 * ran_ns / activity->watched_ns) : 0;
+    if (percent < (runs ? 1 : LEAST_PERCENT_TOLD) || percent == 100)
         return g_steal_pointer(&text);
-    return g_strdup_printf("%s%s %d%% of the time", text,
-                           thread->wait->kind == WAIT_NONE ? "" : "; ran", percent);
+    return g_strdup_printf("%s%s %d%% of the time", text, runs ? "" : "; ran", percent);
 }
 
 /* The text before the tab is aligned with that of other lines. Stopped threads are all alike. */

@@ -96,3 +96,25 @@ def test_failure_to_write_is_reported(play):
     with open("/dev/full", "w") as full:
         options = dict(capture_output=False, stdout=full, stderr=subprocess.PIPE, status=1)
         assert "No space left" in wcprof("dump", "-p", play("relock"), "-d", "0", **options).stderr
+
+
+def test_reader_that_has_gone_is_no_error(play):
+    reader, writer = os.pipe()
+    os.close(reader)
+    options = dict(capture_output=False, stdout=writer, stderr=subprocess.PIPE)
+    assert wcprof("dump", "-p", play("relock"), "-d", "0", **options).stderr == ""
+    os.close(writer)
+
+
+def test_idle_threads_are_folded_unless_they_are_asked_for(play):
+    pid = play("polls", "hangs/descriptors.c")
+    arguments = "dump", "-d", "0", "-p", f"{pid},{play('deadlock')}"
+    folded = wcprof(*arguments).stdout.partition("\nThe other threads")[2]
+    assert re.search(r"^  sleep \(\d+\) sleeps for 30 min +at in_sleep", folded, re.MULTILINE)
+    assert "The other threads" not in wcprof(*arguments, "--thread", "*").stdout
+
+    chosen = wcprof(*arguments, "--thread", "sl*").stdout
+    assert chosen.startswith("Deadlock")
+    assert re.findall(r"^(\S+) \(.*: sleeping for", chosen, re.MULTILINE) == ["sleep"]
+    assert [each["name"] for each in Dump(pid, "-d0", "--thread", "sl*")["threads"]] == ["sleep"]
+    assert "15 characters" in wcprof(*arguments, "--thread", "nobody", status=1).stderr

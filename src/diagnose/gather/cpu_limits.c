@@ -66,6 +66,7 @@ static void find_rivals(Lookups *lookups, ProcessEvidence *process, pid_t tid)
     for (unsigned i = 0; i < ready->len; i++) {
         const ReadyThread *thread = &g_array_index(ready, ReadyThread, i);
         if (thread->pid == process->pid || thread->pid == last ||
+            !proc_read_stat(thread->pid, thread->pid, &(ThreadStat){0}) ||
             !CPU_ISSET_S(thread->cpu, sizeof allowed, allowed))
             continue;
         last = thread->pid;

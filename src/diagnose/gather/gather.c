@@ -6,6 +6,7 @@
 #include "diagnose/gather/futex_wait.h"
 #include "diagnose/gather/second_look.h"
 #include "procfs/freezer.h"
+#include "procfs/last_run.h"
 
 static void add_unsampled_in_d_state(Evidence *evidence)
 {
@@ -26,6 +27,7 @@ static void add_unsampled_in_d_state(Evidence *evidence)
             .labels = {STATE_UNINTERRUPTIBLE, pid, pid, name, name, "", .wait = ""},
             .call.number = NO_SYSCALL,
             .descriptor = "",
+            .sched.run_ns = last_run_read(pid, pid).run_ns,
             .cpu = stat.cpu,
         };
         g_ptr_array_add(evidence->unsampled, thread);
@@ -97,27 +99,35 @@ static void add_lock_shares(Evidence *evidence)
 
 /* Threads that sleep in one kind of wait and place share a kernel stack; stuck ones often do not.
  */
+static char *kernel_place_key(const ThreadEvidence *thread)
+{
+    const TrackedThread *sampled = thread->sampled;
+    return g_strdup_printf("%p %d %d %d", (void *)sampled->path, sampled->call.number,
+                           thread->wait.kind,
+                           thread->wait.concern == CONCERN_STUCK ? sampled->labels.tid : 0);
+}
+
 static void read_kernel_places(Evidence *evidence)
 {
     g_autoptr(GHashTable) by_wait = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_lines = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < evidence->threads->len; i++) {
-        ThreadEvidence *thread = evidence->threads->pdata[i];
-        const TrackedThread *sampled = thread->sampled;
-        if (sampled->labels.state == STATE_RUNNING)
+        const ThreadEvidence *thread = evidence->threads->pdata[i];
+        const Labels *labels = &thread->sampled->labels;
+        g_autofree char *key = kernel_place_key(thread);
+        if (labels->state == STATE_RUNNING || thread->has_moved ||
+            g_hash_table_contains(by_wait, key))
             continue;
-        char *key = g_strdup_printf(
-            "%p %d %d %d", (void *)sampled->path, sampled->call.number, thread->wait.kind,
-            thread->wait.concern == CONCERN_STUCK ? sampled->labels.tid : 0);
-        KernelPlace *place = g_hash_table_lookup(by_wait, key);
-        if (!place) {
-            place = kernel_place_read(sampled->labels.pid, sampled->labels.tid);
-            g_ptr_array_add(evidence->kernel_places, place);
-            place = g_hash_table_lookup(by_lines, place->lines) ?: place;
-            g_hash_table_insert(by_lines, place->lines, place);
-        }
-        g_hash_table_insert(by_wait, key, place);
-        thread->kernel = place;
+        KernelPlace *place = kernel_place_read(labels->pid, labels->tid);
+        g_ptr_array_add(evidence->kernel_places, place);
+        place = g_hash_table_lookup(by_lines, place->lines) ?: place;
+        g_hash_table_insert(by_lines, place->lines, place);
+        g_hash_table_insert(by_wait, g_steal_pointer(&key), place);
+    }
+    for (unsigned i = 0; i < evidence->threads->len; i++) {
+        ThreadEvidence *thread = evidence->threads->pdata[i];
+        g_autofree char *key = kernel_place_key(thread);
+        thread->kernel = g_hash_table_lookup(by_wait, key);
     }
 }
 

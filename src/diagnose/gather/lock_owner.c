@@ -11,6 +11,9 @@ enum {
 /* `sure` becomes false if its mappings cannot be read. */
 static bool maps_same_memory(ThreadId thread, const Mapping *mapping, bool *sure)
 {
+    ThreadStat stat;
+    if (!proc_read_stat(thread.pid, thread.tid, &stat) || stat.flags & THREAD_OF_KERNEL)
+        return false;
     g_autoptr(Peeks) peeks = peeks_new();
     const Peek *text = peek_file(peeks, thread.pid, thread.tid, "maps", MOST_MAPS_BYTES);
     peeks_run(peeks, PEEK_PATIENCE_MS);

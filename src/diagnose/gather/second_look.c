@@ -64,6 +64,7 @@ static Sighting look_again(const Round *round, ThreadEvidence *thread)
     Wait *wait = &thread->wait;
     LastRun run = last_run_read(sampled->labels.pid, sampled->labels.tid);
     bool same_run_time = run.run_ns == sampled->sched.run_ns;
+    thread->has_moved = !same_run_time;
     if (wait->conclusive || wait->dead_owner) {
         /* The run time misses a wake-up that has only just come. That will do for a thread that
          * nobody waits for, since it is in no cycle. */

@@ -13,12 +13,16 @@ static bool is_throttled(const Activity *sum, int64_t watched_ns)
            sum->throttled_ns >= LEAST_THROTTLED * sum->running_ns;
 }
 
-/* A process that keeps its CPUs busy with more threads than there are CPUs is only that: busy. */
-static bool is_crowded_out(const Activity *sum, const CpuLimits *cpu, int64_t watched_ns)
+/* Many threads that each queue for a moment are not starved. Nor is a process that keeps its CPUs
+ * busy with more threads than there are CPUs. */
+static bool is_crowded_out(const ProcessEvidence *process, const Activity *sum, int64_t watched_ns)
 {
-    int64_t on_cpu_ns = sum->running_ns - sum->queued_ns - sum->throttled_ns;
-    return sum->queued_ns >= watched_ns / 2 && sum->queued_ns >= LEAST_QUEUED * sum->running_ns &&
-           on_cpu_ns < watched_ns / 2 * cpu->allowed_count;
+    int64_t longest_ns = 0;
+    for (unsigned i = 0; i < process->threads->len; i++)
+        longest_ns =
+            MAX(longest_ns, ((ThreadEvidence *)process->threads->pdata[i])->activity.queued_ns);
+    return longest_ns >= watched_ns / 2 && sum->queued_ns >= LEAST_QUEUED * sum->running_ns &&
+           activity_on_cpu_ns(sum) < watched_ns / 2 * process->cpu.allowed_count;
 }
 
 static char *word_quota(const CpuLimits *cpu)
@@ -53,7 +57,7 @@ static void judge_process(Diagnosis *diagnosis, ThreadReport *const *threads)
     int64_t watched_ns = diagnosis->evidence->watched_ns;
     Activity sum = process_activity(process);
     bool throttled = is_throttled(&sum, watched_ns);
-    if (!sum.running_ns || (!throttled && !is_crowded_out(&sum, &process->cpu, watched_ns)))
+    if (!sum.running_ns || (!throttled && !is_crowded_out(process, &sum, watched_ns)))
         return;
     Finding *finding = diagnosis_add_finding(diagnosis, FINDING_STARVED);
     int64_t missed_ns = sum.queued_ns + sum.throttled_ns;

@@ -29,9 +29,8 @@ static bool is_awake(const ThreadEvidence *thread)
     const Activity *activity = &thread->activity;
     if (activity->ticks <= 1)
         return thread->wait.kind == WAIT_NONE;
-    int64_t on_cpu_ns = activity->running_ns - activity->queued_ns - activity->throttled_ns;
     return activity->awake_ticks > 1 && activity->awake_ticks * 50 >= activity->ticks &&
-           (!activity->running_ns || on_cpu_ns * 50 >= activity->watched_ns ||
+           (!activity->running_ns || activity_on_cpu_ns(activity) * 50 >= activity->watched_ns ||
             activity->running_ns * 2 >= activity->watched_ns);
 }
 

@@ -10,26 +10,20 @@ static bool spins;
 static atomic_int waiting;
 static double in_evict, in_look_up;
 
-static inline __attribute__((always_inline)) void hold(double seconds, double *sum)
-{
-    double start = now();
-    int before = waiting;
-    if (spins)
-        while (now() < start + seconds)
-            continue;
-    else
-        usleep((useconds_t)(seconds * 1e6));
-    *sum += (now() - start) * (before + waiting) / 2;
-}
-
 FRAME void evict(void)
 {
-    hold(0.006, &in_evict);
+    if (!spins)
+        usleep(6000);
+    for (volatile int i = 0; spins && i < 6000000; i++)
+        continue;
 }
 
 FRAME void look_up(void)
 {
-    hold(0.001, &in_look_up);
+    if (!spins)
+        usleep(1000);
+    for (volatile int i = 0; spins && i < 1000000; i++)
+        continue;
 }
 
 FRAME void *serve(void *unused)
@@ -37,11 +31,13 @@ FRAME void *serve(void *unused)
     for (unsigned turn = 0;; turn++) {
         waiting++;
         pthread_mutex_lock(lock);
-        waiting--;
+        int before = --waiting;
+        double start = now();
         if (turn % 4)
             look_up();
         else
             evict();
+        *(turn % 4 ? &in_look_up : &in_evict) += (now() - start) * (before + waiting) / 2;
         pthread_mutex_unlock(lock);
         usleep(200);
     }

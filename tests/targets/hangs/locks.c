@@ -82,6 +82,10 @@ static void robust_and_inheriting(void)
     cross(NULL);
 }
 
+static void resting(void)
+{
+}
+
 static void relock(void)
 {
     look_up(&index_lock);
@@ -254,6 +258,7 @@ int main(int argc, char **argv)
         SCENARIO(timed_cycle),
         SCENARIO(checked_and_recursive),
         SCENARIO(robust_and_inheriting),
+        SCENARIO(resting),
         SCENARIO(relock),
         SCENARIO(dead_owner),
         SCENARIO(held_across_fork),
