@@ -13,6 +13,8 @@
 static const int64_t LAST_STOPS_NS = 700 * NS_PER_MS;
 /* From when the sampler takes a thread's CPU to when its tick begins. */
 static const int64_t WAKING_NS = 100 * NS_PER_US;
+/* In a tick that lasts longer, other threads have had their turns on the sampler's CPU. */
+static const int64_t LONGEST_TURN_NS = NS_PER_MS;
 
 static void set_hold(WatchedThread *thread, Hold hold)
 {
@@ -31,7 +33,7 @@ static bool was_queued(const ThreadStops *stops, const Report *report)
         return false;
     int64_t waited_ns = report->sched.wait_ns - stops->sched.wait_ns;
     return !(stops->shared_cpu || report->shared_cpu) ||
-           waited_ns > report->stopped_ns - stops->tick_ns + WAKING_NS;
+           waited_ns > report->stopped_ns - stops->displaced_ns;
 }
 
 static RunMode find_mode(const ThreadStops *stops, const Report *report)
@@ -179,7 +181,7 @@ void hold_interrupt(WatchedThread *thread, bool running)
         return;
     }
     set_hold(thread, HOLD_ASKED);
-    stops->tick_ns = watch->now_ns;
+    stops->displaced_ns = MAX(watch->now_ns, clock_now_ns() - LONGEST_TURN_NS) - WAKING_NS;
     stops->sched = thread->sched;
     stops->was_running = running;
     stops->shared_cpu = thread->stat.cpu == sched_getcpu();

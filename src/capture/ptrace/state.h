@@ -17,7 +17,7 @@ typedef enum {
 typedef struct {
     Hold hold;
     /* When it was asked for. */
-    int64_t tick_ns;
+    int64_t displaced_ns; /* the earliest that the sampler can have taken its CPU */
     SchedStat sched;
     bool was_running, shared_cpu, had_faulted;
     uint64_t faults;
