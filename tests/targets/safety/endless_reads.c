@@ -1,4 +1,5 @@
 /* Large reads that a ptrace stop would shorten must come back whole, and must still finish. */
+#include "safety/thread_time.h"
 #include "target.h"
 
 #include <fcntl.h>
@@ -11,7 +12,7 @@ int main(void)
     const ssize_t large = 4 << 20, huge = 128 << 20;
     char *buffer = mmap(NULL, huge, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     int zero = open("/dev/zero", O_RDONLY), urandom = open("/dev/urandom", O_RDONLY);
-    for (double end = now() + 0.3; now() < end;) {
+    while (thread_seconds() < 0.15) {
         struct iovec halves[] = {{buffer, large}, {buffer + large, large}};
         CHECK(read(zero, buffer, large) == large);
         CHECK(readv(zero, halves, 2) == 2 * large);

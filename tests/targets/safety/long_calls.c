@@ -1,5 +1,6 @@
 /* Calls that last for many ticks, and that a signal fails or sends back to their start: fallocate
  * on tmpfs before Linux 6.12, and loading a BPF program, which is never attached. */
+#include "safety/thread_time.h"
 #include "target.h"
 
 #include <fcntl.h>
@@ -33,7 +34,7 @@ FRAME void verify_a_loop(void)
 
 int main(void)
 {
-    for (double end = now() + 0.1; now() < end;) {
+    while (thread_seconds() < 0.05) {
         allocate();
         verify_a_loop();
     }

@@ -1,8 +1,10 @@
 /* Makes calls that are short of their own accord, or that something else ends in the middle. A
  * tracer that went on with one would block it, join two datagrams, or add a signal. */
+#include "safety/thread_time.h"
 #include "target.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -55,6 +57,32 @@ FRAME void write_to_a_peer_that_leaves(void)
     pthread_t peer = start_thread("peer", read_half_and_close, &ends[1]);
     CHECK(write(ends[0], bytes, SIZE) >= SIZE / 2);
     CHECK(!pthread_join(peer, NULL) && !close(ends[0]) && !close(ends[1]));
+}
+
+static void *read_half_and_reset(void *end)
+{
+    static char half[SIZE / 2];
+    CHECK(recv(*(int *)end, half, sizeof half, MSG_WAITALL) == sizeof half);
+    CHECK(!setsockopt(*(int *)end, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(int[2])));
+    CHECK(!close(*(int *)end));
+    return NULL;
+}
+
+/* So it would here, if the one error that comes before it were lost. */
+FRAME void write_until_a_reset(void)
+{
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM, 0), own = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(!setsockopt(own, SOL_SOCKET, SO_SNDBUF, &(int){100000}, sizeof(int)));
+    CHECK(!bind(listener, &address, size) && !listen(listener, 1));
+    CHECK(!getsockname(listener, &address, &size) && !connect(own, &address, size));
+    int other = accept(listener, NULL, NULL);
+    pthread_t peer = start_thread("peer", read_half_and_reset, &other);
+    while (write(own, bytes, SIZE) > 0)
+        continue;
+    CHECK(errno == ECONNRESET);
+    CHECK(!pthread_join(peer, NULL) && !close(own) && !close(listener));
 }
 
 /* And so would SIGXFSZ. */
@@ -118,7 +146,7 @@ FRAME void write_until_a_caught_signal(void)
 
 static void *repeat(void *test)
 {
-    for (double end = now() + 0.08; now() < end;)
+    while (thread_seconds() < 0.015)
         (*(void (**)(void))test)();
     return NULL;
 }
@@ -128,6 +156,7 @@ int main(void)
     void (*tests[])(void) = {
         wait_for_all_of_a_datagram, splice_what_a_pipe_holds,        write_to_a_peer_that_leaves,
         write_past_the_size_limit,  write_through_an_ignored_signal, write_until_a_caught_signal,
+        write_until_a_reset,
     };
     /* A thread each, since one that is cut too often is left alone. */
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++)

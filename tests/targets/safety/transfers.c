@@ -5,8 +5,10 @@
  *   blocked   says "ready" with every call blocked, and lets them end once standard input does
  *   endless   a few kinds until standard input ends. After a line there, the next call that is
  *             being finished is stalled; it says "stalled", and goes on after another line. */
+#include "safety/thread_time.h"
 #include "target.h"
 
+#include <err.h>
 #include <fcntl.h>
 #include <pty.h>
 #include <semaphore.h>
@@ -106,8 +108,8 @@ FRAME void move(Stream *stream, long expected, long number, const long args[stat
                      : "rcx", "r11", "memory");
     const long after[] = {rdi, rsi, rdx, r10, r8, r9};
     if (result != expected)
-        fprintf(stderr, "%s: %ld of %ld\n", stream->kind.name, result, expected);
-    CHECK(result == expected && !memcmp(after, args, sizeof after));
+        errx(1, "%s: %ld of %ld", stream->kind.name, result, expected);
+    CHECK(!memcmp(after, args, sizeof after));
 }
 #define MOVE(expected, call, ...) move(stream, expected, SYS_##call, (const long[6]){__VA_ARGS__})
 
@@ -249,15 +251,12 @@ static void *be_partner(void *data)
 
 static bool has_done_enough(const Stream *stream)
 {
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     if (is_mode("timed"))
-        return used.tv_sec || used.tv_nsec > 15000000;
+        return thread_seconds() > 0.015;
     if (!is_mode("finished"))
         return over;
-    if (used.tv_sec >= 10)
-        fprintf(stderr, "%s: no call was finished\n", stream->kind.name);
-    CHECK(used.tv_sec < 10);
+    if (thread_seconds() > 10)
+        errx(1, "%s: no call was finished", stream->kind.name);
     return stream->finished;
 }
 

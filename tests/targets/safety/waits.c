@@ -18,7 +18,8 @@
 #include <sys/un.h>
 
 enum {
-    TIMEOUT_MS = 300
+    TIMEOUT_MS = 300,
+    WAIT_FLAGS = IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG,
 };
 static const struct timespec timeout = {0, TIMEOUT_MS * 1000000L};
 
@@ -138,18 +139,33 @@ static struct io_uring_params layout;
 static char *rings;
 static struct io_uring_sqe *requests;
 
+/* This returns the number of requests whether or not it has waited. */
+static bool submit_and_wait(const Line *line, struct io_uring_getevents_arg *wait)
+{
+    double start = now();
+    CHECK(syscall(SYS_io_uring_enter, line->ring, 1, 1, WAIT_FLAGS, wait, sizeof *wait) == 1);
+    bool completed = *(atomic_uint *)(rings + layout.cq_off.tail) !=
+                     *(atomic_uint *)(rings + layout.cq_off.head);
+    CHECK(completed || (now() - start) * 1000 > 0.95 * TIMEOUT_MS);
+    return completed;
+}
+
 static bool in_io_uring_enter(Line *line)
 {
+    struct io_uring_getevents_arg wait = {.ts = (uintptr_t)&timeout};
+    bool at_once = !line->polling && line->answered % 2;
     if (!line->polling) {
         *requests = (struct io_uring_sqe){
             .opcode = IORING_OP_POLL_ADD, .fd = line->bell, .poll_events = POLLIN};
         ++*(atomic_uint *)(rings + layout.sq_off.tail);
-        CHECK(syscall(SYS_io_uring_enter, line->ring, 1, 0, 0, NULL, 0) == 1);
+        CHECK(at_once || syscall(SYS_io_uring_enter, line->ring, 1, 0, 0, NULL, 0) == 1);
     }
-    struct io_uring_getevents_arg wait = {.ts = (uintptr_t)&timeout};
-    long result = syscall(SYS_io_uring_enter, line->ring, 0, 1,
-                          IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &wait, sizeof wait);
-    line->polling = !woken(result ? -1 : 1, ETIME);
+    if (at_once) {
+        line->polling = !submit_and_wait(line, &wait);
+    } else {
+        long result = syscall(SYS_io_uring_enter, line->ring, 0, 1, WAIT_FLAGS, &wait, sizeof wait);
+        line->polling = !woken(result ? -1 : 1, ETIME);
+    }
     *(atomic_uint *)(rings + layout.cq_off.head) += !line->polling;
     return answer_bell(line, !line->polling);
 }
