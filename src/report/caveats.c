@@ -20,8 +20,8 @@ static void add_ticks(GPtrArray *caveats, const RecordingFacts *facts)
             facts->ticks_late, facts->ticks_due);
     if (facts->calls_cut)
         ADD(caveats,
-            "%" PRId64 " %s cut short by a sample, as by Ctrl-Z; --stop=never avoids that.",
-            facts->calls_cut, facts->calls_cut == 1 ? "transfer was" : "transfers were");
+            "%" PRId64 " %s have been cut short by a stop; --stop=never avoids that.",
+            facts->calls_cut, facts->calls_cut == 1 ? "call may" : "calls may");
 }
 
 static void add_throttling(GPtrArray *caveats, const GPtrArray *samples)

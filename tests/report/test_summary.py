@@ -109,7 +109,7 @@ def test_what_limited_the_recording_is_said():
     assert text.startswith("Profile of app -x: ")
     assert "Waiting for a CPU: 25% of the running time (2.50 s)" in text
     assert "7 of 1000 ticks came late" in text
-    assert "3 transfers were cut short" in text and "--stop=never" in text
+    assert "3 calls may have been cut short" in text and "--stop=never" in text
     assert re.search(r"10% of the time .*\[truncated\]", text)
     assert text.endswith("\nThe rate was lowered.")
 

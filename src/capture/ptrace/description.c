@@ -76,11 +76,8 @@ bool description_update(WatchedProcess *process)
 
     Described *now = g_new(Described, 1);
     *now = (Described){
-        maps_ref(memory->maps),
-        copy_plan_ref(memory->plan),
-        find_tables(process, last),
-        plan_version,
-        memory->code_version,
+        maps_ref(memory->maps), copy_plan_ref(memory->plan), find_tables(process, last),
+        plan_version,           memory->code_version,
     };
     if (!queue(process, now, !last || last->plan != now->plan)) {
         described_free(now);
