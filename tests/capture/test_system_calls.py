@@ -69,6 +69,13 @@ def test_calls_that_are_short_by_themselves_stay_so(method):
         assert_sampled_running(profile, function)
 
 
+def test_one_call_still_lists_a_whole_folder(method):
+    for number in range(500):
+        Path(f"file-{number}").touch()
+    profile = record("-f", 2000, "--", build("safety/listing.c"), ".", 502)
+    assert_sampled_running(profile, "main")
+
+
 def test_a_long_call_is_neither_failed_nor_sent_back_for_ever(method):
     profile = record("-f", 2000, "--", build("safety/long_calls.c"))
     assert_sampled_running(profile, "allocate")

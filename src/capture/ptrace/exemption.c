@@ -19,6 +19,11 @@ static int64_t count_writes(const WatchedThread *thread)
     return proc_field_number(io, "syscw", 10);
 }
 
+static void spare_for(WatchedThread *thread, int64_t ns)
+{
+    thread->stops.spared_until_ns = MAX(thread->stops.spared_until_ns, clock_now_ns() + ns);
+}
+
 void exemption_note_blocked(WatchedThread *thread)
 {
     const Syscall *call = &thread->blocked.call;
@@ -31,8 +36,7 @@ void exemption_note_blocked(WatchedThread *thread)
         thread->process->stops.has_fragile_waiter = true;
     /* Such as a close on FUSE. */
     if (asleep && syscall_has(call, CALL_NEVER_RESTART))
-        thread->stops.spared_until_ns =
-            MAX(thread->stops.spared_until_ns, thread->process->watch->now_ns + SPARED_NS);
+        spare_for(thread, SPARED_NS);
 }
 
 bool exemption_is_in_same_write(const WatchedThread *thread)
@@ -95,6 +99,13 @@ void exemption_note_finished(WatchedThread *thread, int64_t finishing_ns)
                  MIN(finishing_ns, FINISHING_BURST_NS / 10));
 }
 
+/* Twice as long each time, so that the longest call gets to its end. */
+void exemption_note_disturbed(WatchedThread *thread)
+{
+    thread->stops.last_spared_ns = MAX(2 * thread->stops.last_spared_ns, NS_PER_S);
+    spare_for(thread, thread->stops.last_spared_ns);
+}
+
 void exemption_note_unrepaired(WatchedThread *thread)
 {
     thread->stops.spared_until_ns = INT64_MAX;
@@ -109,6 +120,7 @@ bool exemption_applies(WatchedThread *thread)
     if (settings->stop == STOP_NEVER || thread->stat.flags & THREAD_IO_WORKER ||
         !settings->wants_running(settings->context, thread->tid, name))
         return true;
-    return settings->stop != STOP_ALL &&
-           (would_lose_privileges(thread) || keeps_being_cut(thread) || would_wake_sibling(thread));
+    return keeps_being_cut(thread) ||
+           (settings->stop != STOP_ALL &&
+            (would_lose_privileges(thread) || would_wake_sibling(thread)));
 }

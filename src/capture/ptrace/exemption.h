@@ -6,6 +6,7 @@
 /* Remembers what is needed of a thread that was just found blocked. */
 void exemption_note_blocked(WatchedThread *thread);
 void exemption_note_finished(WatchedThread *thread, int64_t finishing_ns);
+void exemption_note_disturbed(WatchedThread *thread);
 void exemption_note_unrepaired(WatchedThread *thread);
 /* Whether a running thread is provably still in the write in which it was last found blocked. */
 bool exemption_is_in_same_write(const WatchedThread *thread);

@@ -121,6 +121,8 @@ static void take_report(Watch *watch, const Report *report)
                                             : HOLD_FOLLOWED);
     if (report->is_unrepaired)
         exemption_note_unrepaired(thread);
+    if (report->was_disturbed)
+        exemption_note_disturbed(thread);
     if (report->finishing_ns)
         exemption_note_finished(thread, report->finishing_ns);
     if (report->kind == REPORT_STOPPED || report->kind == REPORT_BLOCKED)

@@ -52,6 +52,7 @@ typedef struct {
     bool is_held;       /* the tracer stays with it to the end of its call */
     bool is_finishing;  /* and that call is the rest of a transfer */
     bool is_unrepaired; /* the stop may have cut a call for good */
+    bool was_disturbed; /* its call has had to start over, and is followed no more */
     int64_t finishing_ns;
 
     Snapshot snapshot; /* its pointers, and `walk`, lead to memory behind the report */

@@ -188,9 +188,13 @@ static bool should_go_on(Repair *repair, int64_t result)
     bool interrupted = result == -EINTR || is_restart(result);
     if ((result <= 0 && !interrupted) || !transfer_is_short(&repair->transfer))
         return false;
-    /* If a signal has cut it again, the stop for that signal decides. */
-    return (uint64_t)result == repair->rest.size || read_status(&repair->transfer).pending ||
-           (interrupted && repair->idle_attempts++ < MAX_IDLE_ATTEMPTS);
+    if ((uint64_t)result == repair->rest.size ||
+        (interrupted && repair->idle_attempts++ < MAX_IDLE_ATTEMPTS))
+        return true;
+    /* If a signal has cut it again, the stop for that signal decides. A mere wait must not have its
+     * timeout begun anew for ever. */
+    return syscall_info(repair->transfer.call.number)->size_form != SIZE_OF_REQUESTS &&
+           read_status(&repair->transfer).pending;
 }
 
 static bool continue_transfer(Repair *repair, const TraceeNews *stop, int64_t result)
@@ -217,6 +221,10 @@ static bool continue_following(Repair *repair, const TraceeNews *stop,
 {
     if (repair->phase == PHASE_BEFORE_TRAP) {
         repair_plan(repair, repair->transfer.pid, stop, registers);
+        /* Such signals may come more often than the call lasts. */
+        repair->was_disturbed = repair->kind == REPAIR_FOLLOW;
+        if (repair->was_disturbed)
+            repair->kind = REPAIR_RESTART;
         return repair_begin(repair, stop);
     }
     if (stop->kind != TRACEE_AT_SYSCALL)
@@ -225,7 +233,8 @@ static bool continue_following(Repair *repair, const TraceeNews *stop,
         return run_on(repair, stop, PHASE_IN_CALL);
     /* Even a signal that it ignores wakes a traced thread. A restart can be asked for only where
      * signals are delivered, and the stop for this one comes next. */
-    if (read_status(&repair->transfer).pending) {
+    ThreadStatus status = read_status(&repair->transfer);
+    if (status.pending & ~status.caught) {
         tracee_interrupt_again(stop->tid);
         return run_on(repair, stop, PHASE_BEFORE_TRAP);
     }

@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     RepairKind kind;
     bool is_impossible;
+    bool was_disturbed; /* by a signal, so it has been restarted once more and is not followed */
 
     RepairPhase phase;
     RawRegisters registers; /* as the program is to get them */
@@ -45,8 +46,9 @@ static inline bool repair_needs_tracer(const Repair *repair)
     return repair->kind == REPAIR_FINISH;
 }
 
-/* Whether the tracer may exit in the middle of it. */
+/* Whether the tracer may exit now. Its exit would disturb a call that the thread is about to enter.
+ */
 static inline bool repair_can_be_left(const Repair *repair)
 {
-    return !repair_needs_tracer(repair) && repair->phase != PHASE_BEFORE_TRAP;
+    return !repair_needs_tracer(repair) && repair->phase == PHASE_IN_CALL;
 }

@@ -30,7 +30,8 @@ typedef struct {
     int64_t write_number;    /* of the write in which it was last found blocked, from 1; else 0 */
     int64_t forks_until_ns;  /* it counts as a thread with children until then */
     int64_t spared_until_ns; /* it makes calls that cannot be repaired */
-    Budget finishing;        /* of the transfers that its stops have cut */
+    int64_t last_spared_ns;
+    Budget finishing; /* of the transfers that its stops have cut */
 } ThreadStops;
 
 typedef struct {

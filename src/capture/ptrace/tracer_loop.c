@@ -61,7 +61,7 @@ static void report_end(Loop *loop, const Held *held)
     } else if (held->state == HELD_IN_REPAIR) {
         bool finished = is_finishing(held);
         loop->watchdog.transfers -= finished;
-        report(loop, (Report){REPORT_RELEASED, tid,
+        report(loop, (Report){REPORT_RELEASED, tid, .was_disturbed = held->repair.was_disturbed,
                               .finishing_ns = finished * (clock_now_ns() - held->interrupted_ns)});
     }
 }

@@ -63,24 +63,33 @@ static Vector find_vector(const Transfer *transfer, struct msghdr *message)
     return (Vector){(uint64_t)message->msg_iov, MIN(message->msg_iovlen, IOV_MAX)};
 }
 
+/* For the forms whose argument is a count. The upper half of a 32-bit one may hold anything. */
+static uint64_t whole_size(const Syscall *call)
+{
+    const SyscallInfo *info = syscall_info(call->number);
+    uint64_t size = call->args[info->size_argument];
+    if (info->size_form == SIZE_OF_MESSAGES)
+        return MIN((uint32_t)size, IOV_MAX);
+    if (info->size_form == SIZE_OF_REQUESTS || call->number == SYS_getdents64)
+        size = (uint32_t)size;
+    return MIN(size, MAX_TRANSFER);
+}
+
 bool transfer_is_short(const Transfer *transfer)
 {
-    const SyscallInfo *info = syscall_info(transfer->call.number);
-    uint64_t size = transfer->call.args[info->size_argument];
-    switch (info->size_form) {
+    switch (syscall_info(transfer->call.number)->size_form) {
     case SIZE_OF_BUFFER:
     case SIZE_OF_COPY:
-        return transfer->done < MIN(size, MAX_TRANSFER);
+    case SIZE_OF_MESSAGES:
+        return transfer->done < whole_size(&transfer->call);
     case SIZE_OF_VECTOR:
     case SIZE_IN_MESSAGE: {
         Vector vector = find_vector(transfer, &(struct msghdr){0});
         skip_done(transfer, &vector, &(struct iovec){0});
         return vector.count && transfer->done < MAX_TRANSFER;
     }
-    case SIZE_OF_MESSAGES:
-        return transfer->done < MIN((uint32_t)size, IOV_MAX);
     case SIZE_OF_REQUESTS: /* its result does not tell whether it has waited */
-        return transfer->done == (uint32_t)size;
+        return transfer->done == whole_size(&transfer->call);
     default:
         return false;
     }
@@ -131,6 +140,6 @@ bool transfer_prepare_rest(const Transfer *transfer, TransferRest *rest)
         size[-1] += done;
     if (info->size_form == SIZE_OF_MESSAGES)
         size[-1] += done * sizeof(struct mmsghdr);
-    *size = MIN(*size, MAX_TRANSFER) - done;
+    *size = whole_size(&transfer->call) - done;
     return true;
 }

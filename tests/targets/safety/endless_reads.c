@@ -3,6 +3,7 @@
 #include "target.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/uio.h>
@@ -25,4 +26,12 @@ int main(void)
     CHECK(!mprotect(buffer + large, 4096, PROT_NONE));
     for (double end = now() + 0.1; now() < end;)
         CHECK(read(zero, buffer, 2 * large) == large);
+
+    /* Signals that it ignores come many times in one call. */
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGWINCH};
+    CHECK(!timer_create(CLOCK_MONOTONIC, &event, &timer));
+    CHECK(!timer_settime(timer, 0, &(struct itimerspec){{0, 500000}, {0, 500000}}, NULL));
+    CHECK(!mprotect(buffer + large, 4096, PROT_READ | PROT_WRITE));
+    CHECK(read(zero, buffer, huge) == huge);
 }
