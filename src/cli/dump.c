@@ -67,7 +67,7 @@ static bool dump(Session *session, const Options *options, const Filter *listed,
     Watching watching = {session, log, .marks = options->duration_ns > 0};
     session_every(session, 2 * NS_PER_MS, name_first_stack, &watching);
     if (watching.marks)
-        session_after(session, options->duration_ns / 4, mark, &watching);
+        session_every(session, MAX(options->duration_ns / 4, NS_PER_MS), mark, &watching);
     if (!session_run(session, error))
         return false;
     if (session_targets_have_exited(session))

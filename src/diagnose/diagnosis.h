@@ -39,6 +39,7 @@ struct ThreadReport {
 typedef struct {
     FindingKind kind;
     char *headline;
+    bool defers;         /* the cause lies in a process that is not in the dump */
     GPtrArray *details;  /* sentences on the cause */
     int64_t duration_ns; /* -1 if unknown */
     GPtrArray *threads;  /* of ThreadReport; a cycle or chain is in the order of its waits */

@@ -1,7 +1,6 @@
 #include "diagnose/evidence.h"
 
 #include "base/text.h"
-#include "profile/own_code.h"
 
 static void thread_evidence_free(void *data)
 {
@@ -79,30 +78,9 @@ void evidence_note(Evidence *evidence, const char *sentence)
         g_ptr_array_add(evidence->notes, note);
 }
 
-LockShare lock_share_from(Evidence *evidence, const Labels *labels, double share)
-{
-    const char *holder = labels->holder && !frame_is_marker(labels->holder) ? labels->holder : "",
-               *callee = "";
-    g_auto(GStrv) functions = g_strsplit(labels->holder_stack ?: "", ";", -1);
-    for (char **function = functions; *function; function++)
-        if (g_str_equal(*function, holder))
-            callee = function[1] ?: "";
-    return (LockShare){g_string_chunk_insert_const(evidence->strings, labels->wait),
-                       g_string_chunk_insert_const(evidence->strings, holder),
-                       g_string_chunk_insert_const(evidence->strings, callee), share};
-}
-
 int64_t activity_on_cpu_ns(const Activity *activity)
 {
     return activity->running_ns - activity->queued_ns - activity->throttled_ns;
-}
-
-bool activity_stayed_in_lock(const Activity *activity)
-{
-    double share = 0;
-    for (unsigned i = 0; activity->lock_shares && i < activity->lock_shares->len; i++)
-        share += g_array_index(activity->lock_shares, LockShare, i).share;
-    return activity->ticks > 1 && !activity->passed_lock && share > 0.75;
 }
 
 Activity process_activity(const ProcessEvidence *process)

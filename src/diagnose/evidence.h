@@ -12,6 +12,7 @@ typedef struct {
     const char *lock, *holder; /* as their labels have them; the holder is "" if unknown */
     const char *callee;        /* the library's function that the holder was in, or "" */
     double share;              /* of the watch */
+    bool passed;               /* the thread was later seen elsewhere */
 } LockShare;
 
 /* What a thread did while it was watched. */
@@ -22,8 +23,10 @@ typedef struct {
     int64_t awake_ticks;             /* running or uninterruptible */
     bool changed;                    /* it was seen in more than one state or place */
     bool spinning;                   /* it was always seen running, and read and wrote nothing */
-    bool passed_lock;                /* it was seen to wait for a lock, and later elsewhere */
-    GArray *lock_shares;             /* of LockShare, or NULL */
+    int64_t other_waits_ns;          /* blocked in other calls than its last */
+    const char *loop_blocker; /* a coroutine that was seen to block its event loop, or NULL */
+    bool stayed_in_lock;      /* it waited for a lock throughout, but for waking to try it again */
+    GArray *lock_shares;      /* of LockShare, or NULL */
 } Activity;
 
 /* What limits the CPU time of a process. Read only if it went short. */
@@ -76,9 +79,6 @@ const char *evidence_text(Evidence *evidence, const char *format, ...) G_GNUC_PR
 /* Does nothing if the note is there already. */
 void evidence_note(Evidence *evidence, const char *sentence);
 
-LockShare lock_share_from(Evidence *evidence, const Labels *labels, double share);
 int64_t activity_on_cpu_ns(const Activity *activity);
-/* Whether it spent nearly all of a watch waiting for locks, and never got past one. */
-bool activity_stayed_in_lock(const Activity *activity);
 /* The sum of the times in the activity of its threads. */
 Activity process_activity(const ProcessEvidence *process);

@@ -84,7 +84,9 @@ static void append_parties(GString *text, const Wait *wait, pid_t self)
     size_t count = wait_party_count(wait);
     if (wait->relation && (count || (wait->dead_owner && !wait->across_fork)))
         g_string_append_printf(text, ", %s", wait->relation);
-    if (wait->dead_owner && !wait->across_fork)
+    if (wait->dead_owner == UNKNOWN_THREAD)
+        g_string_append(text, " a thread that has exited");
+    else if (wait->dead_owner && !wait->across_fork)
         g_string_append_printf(text, " thread %d, which has exited", wait->dead_owner);
     for (size_t i = 0; i < MIN(count, MOST_PARTIES_NAMED); i++) {
         const Party *party = wait_party(wait, i);

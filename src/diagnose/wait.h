@@ -48,6 +48,10 @@ typedef enum {
     TIMEOUT_UNKNOWN, /* a socket's option or an alarm could end it */
 } Timeout;
 
+enum {
+    UNKNOWN_THREAD = -1
+};
+
 typedef struct {
     pid_t pid;
     pid_t tid; /* 0 if any thread of the process will do */
@@ -72,14 +76,14 @@ typedef struct {
     char *remark;     /* a clause to end with, or NULL */
     uint64_t address; /* of a futex word or a runtime's lock, or 0 */
     bool named;       /* the object is a lock's name, which is clear without the noun */
-    int64_t age_ns;   /* how long a connection has been silent, or 0 */
+    int64_t age_ns;   /* if it began before the thread last ran, and is known; else 0 */
     int64_t sleep_ns; /* the length of a sleep, or 0 */
 
     const char *relation; /* "held by", or NULL if the parties are the object */
     GArray *parties;      /* of Party, or NULL */
     bool conclusive;      /* nobody but the parties can end it */
     bool on_own_process;  /* no owner is recorded, but it is a thread of this process */
-    pid_t dead_owner;     /* its id as the process knew it, or 0 */
+    pid_t dead_owner;     /* its id as the process knew it, UNKNOWN_THREAD, or 0 */
     bool across_fork;     /* that owner was left behind in the parent */
 
     bool takes_input; /* work from outside the process would arrive here */

@@ -77,7 +77,7 @@ static json_t *wait_json(const Wait *wait, pid_t tid)
                   wait->kind == WAIT_SLEEP ? NULL : wait->object, "filesystem", wait->filesystem);
     if (wait->address)
         json_object_set_new(object, "address", json_sprintf("0x%" PRIx64, wait->address));
-    if (wait->dead_owner)
+    if (wait->dead_owner > 0)
         json_object_set_new(object, "dead_owner", json_integer(wait->dead_owner));
     if (wait->sleep_ns)
         json_object_set_new(object, "sleep_ns", json_integer(wait->sleep_ns));

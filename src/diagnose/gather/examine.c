@@ -85,7 +85,8 @@ Inquiry inquiry_begin(Lookups *lookups, const ThreadEvidence *thread, Peeks *pee
                        sampled,
                        pid,
                        tid,
-                       .call = sampled->call};
+                       .call = sampled->call,
+                       .activity = &thread->activity};
     if (inquiry.call.number == SYS_restart_syscall)
         inquiry.call.number = call_before_restart(&inquiry);
     inquiry.form = syscall_info(inquiry.call.number)->form;

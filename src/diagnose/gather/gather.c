@@ -82,21 +82,6 @@ static void examine_waits(Lookups *lookups, GPtrArray *threads)
     confirm_owners(threads, inquiries);
 }
 
-/* A single look has no spans, so the waits themselves stand for all of it. */
-static void add_lock_shares(Evidence *evidence)
-{
-    for (unsigned i = 0; i < evidence->threads->len; i++) {
-        ThreadEvidence *thread = evidence->threads->pdata[i];
-        const Labels *labels = &thread->sampled->labels;
-        if (thread->activity.lock_shares || !wait_kind_is_lock(thread->wait.kind) ||
-            !labels->wait[0])
-            continue;
-        LockShare share = lock_share_from(evidence, labels, 1);
-        thread->activity.lock_shares =
-            g_array_append_val(g_array_new(FALSE, FALSE, sizeof(LockShare)), share);
-    }
-}
-
 /* Threads that sleep in one kind of wait and place share a kernel stack; stuck ones often do not.
  */
 static char *kernel_place_key(const ThreadEvidence *thread)
@@ -141,7 +126,7 @@ Evidence *evidence_gather(const EvidenceSources *sources)
     for (unsigned i = 0; i < sampled->len; i++) {
         const Labels *labels = &((const TrackedThread *)sampled->pdata[i])->labels;
         evidence_add_thread(evidence, sampled->pdata[i])->activity =
-            activity_of(sources->log, evidence, labels->pid, labels->tid);
+            activity_of(sources->log, evidence, labels);
     }
     if (sources->whole_machine)
         add_unsampled_in_d_state(evidence);
@@ -151,13 +136,12 @@ Evidence *evidence_gather(const EvidenceSources *sources)
     for (unsigned i = 0; i < processes->len; i++)
         read_process(lookups, processes->pdata[i]);
     examine_waits(lookups, evidence->threads);
+    activity_add_lock_shares(sources->log, evidence);
     take_second_look(evidence);
     for (unsigned i = 0; i < processes->len; i++) {
         examine_connections(lookups, processes->pdata[i]);
         examine_cpu_limits(lookups, processes->pdata[i]);
     }
-    if (!evidence->watched_ns)
-        add_lock_shares(evidence);
     read_kernel_places(evidence);
     return evidence;
 }

@@ -15,6 +15,7 @@ typedef struct {
     pid_t pid, tid;
     Syscall call; /* as it was before any restart */
     CallForm form;
+    const Activity *activity;
     const Peek *peeks[3]; /* NULL where nothing was asked for */
 } Inquiry;
 

@@ -47,6 +47,9 @@ Lookups *lookups_new(Evidence *evidence, Symbolizer *symbolizer)
         KnownParty known = {labels->thread, -1};
         g_hash_table_insert(lookups->parties, GINT_TO_POINTER(labels->tid),
                             g_memdup2(&known, sizeof known));
+        known.name = labels->process;
+        g_hash_table_insert(lookups->parties, GINT_TO_POINTER(-labels->pid),
+                            g_memdup2(&known, sizeof known));
     }
     return lookups;
 }
@@ -102,7 +105,7 @@ const SocketTable *lookups_sockets(Lookups *lookups, ProcessCache *process)
 
 Party lookups_party(Lookups *lookups, pid_t waiter, pid_t pid, pid_t tid)
 {
-    void *key = GINT_TO_POINTER(tid ?: pid);
+    void *key = GINT_TO_POINTER(tid ?: -pid);
     KnownParty *known = g_hash_table_lookup(lookups->parties, key);
     if (!known || known->parent < 0) {
         ThreadStat stat = {.name = "?"};

@@ -19,7 +19,8 @@ typedef struct {
     Evidence *evidence; /* which takes the notes, and the strings that are to last */
     Symbolizer *symbolizer;
     GArray *own_mounts;
-    GHashTable *processes, *socket_tables, *parties;
+    GHashTable *processes, *socket_tables;
+    GHashTable *parties; /* by a thread's id, or a process's negated */
     OpenFiles *open_files;
     /* For the examiners to remember their own results in, by a string. They own only the arrays. */
     GHashTable *texts, *arrays;

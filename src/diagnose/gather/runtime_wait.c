@@ -25,12 +25,10 @@ static void add_holder(const Inquiry *inquiry, const RuntimeWait *known, Wait *w
     pid_t tid = known->holder ? process_find_thread(inquiry->cache, known->holder) : 0;
     if (tid)
         inquiry_add_party(inquiry, wait, inquiry->pid, tid);
-    else if (known->holder_has_exited && known->holder)
-        wait->dead_owner = known->holder;
     else if (known->holder_has_exited)
-        wait->remark = g_strdup("whose holder has exited");
+        wait->dead_owner = known->holder ?: UNKNOWN_THREAD;
     else
-        wait->on_own_process = known->kind == RUNTIME_WAIT_LOCK;
+        wait->on_own_process = known->kind != RUNTIME_WAIT_TURN;
     wait->conclusive = tid || wait->on_own_process;
 }
 
@@ -40,6 +38,8 @@ static void replace_wait(const Inquiry *inquiry, const RuntimeWait *known, Wait 
     wait_clear(wait);
     *wait = usual_waits[known->kind];
     wait->noun = known->noun ?: wait->noun;
+    if (known->kind == RUNTIME_WAIT_JOIN && !known->holder)
+        wait->noun = known->name[0] ? "a" : "a thread";
     wait->address = known->address;
     wait->timeout = known->timed ? TIMEOUT_SET : TIMEOUT_NONE;
     wait->wakes_often = call_is_timed && !known->timed;
@@ -64,6 +64,19 @@ static void blame_coroutine(const RuntimeWait *known, Wait *wait)
         wait->concern = CONCERN_HELD_UP;
 }
 
+/* The loop goes on at the moment, but it has stood still for much of the watch. */
+static void recall_blocked_loop(const Activity *activity, Wait *wait)
+{
+    if (activity->other_waits_ns * 3 < activity->watched_ns || wait->remark)
+        return;
+    wait->remark =
+        g_strdup_printf("but for %s of the watch its event loop was blocked by %s",
+                        text_duration(activity->other_waits_ns).text, activity->loop_blocker);
+    wait->blocks_loop = true;
+    wait->concern = CONCERN_HELD_UP;
+    wait->age_ns = activity->other_waits_ns;
+}
+
 void examine_runtime(const Inquiry *inquiry, Wait *wait)
 {
     RuntimeWait known =
@@ -81,4 +94,6 @@ void examine_runtime(const Inquiry *inquiry, Wait *wait)
     }
     if (known.blocks_loop || known.coroutine[0])
         blame_coroutine(&known, wait);
+    else if (inquiry->activity->loop_blocker)
+        recall_blocked_loop(inquiry->activity, wait);
 }

@@ -69,7 +69,7 @@ static Sighting look_again(const Round *round, ThreadEvidence *thread)
         /* The run time misses a wake-up that has only just come. That will do for a thread that
          * nobody waits for, since it is in no cycle. */
         bool still = (same_run_time && !may_be_accused(round, thread)) || is_in_same_wait(sampled);
-        still |= wait->wakes_often && activity_stayed_in_lock(&thread->activity);
+        still |= wait->wakes_often && thread->activity.stayed_in_lock;
         wait->conclusive &= still && sampled->sched.times_run;
         if (!still && wait->address && wait->kind != WAIT_JOIN && !wait->wakes_often)
             wait_forget_parties(wait);

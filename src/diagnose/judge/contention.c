@@ -15,6 +15,7 @@ typedef struct {
     double waiters;     /* on average */
     GPtrArray *threads; /* that waited for it at all */
     GArray *holders;    /* of LockShare, added up */
+    bool passed;        /* some thread got through */
 } LockQueue;
 
 static void lock_queue_free(void *data)
@@ -28,6 +29,7 @@ static void lock_queue_free(void *data)
 static void add_share(LockQueue *queue, ThreadReport *thread, const LockShare *share)
 {
     queue->waiters += share->share;
+    queue->passed |= share->passed;
     if (!queue->threads->len || queue->threads->pdata[queue->threads->len - 1] != thread)
         g_ptr_array_add(queue->threads, thread);
     for (unsigned i = 0; i < queue->holders->len; i++) {
@@ -55,7 +57,7 @@ static GPtrArray *collect_queues(const GPtrArray *threads)
             if (!queue) {
                 queue = g_new(LockQueue, 1);
                 *queue = (LockQueue){share->lock, 0, g_ptr_array_new(),
-                                     g_array_new(FALSE, FALSE, sizeof(LockShare))};
+                                     .holders = g_array_new(FALSE, FALSE, sizeof(LockShare))};
                 g_ptr_array_add(queues, queue);
             }
             g_hash_table_insert(by_key, key, queue);
@@ -67,10 +69,9 @@ static GPtrArray *collect_queues(const GPtrArray *threads)
 
 static bool changes_hands(const LockQueue *queue)
 {
-    unsigned passed = 0, brief = 0, lasting = 0;
+    unsigned brief = 0, lasting = 0;
     for (unsigned i = 0; i < queue->threads->len; i++) {
         const ThreadReport *thread = queue->threads->pdata[i], *holder = thread->next;
-        passed += thread->seen->activity.passed_lock;
         if (!wait_kind_is_lock(thread->wait->kind))
             continue;
         if (thread->knot != FINDING_IDLE || thread->wait->dead_owner ||
@@ -79,7 +80,7 @@ static bool changes_hands(const LockQueue *queue)
         brief += !thread->held_up;
         lasting += thread->held_up;
     }
-    return passed || brief > lasting;
+    return queue->passed || brief > lasting;
 }
 
 static int compare_shares(const void *first, const void *second)

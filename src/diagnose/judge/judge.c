@@ -12,6 +12,8 @@ static int compare_findings(const void *first, const void *second)
     const Finding *a = *(Finding *const *)first, *b = *(Finding *const *)second;
     if (a->kind != b->kind)
         return (int)a->kind - (int)b->kind;
+    if (a->defers != b->defers)
+        return a->defers - b->defers;
     return (int)(b->threads->len + b->behind->len) - (int)(a->threads->len + a->behind->len);
 }
 

@@ -10,7 +10,7 @@ int64_t wait_age_ns(const ThreadEvidence *thread)
 {
     if (thread->wait.age_ns)
         return thread->wait.age_ns;
-    if (thread->wait.wakes_often && activity_stayed_in_lock(&thread->activity))
+    if (thread->wait.wakes_often && thread->activity.stayed_in_lock)
         return MAX(thread->blocked_ns, thread->activity.watched_ns);
     return thread->blocked_ns;
 }
@@ -18,6 +18,8 @@ int64_t wait_age_ns(const ThreadEvidence *thread)
 bool has_waited_long(const ThreadEvidence *thread)
 {
     int64_t age_ns = wait_age_ns(thread);
+    if (thread->wait.blocks_loop) /* its clients wait for all of that */
+        age_ns = MAX(age_ns, 0) + thread->wait.sleep_ns + thread->activity.other_waits_ns;
     if (age_ns < 0 && !thread->activity.changed)
         age_ns = thread->activity.watched_ns;
     return age_ns >= LONG_WAIT_MS * NS_PER_MS;
@@ -29,6 +31,9 @@ static bool is_awake(const ThreadEvidence *thread)
     const Activity *activity = &thread->activity;
     if (activity->ticks <= 1)
         return thread->wait.kind == WAIT_NONE;
+    /* It is back in its loop, but has spent the watch on a request. */
+    if (thread->wait.takes_input && activity->other_waits_ns * 5 >= activity->watched_ns)
+        return true;
     return activity->awake_ticks > 1 && activity->awake_ticks * 50 >= activity->ticks &&
            (!activity->running_ns || activity_on_cpu_ns(activity) * 50 >= activity->watched_ns ||
             activity->running_ns * 2 >= activity->watched_ns);
@@ -48,12 +53,12 @@ static FindingKind trouble_of(const ThreadReport *thread, bool parks_for_work)
         return FINDING_STUCK;
     if (thread->held_up)
         return wait->parties && wait->kind != WAIT_SOCKET ? FINDING_CHAIN : FINDING_WAITING;
+    bool joins_unknown = wait->kind == WAIT_JOIN && !wait->parties && !wait->on_own_process;
     /* The thread that it joins came or went during the look. */
-    bool joins_briefly =
-        wait->kind == WAIT_JOIN && !wait->parties && !has_waited_long(thread->seen);
+    bool joins_briefly = joins_unknown && !has_waited_long(thread->seen);
     if (is_awake(thread->seen) || joins_briefly || wait->concern >= CONCERN_HELD_UP)
         return FINDING_WORKING;
-    if (wait->concern == CONCERN_UNKNOWN || (wait->kind == WAIT_JOIN && !wait->parties))
+    if (wait->concern == CONCERN_UNKNOWN || joins_unknown)
         return FINDING_UNKNOWN;
     if (thread->seen->process->unserved && !wait->is_service && wait->concern != CONCERN_DEFERS)
         return FINDING_UNKNOWN;

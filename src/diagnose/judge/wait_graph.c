@@ -128,6 +128,10 @@ static bool leads_on(const ThreadReport *thread, const WaitNode *party)
 static ThreadReport *choose_next(const WaitGraph *graph, const ThreadReport *thread)
 {
     ThreadReport *next = NULL;
+    if (thread->wait->on_own_process && thread->wait->kind == WAIT_JOIN) {
+        next = find_node(graph, -thread->labels->pid)->thread;
+        return next->wait->kind == WAIT_JOIN && next->wait->on_own_process ? NULL : next;
+    }
     for (size_t i = 0; i < wait_party_count(thread->wait); i++) {
         const WaitNode *party = party_node(graph, thread->wait, i);
         if (leads_on(thread, party) && (!next || shows_more(party->thread, next)))
