@@ -39,7 +39,7 @@ struct ThreadReport {
 typedef struct {
     FindingKind kind;
     char *headline;
-    bool defers;         /* the cause lies in a process that is not in the dump */
+    bool is_mild;        /* a wait for another process that may well be as intended */
     GPtrArray *details;  /* sentences on the cause */
     int64_t duration_ns; /* -1 if unknown */
     GPtrArray *threads;  /* of ThreadReport; a cycle or chain is in the order of its waits */

@@ -55,10 +55,9 @@ static void print_finding(const DumpPen *pen, const Finding *finding)
 static void print_findings(const DumpPen *pen, const GPtrArray *findings, FindingKind mildest)
 {
     unsigned count = 0;
-    while (count < findings->len && ((const Finding *)findings->pdata[count])->kind <= mildest)
-        count++;
-    for (unsigned i = 0; i < MIN(count, DUMP_MOST_LINES); i++)
-        print_finding(pen, findings->pdata[i]);
+    for (unsigned i = 0; i < findings->len; i++)
+        if (((const Finding *)findings->pdata[i])->kind <= mildest && count++ < DUMP_MOST_LINES)
+            print_finding(pen, findings->pdata[i]);
     if (count > DUMP_MOST_LINES)
         fprintf(pen->out, "and %u lesser findings, which --json lists\n\n",
                 count - DUMP_MOST_LINES);

@@ -2,6 +2,7 @@
 #include "support/unit.h"
 
 #include "arch/lock_layout.h"
+#include "diagnose/splice.h"
 #include "procfs/file_locks.h"
 #include "procfs/last_run.h"
 #include "procfs/mounts.h"
@@ -30,6 +31,40 @@ static void mutex_needs_every_field_to_fit(G_GNUC_UNUSED void **state)
         words[WORDS_BEFORE_FUTEX + field] = 0x7f000000;
         assert_int_equal(decode(words, 2).owner, 0);
     }
+}
+
+/* glibc 2.43 sleeps on the thread's state, 0x350 bytes after its id. */
+static void joined_thread_is_found_before_its_state(G_GNUC_UNUSED void **state)
+{
+    uint32_t record[JOIN_BYTES / sizeof(uint32_t) + WORDS_AROUND_FUTEX] = {0};
+    uint32_t *word = &record[JOIN_BYTES_BEFORE / sizeof *record],
+             *id = word - 0x350 / sizeof *record;
+    *id = 4711;
+    *word = 2;
+    FutexCall call = {.operation = FUTEX_WAIT_BITSET,
+                      .expected = 2,
+                      .word = word,
+                      .join_bytes = (const uint8_t *)record,
+                      .in_libc = true};
+    assert_int_equal(lock_layout_decode(&call).kind, LAYOUT_UNKNOWN);
+    memcpy(id + 6, &(int64_t){-32}, sizeof(int64_t));
+    assert_int_equal(lock_layout_decode(&call).kind, LAYOUT_JOIN);
+    assert_int_equal(lock_layout_decode(&call).owner, 4711);
+}
+
+static bool waits_to_write(const char *stack, const char *wchan, const char *source,
+                           const char *sink)
+{
+    g_autoptr(KernelPlace) place = kernel_place_parse(stack, wchan);
+    return splice_waits_to_write(place, source, sink);
+}
+
+static void splice_is_judged_by_whatever_the_kernel_tells(G_GNUC_UNUSED void **state)
+{
+    assert_true(waits_to_write("[<0>] wait_for_space+0x3d/0x4a\n", "0", "socket:[1]", "pipe:[2]"));
+    assert_false(waits_to_write(NULL, "wait_woken", "socket:[1]", "pipe:[2]"));
+    assert_true(waits_to_write(NULL, "wait_woken", "/srv/page", "socket:[1]"));
+    assert_false(waits_to_write(NULL, "request_wait_answer", "/mnt/page", "socket:[1]"));
 }
 
 static void only_granted_file_locks_count(G_GNUC_UNUSED void **state)
@@ -100,6 +135,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mutex_needs_every_field_to_fit),
+        cmocka_unit_test(joined_thread_is_found_before_its_state),
+        cmocka_unit_test(splice_is_judged_by_whatever_the_kernel_tells),
         cmocka_unit_test(only_granted_file_locks_count),
         cmocka_unit_test(deepest_mount_has_the_path),
         cmocka_unit_test(sockets_are_read_from_proc),

@@ -20,7 +20,7 @@ http {{
     access_log off;
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
     scgi_temp_path .;
-    server {{ listen 127.0.0.1:{port}; root .; }}
+    server {{ listen 127.0.0.1:{port}; root .; {locations} }}
 }}
 """
 
@@ -35,6 +35,7 @@ class Load:
 class Server:
     pid: int
     load: object  # takes seconds, fails if a request does, and returns a Load
+    port: int | None = None
 
 
 def free_port():
@@ -86,15 +87,17 @@ def wrk(url, seconds):
 
 
 @contextlib.contextmanager
-def nginx():
+def nginx(locations=""):
     port = free_port()
     with tempfile.TemporaryDirectory() as home:
         os.chmod(home, 0o755)
         Path(home, "index.html").write_text("page" * 1000)
-        Path(home, "nginx.conf").write_text(NGINX_CONFIGURATION.format(port=port))
+        Path(home, "nginx.conf").write_text(
+            NGINX_CONFIGURATION.format(port=port, locations=locations)
+        )
         command = "/usr/sbin/nginx", "-p", home, "-c", "nginx.conf", "-e", "stderr"
         with serving(port, *command, cwd=home) as pid:
-            yield Server(pid, lambda seconds: wrk(f"http://127.0.0.1:{port}/", seconds))
+            yield Server(pid, lambda seconds: wrk(f"http://127.0.0.1:{port}/", seconds), port)
 
 
 @contextlib.contextmanager
@@ -119,4 +122,4 @@ def postgres():
             ready = [tools / "pg_isready", "-q", *map(str, client)]
             wait_until(lambda: subprocess.call(ready) == 0)
             output_of(tools / "pgbench", *client, "-i", "postgres")
-            yield Server(pid, load)
+            yield Server(pid, load, port)

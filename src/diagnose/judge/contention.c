@@ -70,6 +70,7 @@ static GPtrArray *collect_queues(const GPtrArray *threads)
 static bool changes_hands(const LockQueue *queue)
 {
     unsigned brief = 0, lasting = 0;
+    bool passed = queue->passed;
     for (unsigned i = 0; i < queue->threads->len; i++) {
         const ThreadReport *thread = queue->threads->pdata[i], *holder = thread->next;
         if (!wait_kind_is_lock(thread->wait->kind))
@@ -77,10 +78,11 @@ static bool changes_hands(const LockQueue *queue)
         if (thread->knot != FINDING_IDLE || thread->wait->dead_owner ||
             (holder && holder->wait->kind != WAIT_NONE && has_waited_long(holder->seen)))
             return false;
+        passed |= holder && g_ptr_array_find(queue->threads, holder, NULL);
         brief += !thread->held_up;
         lasting += thread->held_up;
     }
-    return queue->passed || brief > lasting;
+    return passed || brief > lasting;
 }
 
 static int compare_shares(const void *first, const void *second)

@@ -90,7 +90,6 @@ void word_finding(Finding *finding, int64_t watched_ns)
         return;
     }
     const ThreadReport *last = finding->threads->pdata[count - 1];
-    finding->defers = cause_of(finding->kind, last->wait) == CAUSE_PROCESS;
     GString *text = g_string_new(cause_titles[cause_of(finding->kind, last->wait)]
                                      ?: kinds[finding->kind].title);
     if (finding->kind == FINDING_CHAIN)

@@ -7,13 +7,18 @@
 #include "diagnose/judge/trouble.h"
 #include "diagnose/judge/wait_graph.h"
 
+static int gravity(const Finding *finding)
+{
+    return finding->is_mild ? 2 * FINDING_WAITING + 1 : 2 * (int)finding->kind;
+}
+
 static int compare_findings(const void *first, const void *second)
 {
     const Finding *a = *(Finding *const *)first, *b = *(Finding *const *)second;
+    if (gravity(a) != gravity(b))
+        return gravity(a) - gravity(b);
     if (a->kind != b->kind)
         return (int)a->kind - (int)b->kind;
-    if (a->defers != b->defers)
-        return a->defers - b->defers;
     return (int)(b->threads->len + b->behind->len) - (int)(a->threads->len + a->behind->len);
 }
 

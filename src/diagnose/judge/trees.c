@@ -124,6 +124,14 @@ static int64_t duration_of(const Finding *finding)
     return duration_ns;
 }
 
+static bool is_mild(const Finding *finding)
+{
+    bool mild = finding->kind == FINDING_CHAIN || finding->kind == FINDING_WAITING;
+    for (unsigned i = 0; i < finding->threads->len; i++)
+        mild &= !((const ThreadReport *)finding->threads->pdata[i])->held_up;
+    return mild;
+}
+
 /* Trees with equal keys share a finding: those with the same trouble and no story of their own. */
 static char *sharing_key(const WaitTree *tree, FindingKind kind)
 {
@@ -183,6 +191,7 @@ void judge_trees(Diagnosis *diagnosis)
         Finding *finding = diagnosis->findings->pdata[i];
         if (finding->kind == FINDING_UNKNOWN)
             put_odd_threads_first(finding);
+        finding->is_mild = is_mild(finding);
         finding->duration_ns = duration_of(finding);
         word_finding(finding, diagnosis->evidence->watched_ns);
     }

@@ -18,10 +18,12 @@ int64_t wait_age_ns(const ThreadEvidence *thread)
 bool has_waited_long(const ThreadEvidence *thread)
 {
     int64_t age_ns = wait_age_ns(thread);
-    if (thread->wait.blocks_loop) /* its clients wait for all of that */
-        age_ns = MAX(age_ns, 0) + thread->wait.sleep_ns + thread->activity.other_waits_ns;
-    if (age_ns < 0 && !thread->activity.changed)
-        age_ns = thread->activity.watched_ns;
+    const Activity *activity = &thread->activity;
+    if (thread->wait.blocks_loop) /* it is a fault from its start, and also if it has just ended */
+        age_ns = MAX(MAX(age_ns, 0) + thread->wait.sleep_ns,
+                     activity->watched_ns - activity->running_ns - activity->other_waits_ns);
+    if (age_ns < 0 && !activity->changed)
+        age_ns = activity->watched_ns;
     return age_ns >= LONG_WAIT_MS * NS_PER_MS;
 }
 
