@@ -103,9 +103,9 @@ const OptionInfo *option_table(size_t *count)
          "add kernel frames to stacks (root)"},
         {"no-runtimes", 0, NULL, LIVE, SETS_FLAG, FIELD(no_runtimes),
          "an interpreter's native frames, not its language's"},
-        {"debug-dir", 0, "DIR", LIVE, ADDS_TEXT, FIELD(debug_dirs),
+        {"debug-dir", 0, "DIR", LIVE | REPORT, ADDS_TEXT, FIELD(debug_dirs),
          "look for debug files here too; repeatable"},
-        {"debuginfod", 0, NULL, LIVE, SETS_FLAG, FIELD(debuginfod),
+        {"debuginfod", 0, NULL, LIVE | REPORT, SETS_FLAG, FIELD(debuginfod),
          "fetch debug files from DEBUGINFOD_URLS"},
 
         {"output", 'o', "FILE", RECORD | REPORT, ADDS_TEXT, FIELD(outputs),

@@ -7,6 +7,7 @@
 #include "base/values.h"
 #include "formats/read.h"
 #include "session/output.h"
+#include "timeline/late_naming.h"
 
 #include <stdlib.h>
 
@@ -35,7 +36,9 @@ static bool read_narrowed(Profile *profile, const char *const *paths, const Opti
     for (; *paths; paths++)
         if (!profile_read(profile, *paths, options->sample_type, error))
             return false;
-    return profile_narrow(profile, &options->filter, error);
+    SymbolOptions symbols = {options->debug_dirs, options->debuginfod, options->say};
+    return profile_name_late(profile, &symbols, error) &&
+           profile_narrow(profile, &options->filter, error);
 }
 
 static bool read_profiles(const Options *options, Scale scale, Profile *profile, Profile *base,

@@ -251,6 +251,23 @@ const Stack *profile_stack(Profile *profile, const Location *const *locations, s
     return intern(profile->index->stacks, profile->stacks, stack);
 }
 
+void profile_replace_locations(Profile *profile, LocationMaker *make, void *context)
+{
+    g_autoptr(GPtrArray) former = profile->locations;
+    g_autofree const Location **made = g_new(const Location *, former->len);
+    profile->locations = g_ptr_array_new_with_free_func(g_free);
+    g_hash_table_remove_all(profile->index->locations);
+    for (guint i = 0; i < former->len; i++)
+        made[i] = make(context, profile, former->pdata[i]);
+    g_hash_table_remove_all(profile->index->stacks);
+    for (guint i = 0; i < profile->stacks->len; i++) {
+        Stack *stack = profile->stacks->pdata[i];
+        for (uint32_t j = 0; j < stack->depth; j++)
+            stack->locations[j] = made[stack->locations[j]->index];
+        g_hash_table_add(profile->index->stacks, stack);
+    }
+}
+
 void profile_add(Profile *profile, const Stack *stack, const Labels *labels, int64_t count,
                  int64_t wall_ns)
 {

@@ -121,6 +121,10 @@ const Location *profile_unnamed_location(Profile *profile, const Binary *binary,
 Labels profile_labels(Profile *profile, const Labels *labels);
 const Stack *profile_stack(Profile *profile, const Location *const *locations, size_t depth);
 
+/* Returns what profile_location gives for the location that takes the former's place. */
+typedef const Location *LocationMaker(void *context, Profile *profile, const Location *former);
+void profile_replace_locations(Profile *profile, LocationMaker *make, void *context);
+
 /* Adds to the sample with this stack and these labels. */
 void profile_add(Profile *profile, const Stack *stack, const Labels *labels, int64_t count,
                  int64_t wall_ns);

@@ -2,6 +2,7 @@
 
 #include "analysis/place.h"
 #include "analysis/ranking.h"
+#include "report/jit_hint.h"
 #include "report/phrases.h"
 
 #include <inttypes.h>
@@ -82,14 +83,15 @@ static void add_missing_symbols(GPtrArray *caveats, const GPtrArray *samples)
         if (file->wall_ns <= wall_ns / 10 && file->state_ns[STATE_RUNNING] <= running_ns / 10)
             continue;
         if (!path)
-            ADD(caveats, "Generated code has no names: have its runtime write /tmp/perf-PID.map.");
+            g_ptr_array_add(caveats, jit_hint(samples));
         else if (path[0] != '[' && named++ < MOST_FILES)
             g_string_append_printf(paths, "%s%s", paths->len ? ", " : "", path);
     }
     if (!paths->len)
         return;
     ADD(caveats, "No symbols for %s.", paths->str);
-    ADD(caveats, "  Install the debug package, or record with --debuginfod or --debug-dir DIR.");
+    ADD(caveats,
+        "  Install the debug package, or add --debuginfod or --debug-dir DIR, to a report too.");
 }
 
 GPtrArray *profile_caveats(const Profile *profile)

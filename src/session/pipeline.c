@@ -19,10 +19,7 @@ bool pipeline_check_options(const Options *options, GError **error)
     if (options->kernel && !own_stack)
         return fail_errno(error, "--kernel needs root (CAP_SYS_ADMIN). Run wcprof with sudo, or "
                                  "without --kernel. Reading /proc/self/stack");
-    for (char **directory = options->debug_dirs; directory && *directory; directory++)
-        if (!g_file_test(*directory, G_FILE_TEST_IS_DIR))
-            return fail_usage(error, "--debug-dir takes a directory, and '%s' is none", *directory);
-    return true;
+    return debug_dirs_check(options->debug_dirs, error);
 }
 
 static bool wants_running(const void *filter, pid_t tid, const char *name)

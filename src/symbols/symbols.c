@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "symbols/linker_names.h"
 #include "symbols/module_names.h"
@@ -27,6 +28,14 @@ typedef struct {
     bool is_awaited;
     Module *module; /* NULL if there is none, or not yet */
 } Downloaded;
+
+bool debug_dirs_check(char **directories, GError **error)
+{
+    for (char **directory = directories; directory && *directory; directory++)
+        if (!g_file_test(*directory, G_FILE_TEST_IS_DIR))
+            return fail_usage(error, "--debug-dir takes a directory, and '%s' is none", *directory);
+    return true;
+}
 
 Symbolizer *symbolizer_new(const SymbolOptions *options)
 {

@@ -28,6 +28,8 @@ typedef struct {
 
 typedef struct Symbolizer Symbolizer;
 
+bool debug_dirs_check(char **directories, GError **error);
+
 Symbolizer *symbolizer_new(const SymbolOptions *options);
 void symbolizer_free(Symbolizer *symbolizer);
 

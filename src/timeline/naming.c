@@ -6,7 +6,6 @@ struct Naming {
     Profile *profile;
     GHashTable *binaries;  /* by CodeRange */
     GHashTable *locations; /* by Site */
-    GArray *lines;
     GPtrArray *stack;
 };
 
@@ -47,7 +46,6 @@ Naming *naming_new(Profile *profile, const CodeRange *main_program)
         .profile = profile,
         .binaries = g_hash_table_new(range_hash, range_equal),
         .locations = g_hash_table_new(NULL, NULL),
-        .lines = g_array_new(FALSE, FALSE, sizeof(Line)),
         .stack = g_ptr_array_new(),
     };
     if (main_program)
@@ -59,29 +57,34 @@ void naming_free(Naming *naming)
 {
     g_hash_table_unref(naming->binaries);
     g_hash_table_unref(naming->locations);
-    g_array_unref(naming->lines);
     g_ptr_array_unref(naming->stack);
     g_free(naming);
 }
 
-static const Location *name_site(Naming *naming, const CallPath *path, size_t index)
+const Location *location_from_names(Profile *profile, const Binary *binary, uint64_t address,
+                                    SourceFrames names)
 {
-    SourceFrames names = call_path_frames(path, index);
-    g_array_set_size(naming->lines, 0);
+    g_autofree Line *lines = g_new(Line, names.count);
     for (size_t i = 0; i < names.count; i++) {
         const SourceFrame *frame = &names.frames[i];
-        Function function = {0,           frame->name,       frame->system_name,
-                             frame->file, frame->start_line, !names.named};
-        Line line = {profile_function(naming->profile, &function), frame->line};
-        g_array_append_val(naming->lines, line);
+        Function function = {.name = frame->name,
+                             frame->system_name,
+                             frame->file,
+                             frame->start_line,
+                             .unnamed = !names.named && i + 1 == names.count};
+        lines[i] = (Line){profile_function(profile, &function), frame->line};
     }
+    return profile_location(profile, binary, address, lines, names.count);
+}
+
+static const Location *name_site(Naming *naming, const CallPath *path, size_t index)
+{
     const CodeRange *range = site_range(path->sites[index]);
     const Binary *binary = range ? binary_of(naming, range) : NULL;
     uint64_t address = site_address(path->sites[index]);
     if (range)
         address += binary->start - range->start;
-    return profile_location(naming->profile, binary, address, (Line *)naming->lines->data,
-                            names.count);
+    return location_from_names(naming->profile, binary, address, call_path_frames(path, index));
 }
 
 const Stack *naming_stack(Naming *naming, const CallPath *path)

@@ -12,3 +12,6 @@ void naming_free(Naming *naming);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Naming, naming_free)
 
 const Stack *naming_stack(Naming *naming, const CallPath *path);
+
+const Location *location_from_names(Profile *profile, const Binary *binary, uint64_t address,
+                                    SourceFrames names);

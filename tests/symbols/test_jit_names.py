@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ROOT, build, record
+from support import ROOT, build, record, wcprof
+from support.synthetic import SyntheticProfile
 
 
 @pytest.fixture
@@ -37,6 +38,32 @@ def test_another_users_map_is_ignored(generator):
     os.chown(path, 12345, 12345)
     profile = record("-p", pid, "-d", "100ms")
     assert profile.select("called_back") and not profile.select("planted")
+
+
+def test_unnamed_code_is_one_function_and_the_summary_gives_nodes_flag(spawn):
+    script = """
+        function burn(n) { let x = 0; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }
+        burn(1e7); fs.writeSync(1, "ready\\n"); for (;;) burn(1e7);
+    """
+    profile = record("-p", spawn("node", "-e", script, ready=True).pid, "-d", "500ms")
+    frames = [f for sample in profile.samples for f in sample.frames if "jit" in f.name.lower()]
+    assert {f.name for f in frames if not f.binary} == {"[jit]"}
+    assert "start node with --perf-basic-prof" in profile.run.stderr
+
+
+@pytest.mark.parametrize(
+    "library, process, cure",
+    [
+        ("/jdk/lib/server/libjvm.so", "shop", "`jcmd 100 Compiler.perfmap`"),
+        ("/dotnet/libcoreclr.so", "shop", "DOTNET_PerfMapEnabled=1"),
+        ("/lib/libc.so.6", "beam.smp", "+JPperf map"),
+        ("/lib/libc.so.6", "shop", "/tmp/perf-100.map"),
+    ],
+)
+def test_the_hint_fits_the_runtime(library, process, cure):
+    profile = SyntheticProfile().add("[truncated] [jit]", 9, process=process)
+    profile.add(f"{library}!wait", 1, process=process).add("/bin/node!main", 1, pid=200, tid=200)
+    assert cure in wcprof("report", profile.save()).stdout
 
 
 def test_node_in_a_container_that_is_gone_before_the_end():

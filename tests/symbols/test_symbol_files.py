@@ -1,7 +1,6 @@
 """Where names come from: debug files, debuginfod, and files that change, hide or hang."""
 
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -10,35 +9,21 @@ from pathlib import Path
 
 import pytest
 from support import WCPROF, build, record, wait_until
+from support.debug_files import (
+    LIBRARY,
+    NAPPER,
+    WITH_DWARF,
+    build_id_of,
+    by_build_id,
+    debuginfod_environment,
+    install,
+    names_in,
+    run,
+    separate,
+)
 
-NAPPER = "symbols/napper.c"
-LIBRARY = ("-shared", "-fPIC")
 # Root reaches every mapped file through map_files. This takes that, and no other right, away.
 NO_MAP_FILES = ["setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"] * (os.geteuid() == 0)
-
-
-def run(*command):
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def install(path, *flags):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    return Path(shutil.copy(build(NAPPER, *flags), path)).resolve()
-
-
-def separate(program, debug_file):
-    Path(debug_file).parent.mkdir(parents=True, exist_ok=True)
-    run("objcopy", "--only-keep-debug", program, debug_file)
-    run("strip", program)
-
-
-def by_build_id(program):
-    build_id = run("readelf", "-n", program).split("Build ID: ")[1].split()[0]
-    return f".build-id/{build_id[:2]}/{build_id[2:]}.debug"
-
-
-def names_in(profile):
-    return {name for sample in profile.samples for name in sample.names}
 
 
 def names_of(pid, *options, **more):
@@ -48,9 +33,6 @@ def names_of(pid, *options, **more):
 def names_without_map_files(pid):
     result = run(*NO_MAP_FILES, WCPROF, "-p", str(pid), "-d100ms", "-o-", "--format=folded")
     return set(result.replace(" ", ";").split(";"))
-
-
-WITH_DWARF = {"private_nap", "inlined_step", "enter", "main"}
 
 
 @pytest.mark.parametrize("place", ["nap.debug", ".debug/nap.debug"])
@@ -87,19 +69,13 @@ def test_mini_debug_info(spawn):
     assert "private_nap" in names and "enter" not in names
 
 
-def debuginfod_environment(port):
-    cache = str(Path("cache").resolve())
-    ours = dict(DEBUGINFOD_URLS=f"http://127.0.0.1:{port}", DEBUGINFOD_CACHE_PATH=cache)
-    return os.environ | ours | dict(no_proxy="127.0.0.1")
-
-
 def test_debuginfod_is_asked_only_on_request(spawn):
     program = install("nap")
     separate(program, "served/nap.debug")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     spawn("debuginfod", "-p", port, "-d", ":memory:", "-F", "served", env={"PATH": os.defpath})
-    build_id = by_build_id(program).removeprefix(".build-id/").replace("/", "").split(".")[0]
+    build_id = build_id_of(program)
 
     def is_served():
         try:
