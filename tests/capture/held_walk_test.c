@@ -1,5 +1,6 @@
 /* libunwind's walk of a held thread and our own of its snapshot share no code, so each is an oracle
  * for the other. */
+#include "capture/ptrace/guard.h"
 #include "capture/ptrace/tracee.h"
 #include "capture/ptrace/walk_tables.h"
 #include "capture/stack_copy.h"
@@ -138,8 +139,8 @@ static void code_without_a_table_ends_the_walk(void **state)
 static void a_crash_costs_only_the_walks(void **state)
 {
     Child *child = *state;
-    static HeldWalker *walker;
-    walker = held_walker_new(); /* cmocka has taken the signals since the set-up */
+    HeldWalker *walker = child->walker;
+    guard_init(); /* cmocka takes the signals for each test */
     WalkTables broken = child->tables;
     broken.tables = (const WalkTable *)4096;
     assert_null(held_walker_walk(walker, child->pid, &broken, true));

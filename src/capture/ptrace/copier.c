@@ -1,10 +1,12 @@
 #include "capture/ptrace/copier.h"
 
 #include "arch/syscalls.h"
+#include "capture/ptrace/guard.h"
 #include "capture/ptrace/open_files.h"
 
 enum {
     MAX_LOOKS = 3,
+    MAX_ABANDONED = 3, /* after that, a process's runtime is not read */
     UNKNOWN_WINDOW = 64 << 10,
     STACK_LIMIT = RING_SIZE / 4 * 3, /* the rest is kept for reports with no stack */
     /* Below this the sampler is not woken: it takes reports at its next tick. */
@@ -16,6 +18,7 @@ typedef struct {
     Maps maps;
     Memory memory; /* no more of it than a copy needs */
     WalkTables tables;
+    int abandoned_copies;
 } Process;
 
 struct Copier {
@@ -45,6 +48,8 @@ Copier *copier_new(void)
 
 void copier_describe(Copier *copier, pid_t pid, const Description *description)
 {
+    const Process *old = g_hash_table_lookup(copier->processes, GINT_TO_POINTER(pid));
+    int abandoned_copies = old ? old->abandoned_copies : 0;
     if (!description || description->is_new_program)
         open_files_close(&copier->files, pid, OPEN_MEMORY);
     g_hash_table_remove(copier->processes, GINT_TO_POINTER(pid));
@@ -53,8 +58,8 @@ void copier_describe(Copier *copier, pid_t pid, const Description *description)
     Process *process = g_new0(Process, 1);
     Description *own = process->description = g_memdup2(description, description->size);
     process->maps = (Maps){.count = own->mapping_count, .mappings = (Mapping *)(own + 1)};
-    if (own->plan.copier)
-        own->plan.copier = &own->copier;
+    process->abandoned_copies = abandoned_copies;
+    own->plan.copier = own->plan.copier && abandoned_copies < MAX_ABANDONED ? &own->copier : NULL;
     process->memory =
         (Memory){.maps = &process->maps, .plan = &own->plan, .stack_start = own->stack_start};
     process->tables =
@@ -71,17 +76,34 @@ static Process *process_of(Copier *copier, const Request *request)
     return process ? process : &copier->unknown;
 }
 
+typedef struct {
+    const Memory *memory;
+    CopySource source;
+    uint8_t *buffer;
+    Snapshot *snapshot;
+    bool succeeded;
+} CopyJob;
+
+static void run_copy(void *context)
+{
+    CopyJob *job = context;
+    job->succeeded = stack_copy_from(job->memory, &job->source, job->buffer, job->snapshot);
+}
+
 static bool copy_as(Copier *copier, Process *process, const Request *request, Report *report)
 {
     int fd = open_files_get(&copier->files, request->pid, request->tid, OPEN_MEMORY);
-    CopySource source = {fd,
-                         request->tid,
-                         report->hints.thread_pointer,
-                         &report->hints.for_runtime,
-                         &report->snapshot,
-                         .is_isolated = true};
     process->memory.fd = fd;
-    return fd >= 0 && stack_copy_from(&process->memory, &source, copier->buffer, &report->snapshot);
+    CopyJob job = {
+        &process->memory,
+        {fd, request->tid, report->hints.thread_pointer, &report->hints.for_runtime,
+         &report->snapshot, .is_isolated = true},
+        copier->buffer,
+        .snapshot = &report->snapshot,
+    };
+    if (fd >= 0 && !guard_run(run_copy, &job) && ++process->abandoned_copies >= MAX_ABANDONED)
+        process->memory.plan->copier = NULL;
+    return job.succeeded;
 }
 
 static void copy(Copier *copier, const Request *request, Report *report)

@@ -2,7 +2,6 @@
 
 #include "base/fd.h"
 #include "capture/ptrace/tracer_loop.h"
-#include "capture/punctual.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,15 +69,6 @@ static void close_all_but(int one, int other)
     closefrom(MAX(one, other) + 1);
 }
 
-/* A held thread waits for the tracer, so the tracer should wait for nobody, not even the sampler.
- * It works only when asked, and the sampler keeps to a budget. */
-static void take_priority(void)
-{
-    punctual_request(INT64_MAX);
-    if (sched_getscheduler(0) == SCHED_OTHER)
-        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){2});
-}
-
 static _Noreturn void become_tracer(Mailbox *mailbox)
 {
     sigset_t all;
@@ -88,7 +78,6 @@ static _Noreturn void become_tracer(Mailbox *mailbox)
     close_all_but(mailbox->requests.bell[0], mailbox->reports.bell[1]);
     G_GNUC_UNUSED int ignored = chdir("/");
     take_own_name();
-    take_priority();
     tracer_loop_run(mailbox);
     _exit(0);
 }

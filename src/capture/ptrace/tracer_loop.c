@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "capture/ptrace/copier.h"
+#include "capture/ptrace/guard.h"
+#include "capture/ptrace/priority.h"
 #include "capture/ptrace/repair.h"
 #include "capture/ptrace/watchdog.h"
 
@@ -221,11 +223,13 @@ static void await_work(Loop *loop)
     if (!loop->is_alone && ring_peek(requests->ring))
         return;
     bool holds = g_hash_table_size(loop->held), rung = true;
+    priority_regain();
     loop->watchdog.is_idle = true;
     if (holds || loop->mailbox->program)
         rung = tracee_await_news(loop->is_alone ? -1 : requests->bell[0], holds ? SWEEP_NS : -1);
     loop->is_alone |= rung && !inbox_hear(requests);
     loop->watchdog.is_idle = false;
+    loop->watchdog.steps++;
 }
 
 static gboolean needs_tracer(void *tid, void *value, void *unused)
@@ -245,6 +249,8 @@ void tracer_loop_run(Mailbox *mailbox)
     loop->held = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     tracee_catch_news();
     watchdog_start(&loop->watchdog, mailbox->requests.bell[0]);
+    guard_init();
+    priority_take();
     while (!loop->is_alone || g_hash_table_find(loop->held, needs_tracer, NULL)) {
         if (mailbox->program)
             mailbox->program_stop_signal = tracee_child_stop_signal(mailbox->program);

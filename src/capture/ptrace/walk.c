@@ -1,8 +1,8 @@
 #include "capture/ptrace/walk.h"
 
+#include "capture/ptrace/guard.h"
+
 #include <libunwind-ptrace.h>
-#include <setjmp.h>
-#include <signal.h>
 
 /* Exported for remote unwinders such as perf, though no header declares it. */
 extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t pc,
@@ -14,7 +14,6 @@ enum {
     /* A rule may hold a loop, and each of its steps is a read. */
     MAX_READS = 1 << 19,
     MAX_UNCACHED_READS = 1 << 14,
-    SIGNAL_STACK_SIZE = 64 << 10,
 };
 
 struct HeldWalker {
@@ -23,6 +22,7 @@ struct HeldWalker {
 
     void *thread; /* libunwind-ptrace's handle */
     const WalkTables *tables;
+    bool in_syscall;
     size_t reads, uncached_reads;
     HeldWalk walk;
 
@@ -31,11 +31,7 @@ struct HeldWalker {
         uint64_t address, value;
         unsigned version;
     } words[CACHED_WORDS];
-    char signal_stack[SIGNAL_STACK_SIZE];
 };
-
-/* A signal handler has no other way to its thread's state. */
-static _Thread_local sigjmp_buf *volatile way_out_of_walk;
 
 static int find_rules(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info, int needs_rules,
                       void *context)
@@ -98,31 +94,12 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
                   : _UPT_access_reg(space, number, value, false, walker->thread);
 }
 
-static void on_crash(int number)
-{
-    if (way_out_of_walk)
-        siglongjmp(*way_out_of_walk, 1);
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
 HeldWalker *held_walker_new(void)
 {
     HeldWalker *walker = g_new0(HeldWalker, 1);
     unw_accessors_t accessors = {find_rules, put_rules, find_registered_code,
                                  .access_mem = read_memory, .access_reg = read_register};
     walker->space = unw_create_addr_space(&accessors, 0);
-
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK | SA_NODEFER};
-    sigaltstack(&(stack_t){.ss_sp = walker->signal_stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++) {
-        sigaction(crashes[i], &action, NULL);
-        sigaddset(&signals, crashes[i]);
-    }
-    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
     return walker;
 }
 
@@ -133,8 +110,10 @@ static bool has_no_caller(unw_cursor_t *cursor)
     return !unw_get_save_loc(cursor, UNW_REG_IP, &place) && place.type == UNW_SLT_NONE;
 }
 
-static void step_through(HeldWalker *walker, bool behind)
+static void step_through(void *context)
 {
+    HeldWalker *walker = context;
+    bool behind = walker->in_syscall;
     HeldWalk *walk = &walker->walk;
     unw_cursor_t cursor;
     if (unw_init_remote(&cursor, walker->space, walker))
@@ -166,14 +145,8 @@ const HeldWalk *held_walker_walk(HeldWalker *walker, pid_t tid, const WalkTables
     walker->tables = tables;
     walker->reads = walker->uncached_reads = walker->walk.depth = 0;
     walker->walk.is_whole = false;
-    sigjmp_buf way_out;
-    if (sigsetjmp(way_out, 0)) {
-        walker->has_crashed = true;
-    } else {
-        way_out_of_walk = &way_out;
-        step_through(walker, in_syscall);
-    }
-    way_out_of_walk = NULL;
+    walker->in_syscall = in_syscall;
+    walker->has_crashed = !guard_run(step_through, walker);
     _UPT_destroy(walker->thread);
     return walker->has_crashed ? NULL : &walker->walk;
 }

@@ -35,7 +35,7 @@ static inline size_t held_walk_size(const HeldWalk *walk)
 
 typedef struct HeldWalker HeldWalker;
 
-/* For the tracer, and for as long as it lives: it takes over the signals of a crash. */
+/* It lasts as long as the tracer, whose guard it needs. */
 HeldWalker *held_walker_new(void);
 /* Valid until the next walk. NULL if libunwind has ever crashed. */
 const HeldWalk *held_walker_walk(HeldWalker *walker, pid_t tid, const WalkTables *tables,

@@ -1,4 +1,4 @@
-/* Ends a tracer that is stuck behind a hung target once wcprof has gone. Reading memory can wait
+/* Ends a tracer that is stuck once wcprof has gone. Reading a hung target's memory can wait
  * for a lock that only a fatal signal gets one away from, and held threads wait meanwhile. */
 #pragma once
 
