@@ -12,9 +12,15 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support import BUILD, WCPROF, wait_until  # noqa: E402
 from support.live import children_of, schedstat_of, state_of, threads_of  # noqa: E402
+from support.methods import without_perf_events  # noqa: E402
 
 BENCH = BUILD / "bench"
 WCPROF_COMMAND = f"{WCPROF} -q -p {{pid}} -f {{rate}} -o out.prof"
+# By each capture method.
+WCPROFS = {
+    "wcprof": WCPROF_COMMAND,
+    "wcprof, ptrace": f"{without_perf_events()[0]} {WCPROF_COMMAND}",
+}
 
 # In a background job SIGINT is ignored, and the peers would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -25,7 +31,7 @@ def cpu_seconds(pid):
     try:
         own = time.clock_gettime(~pid << 3 | 2)  # the kernel's id for a process's CPU clock
         reaped = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
-        live = sum(map(cpu_seconds, children_of(pid)))
+        live = sum(cpu_seconds(x) for tid in threads_of(pid) for x in children_of(pid, tid))
     except OSError:
         return 0
     return own + live + sum(map(int, reaped)) / os.sysconf("SC_CLK_TCK")

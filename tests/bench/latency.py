@@ -1,7 +1,9 @@
 """How long a user waits: for a program that exits at once, and from the end of a recording of
-clang++ to the finished file, beside `perf script` on as many samples."""
+clang++ to the finished file, beside `perf script` on as many samples. And the CPU time from
+start to named stacks, beside `perf record` and `perf script`."""
 
 import contextlib
+import resource
 import signal
 import statistics
 import subprocess
@@ -9,8 +11,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import running
+from harness import running, workload
 from support import WCPROF, Profile
+from support.methods import without_perf_events
 
 RATE, SECONDS = 999, 3
 QUIET = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -68,7 +71,32 @@ def end_to_file():
     )
 
 
+def cpu_of(*commands):
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    for command in commands:
+        seconds_of(*map(str, command))
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def start_to_names(seconds=20):
+    with workload("depth=30") as target:
+        own = [WCPROF, "-q", "-p", target.pid, "-d", seconds, "-o", "out.prof"]
+        peer = f"perf record -N --call-graph dwarf -F 99 -p {target.pid} -- sleep {seconds}".split()
+        tools = {
+            "wcprof": [own],
+            "wcprof, ptrace": [without_perf_events(*own)],
+            "perf record and script": [peer, ["perf", "script"]],
+            "the same, --no-inline": [peer, ["perf", "script", "--no-inline"]],
+        }
+        runs = [[cpu_of(*commands) for commands in tools.values()] for _ in range(3)]
+    medians = list(map(statistics.median, zip(*runs)))
+    print(f"One busy thread for {seconds} s, CPU from start to named stacks:")
+    for name, cpu in zip(tools, medians):
+        print(f"  {name:24}{1000 * cpu:6.0f} ms   wcprof's ratio {medians[0] / cpu:.2f}")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as directory, contextlib.chdir(directory):
         start_to_exit()
         end_to_file()
+        start_to_names()

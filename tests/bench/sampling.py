@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import BENCH, WCPROF_COMMAND, cpu_seconds, profiling, workload
+from harness import BENCH, WCPROFS, cpu_seconds, profiling, workload
 from support import Profile, status_of
 
 
@@ -23,26 +23,27 @@ def again_and_again(command):
 
 
 PROFILERS = {
-    "wcprof": WCPROF_COMMAND,
+    **WCPROFS,
     "plain loop": f"{BENCH}/plain_loop {{pid}} {{rate}}",
     "floor": f"{BENCH}/floor {{pid}} {{rate}}",
-    "perf": "perf record --call-graph dwarf -F {rate} -p {pid} -o perf.data",
+    "perf": "perf record --call-graph dwarf,65528 -e cpu-clock -F {rate} -p {pid} -o perf.data",
     "eu-stack": again_and_again("eu-stack -n 0 -p {pid}"),
     "gdb": again_and_again('gdb -nx -batch -p {pid} -ex "thread apply all bt"'),
 }
-LOOPS = "wcprof", "plain loop", "floor"
+LOOPS = *WCPROFS, "plain loop", "floor"
 CASES = {  # the workload, the rate and the profilers
     "one": ("depth=30", 99, PROFILERS),
-    "deep": ("depth=500", 99, LOOPS),
+    "deep": ("depth=500", 99, (*LOOPS, "perf")),
     "idle": ("depth=30 idle=1000", 99, LOOPS),
-    "wakers": ("wakers=200", 99, LOOPS[:2]),
-    "rare": ("idle=990 rare=10", 99, LOOPS[:1]),
-    "many": ("depth=30 idle=10000", 99, LOOPS[:1]),
+    "wakers": ("wakers=200", 99, LOOPS[:3]),
+    "rare": ("idle=990 rare=10", 99, WCPROFS),
+    "many": ("depth=30 idle=10000", 99, WCPROFS),
     "fast": ("depth=30", 10000, LOOPS),
     "saturated": (f"depth=30 busy={2 * os.cpu_count()}", 99, LOOPS),
     "quota": ("depth=30 idle=1000", 99, LOOPS),
 }
 COLUMNS = {  # how each is printed
+    "lost µs": ".1f",  # for each sample, beyond what the thread loses alone
     "pause µs": ".0f",
     "p99": ".0f",
     "max": ".0f",
@@ -74,8 +75,9 @@ def observe(target, profiler, seconds):
     began, cpu = time.monotonic(), cpu_seconds(profiler.pid)
     time.sleep(seconds)
     cpu, seconds = cpu_seconds(profiler.pid) - cpu, time.monotonic() - began
-    pauses = sorted(target.report()["pauses"])
-    figures = {"CPU %": 100 * cpu / seconds}
+    report = target.report()
+    pauses = sorted(report["pauses"])
+    figures = {"lost µs": report["lost"] / 1e3 / seconds, "CPU %": 100 * cpu / seconds}
     figures["MB"] = int(status_of(profiler.pid)["VmHWM"].split()[0]) / 1024
     if target.threads("idle"):
         figures["idle woken"] = target.schedstat("idle")[2] - woken
@@ -107,19 +109,25 @@ def check_profile(target, runnable_before):
 def measure(case, command, seconds):
     settings, rate, _ = CASES[case]
     with workload(settings) as target:
+        target.report()
+        time.sleep(1)
+        lost_alone = target.report()["lost"] / 1e3
         seldom = [name for name in ("wakers", "rare") if target.threads(name)]
         runnable = {name: sum(target.schedstat(name)[:2]) for name in seldom}
         with profiling(command, target.pid, rate, 0.7 + len(target.names) / 5000) as profiler:
             with cpu_quota(profiler.pid) if case == "quota" else contextlib.nullcontext():
                 figures = observe(target, profiler, seconds * (7 if case == "rare" else 1))
-        return figures | (check_profile(target, runnable) if command == WCPROF_COMMAND else {})
+        lost = figures.pop("lost µs")
+        if lost and case != "saturated":
+            figures["lost µs"] = (lost - lost_alone) / rate
+        return figures | (check_profile(target, runnable) if command in WCPROFS.values() else {})
 
 
 def print_case(case, runs):
     settings, rate, _ = CASES[case]
     print(f"\n{case}: {settings}, at {rate} Hz" + ", on 5% of a CPU" * (case == "quota"))
     print(
-        " " * 18 + "".join(f"{column:>11}" for column in COLUMNS), "  wcprof's pause, CPU as ratio"
+        " " * 18 + "".join(f"{column:>11}" for column in COLUMNS), "  wcprof's loss, CPU as ratio"
     )
     medians = {
         name: {key: statistics.median(run[key] for run in some if key in run) for key in some[0]}
@@ -128,10 +136,10 @@ def print_case(case, runs):
     own = medians["wcprof"]
     for name, row in medians.items():
         cells = [format(row[key], form) if key in row else "-" for key, form in COLUMNS.items()]
-        ratios = [f"{own[k] / row[k]:.3f}" if row.get(k) else "-" for k in ("pause µs", "CPU %")]
+        ratios = [f"{own[k] / row[k]:.3f}" if row.get(k) else "-" for k in ("lost µs", "CPU %")]
         print(f"  {name:16}" + "".join(f"{cell:>11}" for cell in cells + ratios * (row is not own)))
     for key in [key for key in own if key not in COLUMNS]:
-        print(f"  wcprof's {key}: {own[key]:.1f}")
+        print(f"  {key}:", *(f"{name} {medians[name][key]:.1f};" for name in WCPROFS))
 
 
 def main():

@@ -14,14 +14,15 @@ import subprocess
 import tempfile
 import time
 
-from harness import BENCH, WCPROF_COMMAND, profiling, workload
+from harness import BENCH, WCPROFS, profiling, workload
 from support import ROOT, WCPROF, servers
 from support.live import children_of
+from support.methods import without_perf_events
 from support.servers import Load
 
 
 @contextlib.contextmanager
-def busy_threads():
+def counted_work(settings):
     def run(command):
         with profiling(command, target.pid):
             target.report()
@@ -29,8 +30,8 @@ def busy_threads():
             time.sleep(2)
             return Load(target.report()["work"] / (time.monotonic() - began))
 
-    with workload("busy=64") as target:
-        yield run, {"wcprof": WCPROF_COMMAND}
+    with workload(settings) as target:
+        yield run, WCPROFS
 
 
 @contextlib.contextmanager
@@ -42,7 +43,8 @@ def make():
         subprocess.run((launcher or []) + command, check=True, capture_output=True)
         return Load(1 / (time.monotonic() - began))
 
-    yield run, {"wcprof": [WCPROF, "-q", "--"]}
+    launcher = [WCPROF, "-q", "--"]
+    yield run, {"wcprof": launcher, "wcprof, ptrace": without_perf_events(*launcher)}
 
 
 @contextlib.contextmanager
@@ -54,11 +56,13 @@ def under_load(start_server):
     with start_server() as server:
         server.load(1)
         worker = [server.pid, *children_of(server.pid)][-1]
-        yield run, {"wcprof": WCPROF_COMMAND + " --children", "floor": f"{BENCH}/floor {worker} 99"}
+        own = {name: command + " --children" for name, command in WCPROFS.items()}
+        yield run, own | {"floor": f"{BENCH}/floor {worker} 99"}
 
 
 CASES = {
-    "busy": busy_threads,
+    "busy": lambda: counted_work("busy=64"),
+    "switches": lambda: counted_work("switchers=2"),
     "make": make,
     "redis": lambda: under_load(servers.redis),
     "nginx": lambda: under_load(servers.nginx),
@@ -68,7 +72,8 @@ CASES = {
 def print_loss(title, alone, profiled):
     losses = [100 - 100 * b.per_second / a.per_second for a, b in zip(alone, profiled)]
     noise = 2 * statistics.stdev(losses) / len(losses) ** 0.5
-    line = f"{title:20} loses {statistics.mean(losses):5.1f}% ± {noise:.1f}"
+    line = f"{title:30} loses {statistics.mean(losses):5.1f}% ± {noise:.1f}"
+    line += f" of {statistics.median(x.per_second for x in alone):.6g} a second"
     if alone[0].p99_ms:
         before, after = (statistics.median(x.p99_ms for x in some) for some in (alone, profiled))
         line += f"   p99 latency {before:.2f} ms alone, {after:.2f} ms profiled"

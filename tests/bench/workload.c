@@ -1,10 +1,13 @@
-/* workload [depth=N] [busy=N] [idle=N] [wakers=N] [rare=N]: a target that measures its profiler.
+/* workload [depth=N] [busy=N] [idle=N] [wakers=N] [rare=N] [switchers=2]: a target that measures
+ * its profiler.
  *
- * The main thread spins `depth` frames deep and times its own stops. Busy threads only count their
- * work, idle ones never wake, wakers run for 100 µs ten times a second, and rare ones run for 1 ms
- * after 50 to 350 ms of sleep. Each line of input prints what happened since the last, as JSON. */
+ * The main thread spins `depth` frames deep and times its own stops, and all the time that it
+ * loses. Busy threads only count their work, idle ones never wake, wakers run for 100 µs ten times
+ * a second, and rare ones run for 1 ms after 50 to 350 ms of sleep. Two switchers on one CPU hand
+ * it back and forth. Each line of input prints what happened since the last, as JSON. */
 #include "target.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 
@@ -15,6 +18,8 @@ enum {
 static float pauses_us[MAX_PAUSES];
 static atomic_size_t pause_count;
 static atomic_long work_done;
+static atomic_long lost_ns; /* in gaps too short to be another thread's turn */
+static int pipes[2][2];
 
 static long voluntary_switches(void)
 {
@@ -41,8 +46,9 @@ FRAME void time_stops(void)
         unsigned long long cycles = __builtin_ia32_rdtsc();
         double gap_us = (double)(cycles - last) * us_per_cycle;
         last = cycles;
-        if (gap_us < 3)
+        if (gap_us < 2)
             continue;
+        lost_ns += gap_us < 1000 ? (long)(gap_us * 1e3) : 0;
         long before = switches;
         switches = voluntary_switches();
         if (switches != before) {
@@ -100,11 +106,25 @@ FRAME void *rare(void *unused)
     return unused;
 }
 
+FRAME void *switcher(void *unused)
+{
+    static atomic_int started;
+    int side = started++;
+    cpu_set_t first_cpu = {{1}};
+    CHECK(sched_setaffinity(0, sizeof first_cpu, &first_cpu) == 0);
+    char byte = 0;
+    CHECK(side || write(pipes[side][1], &byte, 1) == 1);
+    while (read(pipes[side][0], &byte, 1) == 1 && write(pipes[!side][1], &byte, 1) == 1)
+        work_done++;
+    return unused;
+}
+
 static void *answer(void *unused)
 {
     say_ready();
     for (size_t told = 0; getchar() != EOF; fflush(stdout)) {
-        printf("{\"work\": %ld, \"pauses\": [", atomic_exchange(&work_done, 0));
+        printf("{\"work\": %ld, \"lost\": %ld, \"pauses\": [", atomic_exchange(&work_done, 0),
+               atomic_exchange(&lost_ns, 0));
         for (size_t first = told, end = pause_count; told < end; told++)
             printf("%s%.1f", told > first ? "," : "", pauses_us[told]);
         puts("]}");
@@ -127,7 +147,9 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         void *(*body)(void *);
-    } kinds[] = {{"idle", idle}, {"rare", rare}, {"wakers", waker}, {"busy", busy}};
+    } kinds[] = {
+        {"idle", idle}, {"rare", rare}, {"wakers", waker}, {"busy", busy}, {"switchers", switcher}};
+    CHECK(pipe(pipes[0]) == 0 && pipe(pipes[1]) == 0);
     for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++)
         for (long i = setting(argv, kinds[kind].name); i > 0; i--)
             start_thread(kinds[kind].name, kinds[kind].body, NULL);

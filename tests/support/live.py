@@ -31,8 +31,10 @@ def cpu_seconds(pid):
     return sum(schedstat_of(pid, tid)[0] for tid in threads_of(pid))
 
 
-def children_of(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+def children_of(pid, tid=None):
+    return [
+        int(word) for word in Path(f"/proc/{pid}/task/{tid or pid}/children").read_text().split()
+    ]
 
 
 def launched_by(pid):
