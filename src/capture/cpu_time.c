@@ -9,8 +9,8 @@
 
 /* A process may be moved, and a quota set, at any time. */
 static const int64_t QUOTAS_LAST_NS = 2 * NS_PER_S;
-/* The cause of a shorter wait is not worth reading another file. */
-static const int64_t SHORT_QUEUE_NS = 200 * NS_PER_US;
+/* The cause of a shorter wait is not worth reading another file, and no cause is at each tick. */
+static const int64_t SHORT_QUEUE_NS = 200 * NS_PER_US, SWITCHES_LAST_NS = 100 * NS_PER_MS;
 
 struct Quotas {
     Watch *watch;
@@ -94,19 +94,23 @@ static int64_t read_throttled_ns(const WatchedThread *thread)
 static double woken_share(WatchedThread *thread, int64_t queued_ns, uint64_t waits)
 {
     CpuTimeState *state = &thread->cpu_time;
-    if (waits <= 1 && state->was_blocked)
+    int64_t now_ns = thread->process->watch->now_ns;
+    if (waits <= 1 && state->blocked_ns >= state->sent_ns)
         return 1;
-    g_autofree char *status = queued_ns > SHORT_QUEUE_NS
-                                  ? proc_read(thread->process->pid, thread->tid, "status", NULL)
-                                  : NULL;
-    if (!status)
-        return state->was_blocked;
+    if (now_ns > state->blocked_ns + NS_PER_S)
+        return 0; /* no wait of its has been seen, to which that time could go */
+    if (queued_ns <= SHORT_QUEUE_NS || now_ns < state->switches_read_ns + SWITCHES_LAST_NS)
+        return state->woken_share;
+    state->switches_read_ns = now_ns;
+    g_autofree char *status = proc_read(thread->process->pid, thread->tid, "status", NULL);
     int64_t blocks = proc_field_number(status, "voluntary_ctxt_switches", 10);
     int64_t preemptions = proc_field_number(status, "nonvoluntary_ctxt_switches", 10);
     int64_t woken = blocks - state->blocks, all = woken + preemptions - state->preemptions;
     state->blocks = blocks;
     state->preemptions = preemptions;
-    return all > 0 ? CLAMP((double)woken / (double)all, 0, 1) : state->was_blocked;
+    if (status && all > 0)
+        state->woken_share = CLAMP((double)woken / (double)all, 0, 1);
+    return state->woken_share;
 }
 
 void cpu_time_start(WatchedThread *thread)
@@ -119,12 +123,15 @@ void cpu_time_start(WatchedThread *thread)
     thread->cpu_time.sent = is_newborn ? (SchedStat){0} : *sched;
     thread->cpu_time.sent_ns = is_newborn ? watch->previous_ns : watch->now_ns;
     thread->cpu_time.throttled_ns = -1;
+    thread->cpu_time.woken_share = 1;
 }
 
 CpuTime cpu_time_send(WatchedThread *thread)
 {
     Watch *watch = thread->process->watch;
     CpuTimeState *state = &thread->cpu_time;
+    if (thread->state != STATE_RUNNING)
+        state->blocked_ns = watch->previous_ns;
     const SchedStat before = state->sent, *now = &thread->sched;
     if (watch->attaching) {
         cpu_time_start(thread);
@@ -136,7 +143,7 @@ CpuTime cpu_time_send(WatchedThread *thread)
         return (CpuTime){0};
 
     /* A wait may have begun before the watch did, and an exec can bring another thread's counts. */
-    int64_t now_ns = clock_now_ns(), most_ns = now_ns - state->sent_ns + COUNT_LAG_NS;
+    int64_t most_ns = clock_now_ns() - state->sent_ns + COUNT_LAG_NS;
     int64_t queued_ns = CLAMP(now->wait_ns - before.wait_ns, 0, most_ns);
     CpuTime time = {.on_cpu_ns = CLAMP(now->run_ns - before.run_ns, 0, most_ns)};
     time.woken_ns = (int64_t)(woken_share(thread, queued_ns, now->times_run - before.times_run) *
@@ -151,8 +158,7 @@ CpuTime cpu_time_send(WatchedThread *thread)
         time.throttled_ns = CLAMP(state->throttled_ns - since_ns, 0, queued_ns);
     }
     state->sent = *now;
-    state->was_blocked = false;
-    state->sent_ns = now_ns;
+    state->sent_ns = watch->now_ns;
     watch_send(thread, (Event){EVENT_CPU_TIME, .cpu_time = time});
     return time;
 }

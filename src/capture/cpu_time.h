@@ -12,9 +12,10 @@ typedef struct Quotas Quotas;
 typedef struct {
     SchedStat sent; /* the counts, as last sent */
     int64_t sent_ns;
-    int64_t throttled_ns;        /* of its cgroup, then */
-    int64_t blocks, preemptions; /* as last read; 0 before */
-    bool was_blocked;            /* at the last tick before it ran */
+    int64_t throttled_ns; /* of its cgroup, then */
+    int64_t blocked_ns;   /* the last tick that found it so */
+    int64_t blocks, preemptions, switches_read_ns;
+    double woken_share; /* of those two, since the reading before */
 } CpuTimeState;
 
 /* Sets where counting starts, once the thread's schedstat has first been read. */

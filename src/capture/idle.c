@@ -12,22 +12,23 @@ enum {
 
 /* How long a thread stays active after it ran: at first, and once it has been taken for idle. */
 static const int64_t FIRST_PATIENCE_NS = 30 * NS_PER_MS, LONG_PATIENCE_NS = 60 * NS_PER_S;
-/* No active thread's state is older than this, and none is old at all after a long queue. */
-static const int64_t OLDEST_STATE_NS = 250 * NS_PER_MS, LONG_QUEUE_NS = 20 * NS_PER_MS;
+/* A blocked thread can be woken or frozen without running, so its state is read now and then. */
+static const int64_t BETWEEN_STATES_NS = 10 * NS_PER_MS, OLDEST_STATE_NS = 250 * NS_PER_MS;
+/* The kernel adds up all threads for the process's CPU clock, so with many it is read less often.
+ */
+static const int64_t BETWEEN_CLOCKS_NS = 15 * NS_PER_US, OLDEST_CLOCK_NS = 50 * NS_PER_MS;
 
 bool idle_is_blocked(const WatchedThread *thread)
 {
     return thread->parked && !hold_is_held(thread) && thread->state != STATE_RUNNING;
 }
 
-static bool may_queue_unseen(const WatchedThread *thread)
+static bool has_recent_state(const WatchedThread *thread)
 {
-    const WatchedProcess *process = thread->process;
-    const Watch *watch = process->watch;
-    return idle_is_blocked(thread) && !watch->attaching &&
-           watch->now_ns < thread->stat_read_ns + OLDEST_STATE_NS &&
-           watch->now_ns >= process->contended_until_ns &&
-           MAX(g_hash_table_size(process->threads), watch->processes->len) > FEW_THREADS;
+    const Watch *watch = thread->process->watch;
+    int64_t peers = MAX(thread->process->active->len, watch->processes->len);
+    return !watch->attaching && !(watch->settings.is_brief && peers <= FEW_THREADS) &&
+           watch->now_ns < thread->stat_read_ns + MIN(peers * BETWEEN_STATES_NS, OLDEST_STATE_NS);
 }
 
 static void activate(WatchedProcess *process, size_t index)
@@ -44,22 +45,12 @@ static bool stays_runnable(WatchedThread *thread)
            (thread->is_sampled ? perf_serves(thread) : thread->parked && !hold_is_held(thread));
 }
 
-static void note_queueing(WatchedThread *thread, const SchedStat *before)
-{
-    int64_t waits = MAX((int64_t)(thread->sched.times_run - before->times_run), 1);
-    if ((thread->sched.wait_ns - before->wait_ns) / waits > LONG_QUEUE_NS)
-        thread->process->contended_until_ns = thread->process->watch->now_ns + 10 * NS_PER_S;
-}
-
 bool idle_passes_over(WatchedThread *thread)
 {
-    SchedStat before = thread->sched;
-    bool unseen = may_queue_unseen(thread);
-    thread->ran = watch_read_sched(thread);
-    if (thread->ran && unseen)
-        note_queueing(thread, &before);
-    if (thread->ran || !stays_runnable(thread))
-        return !thread->ran && unseen;
+    if ((thread->ran = watch_read_sched(thread)))
+        return false;
+    if (!stays_runnable(thread))
+        return idle_is_blocked(thread) && has_recent_state(thread);
     perf_follow_up(thread, &(CpuTime){0});
     return true;
 }
@@ -67,14 +58,11 @@ bool idle_passes_over(WatchedThread *thread)
 static void check_idle_thread(WatchedProcess *process, size_t index)
 {
     WatchedThread *thread = process->idle->pdata[index];
-    SchedStat before = thread->sched;
     if (!watch_read_sched(thread))
         return;
     activate(process, index);
-    if (process->watch->attaching)
-        return;
-    thread->patience_ns = LONG_PATIENCE_NS;
-    note_queueing(thread, &before);
+    if (!process->watch->attaching)
+        thread->patience_ns = LONG_PATIENCE_NS;
 }
 
 static void sweep(WatchedProcess *process)
@@ -106,15 +94,20 @@ static void audit(WatchedProcess *process)
     }
 }
 
-int64_t idle_read_clock(const WatchedProcess *process)
+int64_t idle_read_clock(WatchedProcess *process)
 {
-    return process->idle->len ? clock_read_ns(process->cpu_clock) : 0;
+    const Watch *watch = process->watch;
+    if (!process->idle->len || (watch->now_ns < process->next_clock_ns && !watch->attaching))
+        return 0;
+    process->next_clock_ns =
+        watch->now_ns + MIN(process->idle->len * BETWEEN_CLOCKS_NS, OLDEST_CLOCK_NS);
+    return clock_read_ns(process->cpu_clock);
 }
 
 void idle_find_activity(WatchedProcess *process, int64_t cpu_ns)
 {
     Watch *watch = process->watch;
-    if (!process->idle->len)
+    if (!process->idle->len || !cpu_ns)
         return;
 
     bool unexplained = cpu_ns - process->known_run_ns > process->unexplained_ns;

@@ -4,9 +4,9 @@
 
 #include "capture/watch.h"
 
-/* The process's CPU time. It is read before the active threads: what they run meanwhile can then
- * only hide time, until a later tick, and never makes some up. */
-int64_t idle_read_clock(const WatchedProcess *process);
+/* The process's CPU time, or 0 if that is not due. It is read before the active threads: what they
+ * run meanwhile can then only hide time, until a later tick, and never makes some up. */
+int64_t idle_read_clock(WatchedProcess *process);
 /* Sets `ran` on an active thread, and returns whether its state need not be read. One that has not
  * run can only have begun to wait for a CPU, and that time is booked from schedstat once it runs.
  * Otherwise the state must be read at once, or short runs are missed. */

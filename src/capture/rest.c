@@ -35,8 +35,7 @@ bool rest_passes_over(WatchedProcess *process)
 void rest_consider(WatchedProcess *process)
 {
     const Watch *watch = process->watch;
-    bool rests = watch->processes->len > FEW_PROCESSES && g_hash_table_size(process->threads) &&
-                 watch->now_ns >= process->contended_until_ns;
+    bool rests = watch->processes->len > FEW_PROCESSES && g_hash_table_size(process->threads);
     for (size_t i = 0; rests && i < process->active->len; i++) {
         const WatchedThread *thread = process->active->pdata[i];
         rests = !thread->ran && idle_is_blocked(thread);

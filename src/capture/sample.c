@@ -102,7 +102,6 @@ bool sample_state(WatchedThread *thread)
 {
     if (!watch_read_stat(thread))
         return false;
-    thread->cpu_time.was_blocked |= thread->state != STATE_RUNNING;
     CpuTime time = cpu_time_send(thread);
     bool wants_stack = choose_state(thread);
     perf_follow_up(thread, &time);

@@ -14,6 +14,8 @@
 
 static const int64_t LONGEST_WAIT_FOR_READER_NS = 500 * NS_PER_MS;
 
+static const int64_t CALM_AFTER_NS = 200 * NS_PER_MS, CALM_TICK_NS = 2 * NS_PER_MS;
+
 /* How much of a CPU the ticks may take. */
 enum {
     MOST_PERCENT = 70,
@@ -24,6 +26,7 @@ struct Sampler {
     Watch watch;
     Schedule schedule;
     Budget effort; /* a rate that would take more than this is not held */
+    int64_t last_work_ns;
     _Atomic bool halting, is_overloaded;
     pthread_t thread;
     _Atomic pid_t tid;
@@ -55,6 +58,14 @@ static void note_starvation(Sampler *sampler)
                    "The totals still hold. Run it as root, and without nice, to get them all.");
 }
 
+/* While the kernel takes all samples and no thread changes its state, a tick learns nothing. */
+static int64_t choose_stride(const Watch *watch)
+{
+    bool is_calm =
+        perf_announces_changes(watch) && watch->now_ns > watch->changed_ns + CALM_AFTER_NS;
+    return is_calm ? MAX(CALM_TICK_NS / watch->settings.period_ns, 1) : 1;
+}
+
 static void tick(Sampler *sampler)
 {
     Watch *watch = &sampler->watch;
@@ -68,11 +79,18 @@ static void tick(Sampler *sampler)
         perf_skip_tick(watch);
         return;
     }
-    int64_t used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    /* A long tick may spend most of its time waiting for a CPU, but that clock is slower to read.
+     */
+    clockid_t clock =
+        sampler->last_work_ns > 200 * NS_PER_US ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+    int64_t before_ns = clock_read_ns(clock);
+    sampler->schedule.stride = choose_stride(watch);
     send_clock(sampler, EVENT_CLOCK, schedule_take_tick(&sampler->schedule));
     tick_take(watch);
     channel_send(watch->channel, &(Event){.kind = EVENT_TICK_END});
-    budget_spend(effort, began_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
+    sampler->last_work_ns = clock_read_ns(clock) - before_ns;
+    budget_spend(effort, began_ns,
+                 MIN(sampler->last_work_ns, clock == CLOCK_MONOTONIC ? NS_PER_MS : INT64_MAX));
     note_starvation(sampler);
 }
 

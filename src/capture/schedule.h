@@ -14,6 +14,8 @@ typedef struct {
     uint8_t parts[PERIOD_PARTS]; /* of a period; the first `parts_drawn` have had their turn */
     unsigned parts_drawn;
     int64_t period_ns, duration_ns;
+    int64_t stride; /* how many periods later ticks are to stand for; 1 unless the caller sets it */
+    int64_t periods;         /* how many the next one does */
     int64_t origin_ns;       /* the monotonic time at which watched time would have been 0 */
     int64_t period_start_ns; /* of the next tick, in watched time */
     int64_t uncovered_ns;    /* where the last tick's period ended */

@@ -38,6 +38,7 @@ void watch_send_state(WatchedThread *thread, StateEvent state)
 {
     state.sched = thread->sched;
     state.cpu = thread->stat.cpu;
+    thread->process->watch->changed_ns = thread->process->watch->now_ns;
     thread->is_sampled = state.is_sampled;
     thread->state = state.state;
     thread->owes_stack = !state.is_sampled && (thread->owes_stack || !state.keeps_stack);

@@ -71,8 +71,7 @@ struct WatchedProcess {
 
     int64_t known_run_ns;   /* the sum of all its threads' run time, as last read */
     int64_t unexplained_ns; /* by how much its CPU clock is known to exceed that */
-    int64_t next_audit_ns;
-    int64_t contended_until_ns; /* its threads have lately waited long for a CPU */
+    int64_t next_clock_ns, next_audit_ns;
     size_t audited;
     Budget sweeps;
     Rest rest;
@@ -103,6 +102,7 @@ struct Watch {
     GHashTable *notes;     /* those already sent */
 
     bool attaching;              /* this is the look before watched time starts */
+    int64_t changed_ns;          /* the last tick that sent a state */
     int64_t now_ns, previous_ns; /* when this tick began, and the one before */
 };
 

@@ -104,6 +104,8 @@ void timeline_skip(Timeline *timeline, int64_t end_ns)
 void timeline_set_labels(Timeline *timeline, const Labels *labels)
 {
     Labels old = timeline->labels;
+    if (old.state != STATE_RUNNING)
+        timeline->ran_ns = timeline->weighed_ns;
     timeline->labels = labels_hold(labels);
     labels_release(&old);
 }

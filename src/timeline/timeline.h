@@ -28,7 +28,7 @@ typedef struct {
     Moment since;       /* all time before it is in spans */
     int64_t weighed_ns; /* all time before it is in sightings */
     bool is_counted;    /* the kernel keeps counts for it; the tracker says so */
-    int64_t ran_ns;     /* the last tick that found it to have run */
+    int64_t ran_ns;     /* the last tick that found it to have run, or to be woken */
     GArray *sightings;
     int64_t preempted_ns;   /* since `since` */
     CallPath *running_path; /* the last stack on a CPU, or NULL */

@@ -277,6 +277,7 @@ void tracker_take(Tracker *tracker, const Event *event)
         on_cpu_time(tracker, thread, &event->cpu_time);
         break;
     case EVENT_METHOD:
+        g_free(tracker->method);
         tracker->method = g_strdup(event->note);
         break;
     case EVENT_NOTE:

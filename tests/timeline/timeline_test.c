@@ -155,6 +155,18 @@ static void a_wait_for_a_cpu_that_has_not_ended_is_queued_time_once(void **state
     assert_in_range(ms_in(subject, "read sleeping"), 990, 1000);
 }
 
+static void a_long_wait_is_not_taken_for_the_queue_after_it(void **state)
+{
+    Subject *subject = *state;
+    find_asleep(subject, "read");
+    pass(subject, 90);
+    set_state(subject, STATE_RUNNING);
+    subject->timeline.labels.mode = MODE_QUEUED;
+    pass(subject, 10);
+    finish(subject);
+    assert_in_range(ms_in(subject, "read queued"), 90, 100);
+}
+
 static void a_quota_explains_its_part_of_the_queued_time(void **state)
 {
     Subject *subject = *state;
@@ -257,6 +269,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(samples_divide_the_counted_totals),
         TEST(a_wait_for_a_cpu_that_has_not_ended_is_queued_time_once),
+        TEST(a_long_wait_is_not_taken_for_the_queue_after_it),
         TEST(a_quota_explains_its_part_of_the_queued_time),
         TEST(time_on_a_cpu_waits_for_its_first_stack),
         TEST(a_stop_of_a_queued_thread_is_no_sample_on_a_cpu),

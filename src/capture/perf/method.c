@@ -106,6 +106,13 @@ void perf_note_stop(WatchedThread *thread, StackForm form)
         thread->samples.spare_until_ns = thread->process->watch->now_ns + NS_PER_S;
     else
         thread->samples.has_stack = true;
+    Watch *watch = thread->process->watch;
+    if (form != STACK_COPIED || !watch->samples.events || watch->samples.has_stopped)
+        return;
+    watch->samples.has_stopped = true;
+    channel_send(watch->channel,
+                 &(Event){EVENT_METHOD, .note = "perf events, and ptrace stops for the stacks that "
+                                                "those cannot give, such as Python's"});
 }
 
 void perf_send_losses(WatchedThread *thread, const CpuTime *time)

@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     PerfEvents *events; /* NULL if they are refused or not wanted */
-    bool is_decided;
+    bool is_decided, has_stopped;
     bool overflowed;     /* since the tick before this one */
     bool has_overflowed; /* since this tick */
     int probe_count, runnable_probe_count;
