@@ -29,6 +29,7 @@ struct PerfEvents {
     unsigned ticks;
     int slowdown; /* by which the period is multiplied, while the rings are drained too rarely */
     int64_t calm_since_ns;
+    bool is_hurried;
     int own_event_fd;
 };
 
@@ -54,16 +55,22 @@ static int64_t next_period_ns(const PerfEvents *events)
                      (longer ? 1 + offset : 1 - offset));
 }
 
-void perf_events_set_period(PerfEvents *events, int64_t period_ns)
+static void set_period(const PerfEvents *events, int64_t period_ns)
 {
     period_ns &= ~1;
     control_all(events, PERF_EVENT_IOC_PERIOD, &period_ns);
 }
 
+void perf_events_hurry(PerfEvents *events, int64_t period_ns)
+{
+    events->is_hurried = true;
+    set_period(events, period_ns);
+}
+
 void perf_events_vary_period(PerfEvents *events)
 {
     if (++events->ticks % TICKS_FOR_A_PERIOD == 0)
-        perf_events_set_period(events, next_period_ns(events));
+        set_period(events, next_period_ns(events));
 }
 
 /* Room for all of a short watch, else for as long a delay as the memory allows. */
@@ -180,7 +187,7 @@ static void keep_rings_from_filling(PerfEvents *events, double fullest, int64_t 
         events->calm_since_ns = now_ns;
     if (slowdown != events->slowdown) {
         events->slowdown = slowdown;
-        perf_events_set_period(events, next_period_ns(events));
+        set_period(events, next_period_ns(events));
     }
 }
 
@@ -189,7 +196,8 @@ bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context)
     int64_t now_ns = clock_now_ns();
     double fullest = perf_reader_drain(events->reader, (PerfRing *)(void *)events->rings->data,
                                        events->rings->len, now_ns, visit, context);
-    keep_rings_from_filling(events, fullest, now_ns);
+    if (!events->is_hurried)
+        keep_rings_from_filling(events, fullest, now_ns);
     return fullest < 1;
 }
 

@@ -16,7 +16,8 @@ int perf_events_cpu_count(const PerfEvents *events);
 /* Call it at each tick. The period is kept off the ticks' own, and moved now and then, so that no
  * target stays in step with it. */
 void perf_events_vary_period(PerfEvents *events);
-void perf_events_set_period(PerfEvents *events, int64_t period_ns);
+/* Sets a short period for the last moments of a watch. */
+void perf_events_hurry(PerfEvents *events, int64_t period_ns);
 
 /* Visits the records up to now. Returns false if the kernel may have dropped some. */
 bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context);

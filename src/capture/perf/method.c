@@ -4,7 +4,8 @@
 #include "capture/perf/drain.h"
 #include "capture/perf/probe.h"
 
-static const int64_t HURRIED_PERIOD_NS = 100 * NS_PER_US, LONGEST_HURRY_NS = 5 * NS_PER_MS;
+static const int64_t SHORTEST_PERIOD_NS = 100 * NS_PER_US, LONGEST_PERIOD_NS = NS_PER_MS;
+static const int64_t LONGEST_HURRY_NS = 200 * NS_PER_MS;
 
 static char *describe_method(StopMode stop, const GError *refusal)
 {
@@ -160,11 +161,14 @@ bool perf_hurry(Watch *watch)
     if (!watch->samples.events)
         return false;
     drain_records(watch);
-    if (any_lacks_stack(watch, false))
-        perf_events_set_period(watch->samples.events, HURRIED_PERIOD_NS);
-    for (int64_t waited_ns = 0; waited_ns < LONGEST_HURRY_NS && any_lacks_stack(watch, false);
-         waited_ns += 2 * HURRIED_PERIOD_NS) {
-        g_usleep(2 * HURRIED_PERIOD_NS / NS_PER_US);
+    /* One that is on a CPU is sampled at once. Others have to get one first, as for a stop. */
+    int64_t deadline_ns = clock_now_ns() + LONGEST_HURRY_NS;
+    for (int64_t period_ns = SHORTEST_PERIOD_NS;
+         any_lacks_stack(watch, false) && clock_now_ns() < deadline_ns; period_ns *= 2) {
+        if (period_ns <= LONGEST_PERIOD_NS)
+            perf_events_hurry(watch->samples.events, period_ns);
+        period_ns = MIN(period_ns, LONGEST_PERIOD_NS);
+        g_usleep(2 * period_ns / NS_PER_US);
         drain_records(watch);
     }
     return any_lacks_stack(watch, true);
