@@ -9,10 +9,9 @@ import subprocess
 import pytest
 from support import build, record, status_of, wait_until, wcprof
 from support.dumps import family, settle
-from support.python import DEBIAN_PYTHON, PYTHON, SCRIPTS, python_frames
+from support.python import PYTHON, SCRIPTS, debian_only, python_frames
 
 STOPS = int(os.environ.get("WCPROF_TEST_STOPS", 1500))
-debian_only = pytest.mark.skipif(PYTHON != DEBIAN_PYTHON, reason="is not about this version")
 
 
 def own_view(target):

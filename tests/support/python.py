@@ -4,11 +4,14 @@ import functools
 import os
 import subprocess
 
+import pytest
+
 from .processes import TARGETS
 
 DEBIAN_PYTHON = "/usr/bin/python3"
 PYTHON = os.environ.get("WCPROF_TEST_PYTHON", DEBIAN_PYTHON)
 SCRIPTS = TARGETS / "python"
+debian_only = pytest.mark.skipif(PYTHON != DEBIAN_PYTHON, reason="uses Debian's Python")
 
 
 @functools.cache

@@ -111,11 +111,14 @@ static bool python_name_frames(Runtime *runtime, const RuntimeSample *sample, co
 {
     Python *python = (Python *)runtime;
     const Snapshot *snapshot = sample->snapshot;
+    /* A perf event's sample, which may come after a later one, or one from before the plan. */
+    if (!snapshot->runtime.size)
+        return false;
     PythonThread *thread = get_thread(runtime, sample->tid);
     python_stack_read(&python->stack, python->layout.minor, &snapshot->runtime);
     remember_sample(python, thread, sample->tid);
     bool is_named = python_interleave(&python->code, &python->stack, walk, stack);
-    bool is_broken = !is_named && snapshot->runtime.size && calls_from_evaluator(python, walk);
+    bool is_broken = !is_named && calls_from_evaluator(python, walk);
     thread->broken_in_a_row = is_broken ? thread->broken_in_a_row + 1 : 0;
     if (thread->broken_in_a_row > (snapshot->in_syscall ? 0 : MOST_BROKEN_IN_A_ROW))
         host_note(python->host,

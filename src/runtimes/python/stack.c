@@ -43,9 +43,6 @@ void python_stack_read(PythonStack *stack, int minor, const MemoryCopy *copy)
 {
     g_array_set_size(stack->frames, 0);
     g_ptr_array_set_size(stack->strings, 0);
-    stack->header = (CopyHeader){0};
-    if (copy->size < sizeof stack->header)
-        return;
     memcpy(&stack->header, copy->bytes, sizeof stack->header);
     const uint8_t *at = copy->bytes + sizeof stack->header;
     GRefString *file = NULL;

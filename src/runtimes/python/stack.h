@@ -20,7 +20,7 @@ typedef struct {
 void python_stack_init(PythonStack *stack);
 void python_stack_clear(PythonStack *stack);
 
-/* Replaces the stack's contents. A sample that has no copy gives no frames. */
+/* Replaces the stack's contents. */
 void python_stack_read(PythonStack *stack, int minor, const MemoryCopy *copy);
 
 static inline const PythonFrame *python_stack_frame(const PythonStack *stack, size_t index)

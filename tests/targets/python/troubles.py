@@ -3,9 +3,12 @@
 import asyncio
 import ctypes
 import os
+import select
 import sys
 import threading
 import time
+
+is_ready = threading.Event()
 
 
 def start(name, target, *arguments):
@@ -58,13 +61,15 @@ def abandoned():
 
 
 def full_pipe():
-    stream = os.fdopen(os.pipe()[1], "wb")
+    reader, writer = os.pipe()
+    stream = os.fdopen(writer, "wb")
     start("one", stream.write, bytes(1 << 20))
+    select.select([reader], [], [])
     start("other", stream.write, bytes(1 << 20))
 
 
 def hog():
-    time.sleep(0.05)
+    is_ready.wait()
     ctypes.PyDLL(None).pause()  # keeps the GIL
 
 
@@ -112,4 +117,5 @@ def corrupt():
 
 globals()[sys.argv[1]]()
 print("ready", flush=True)
+is_ready.set()
 sys.stdin.read()
