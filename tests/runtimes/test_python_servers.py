@@ -17,7 +17,7 @@ pytestmark = debian_only
 SERVERS = {
     "gunicorn": "gunicorn --threads 8 --bind 127.0.0.1:{port} shop:app",
     "uwsgi": "uwsgi-core --plugin python3 --master --threads 8 --http-socket 127.0.0.1:{port}"
-    " --module shop:app --logger stdio",
+    " --module shop:app",
 }
 
 

@@ -18,7 +18,7 @@ static const Meaning lock_meanings[] = {
 };
 
 /* The standard library builds these on a Lock that nobody holds. A wait passes through several of
- * them, and the outermost says what it is for. */
+ * them, in this order, and the outermost says what it is for. */
 static const struct {
     const char *file, *function;
     Meaning meaning;
@@ -28,7 +28,6 @@ static const struct {
     {"/threading.py", "Event.wait", {RUNTIME_WAIT_CONDITION, "threading.Event"}},
     {"/threading.py", "Semaphore.acquire", {RUNTIME_WAIT_LOCK, "threading.Semaphore"}},
     {"/threading.py", "Barrier._wait", {RUNTIME_WAIT_RESULT, "threading.Barrier"}},
-    {"/threading.py", "Timer.run", {RUNTIME_WAIT_SLEEP, "threading.Timer"}},
     {"/threading.py", "Thread._wait_for_tstate_lock", {RUNTIME_WAIT_JOIN, ""}},
     {"/threading.py", "Thread.join", {RUNTIME_WAIT_JOIN, ""}},
     {"/threading.py", "_shutdown", {RUNTIME_WAIT_JOIN, "non-daemon thread"}},
@@ -52,24 +51,20 @@ static bool is_in(const PythonFrame *frame, const char *file, const char *functi
            g_str_has_suffix(frame->source.file, file);
 }
 
-static const Meaning *find_meaning(const PythonFrame *frame)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(waiting_functions); i++)
-        if (is_in(frame, waiting_functions[i].file, waiting_functions[i].function))
-            return &waiting_functions[i].meaning;
-    return NULL;
-}
-
 static Meaning meaning_of(const PythonStack *stack)
 {
     LockKind lock = lock_kind(stack->header.lock);
     Meaning meaning = lock ? lock_meanings[lock] : (Meaning){.name = ""};
     if (!stack->header.futex || lock_has_holder(stack->header.lock) || lock == LOCK_WORLD)
         return meaning;
-    const Meaning *found;
-    for (size_t i = 0;
-         i < stack->frames->len && (found = find_meaning(python_stack_frame(stack, i))); i++)
-        meaning = *found;
+    for (size_t i = 0, depth = 0; i < G_N_ELEMENTS(waiting_functions) && depth < stack->frames->len;
+         i++) {
+        if (is_in(python_stack_frame(stack, depth), waiting_functions[i].file,
+                  waiting_functions[i].function)) {
+            meaning = waiting_functions[i].meaning;
+            depth++;
+        }
+    }
     return meaning;
 }
 
