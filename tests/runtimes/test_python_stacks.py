@@ -113,7 +113,7 @@ def test_two_chains_are_never_mixed(spawn, method, mode):
         samples += record("-p", pid, "-f", 10000, "-d", min(STOPS / 5000, 5)).samples
         assert stops() > before
     chains = [sample for sample in samples if chain_of(sample)]
-    assert [s.names for s in chains if not is_one_chain(s, mode)] == []
+    assert not [python_frames(s)[:9] for s in chains if not is_one_chain(s, mode)]
     assert {chain_of(s)[0][0][0] for s in chains if len(chain_of(s)) == 6} == {"a", "b"}
     native = [s for s in samples if s.whole and not python_frames(s)]
     assert sum(s.count for s in native) < 0.02 * sum(s.count for s in samples)

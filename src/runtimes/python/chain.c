@@ -13,7 +13,8 @@ enum {
 typedef struct {
     uint64_t frame;
     size_t unmarked; /* the first frame of the chain whose evaluator is still unknown */
-    int links;
+    unsigned links;
+    uint64_t milestone; /* the frame at the last power of two, to find cycles by */
 } Cursor;
 
 static void mark_evaluator(Chain *chain, Cursor *cursor, uint64_t address)
@@ -27,6 +28,10 @@ static bool step(Heap *heap, Chain *chain, Cursor *cursor)
 {
     const PythonOffsets *at = &heap->layout->at;
     uint64_t address = cursor->frame;
+    if (address == cursor->milestone)
+        return false;
+    if (!(cursor->links & (cursor->links - 1)))
+        cursor->milestone = address;
     chain->is_cut = chain->depth == MAX_FRAMES;
     if (chain->is_cut || cursor->links++ == MOST_LINKS ||
         !heap_read(heap, address + at->frame_previous, &cursor->frame, sizeof cursor->frame))
@@ -61,7 +66,10 @@ static bool follow_frames(Heap *heap, uint64_t leaf, Chain *chain)
     Cursor cursor = {.frame = leaf};
     while (cursor.frame && step(heap, chain, &cursor))
         continue;
-    return (!cursor.frame || chain->is_cut) && all_have_code(heap, chain);
+    /* From 3.13 the outermost frame marks an entry. */
+    bool is_whole =
+        !cursor.frame && (!heap->layout->at.frame_owner || cursor.unmarked == chain->depth);
+    return (is_whole || chain->is_cut) && all_have_code(heap, chain);
 }
 
 /* In 3.11 and 3.12 each call of the evaluator has a C frame, which points to its innermost Python
@@ -71,17 +79,17 @@ static bool follow_cframes(Heap *heap, uint64_t cframe, Chain *chain)
     const PythonOffsets *at = &heap->layout->at;
     chain->depth = 0;
     Cursor cursor = {.frame = heap_word(heap, cframe + at->cframe_frame)};
-    while (cursor.frame && !chain->is_cut) {
+    bool agree = false;
+    while (cursor.frame && step(heap, chain, &cursor)) {
         uint64_t outer = heap_word(heap, cframe + at->cframe_previous);
-        uint64_t caller = heap_word(heap, outer + at->cframe_frame);
-        while (step(heap, chain, &cursor) && cursor.frame != caller)
-            continue;
-        if (cursor.frame != caller && !chain->is_cut)
-            return false;
-        mark_evaluator(chain, &cursor, cframe);
-        cframe = outer;
+        agree = cursor.frame == heap_word(heap, outer + at->cframe_frame);
+        if (agree) {
+            mark_evaluator(chain, &cursor, cframe);
+            cframe = outer;
+        }
     }
-    return chain->depth && all_have_code(heap, chain);
+    mark_evaluator(chain, &cursor, cframe);
+    return ((agree && !cursor.frame) || chain->is_cut) && all_have_code(heap, chain);
 }
 
 static bool has_been_popped(Heap *heap, uint64_t state, uint64_t frame)
