@@ -1,5 +1,6 @@
 #include "analysis/callers.h"
 
+#include "analysis/place.h"
 #include "analysis/ranking.h"
 
 enum {
@@ -9,20 +10,28 @@ enum {
     ONE_CALLEE_PERCENT = 95, /* a caller whose time is this much one callee's tells nothing new */
 };
 
-/* Steps through a stack's own frames, from its place outwards. */
+/* Steps through a stack's place, and then its own frames from there outwards. */
 typedef struct {
     const Stack *stack;
-    uint32_t depth, line;
+    uint32_t depth;
+    const Line *line; /* the last one given, or NULL */
 } OwnFrames;
 
 static const Function *next_function(OwnFrames *frames)
 {
-    for (; frames->depth < frames->stack->depth; frames->depth++, frames->line = 0) {
-        const Location *location = frames->stack->locations[frames->depth];
-        if (location->own_line &&
-            location->own_line + frames->line < location->lines + location->line_count)
-            return location->own_line[frames->line++].function;
+    const Location *const *locations = frames->stack->locations;
+    if (!frames->line) {
+        Place place = stack_find_place(frames->stack);
+        while (locations[frames->depth] != place.location)
+            frames->depth++;
+        return (frames->line = place.line)->function;
     }
+    const Location *location = locations[frames->depth];
+    if (frames->line + 1 < location->lines + location->line_count)
+        return (++frames->line)->function;
+    while (++frames->depth < frames->stack->depth)
+        if (locations[frames->depth]->own_line)
+            return (frames->line = locations[frames->depth]->own_line)->function;
     return NULL;
 }
 

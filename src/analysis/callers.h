@@ -4,7 +4,7 @@
 
 #include "analysis/grouping.h"
 
-/* The functions of the program's own frames, from the stack's place outwards. */
+/* The function of the stack's place, and those of the program's own frames that lead to it. */
 GPtrArray *stack_own_functions(const Stack *stack);
 
 /* Groups by key_place or key_line, and divides a place where the callers part, if two parts or more

@@ -30,8 +30,7 @@ static const Group *resting_place(const Profile *profile, const Group *thread,
 static uintptr_t key_callers(const Stack *stack)
 {
     g_autoptr(GPtrArray) functions = stack_own_functions(stack);
-    return (uintptr_t)stack_place(stack)->function ^
-           hash_words(0, functions->pdata, functions->len);
+    return hash_words(0, functions->pdata, functions->len);
 }
 
 static bool has_many_processes(const GPtrArray *threads)

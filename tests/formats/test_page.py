@@ -240,7 +240,7 @@ def test_pools_are_the_summarys_and_open_into_threads(show):
     assert page.point(2, 0.1).startswith("clerk-9 (209) · 2.00 s")
     assert page.figure("clerk-9 (209)") == "2.00 s"
     page.press("o")
-    assert page.point(2, 0.1).startswith("serve")
+    assert page.point(2, 0.2).startswith("serve")
     page.find("#pool-filter").send_keys("203")
     assert page.text("#pools") == "clerk-* ×9 10.0 s clerk-3 (203) 667 ms"
 

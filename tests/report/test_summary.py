@@ -189,6 +189,16 @@ def test_a_place_with_no_name_gets_the_nearest_caller_that_has_one():
     assert summary(profile)[3].endswith("at app+0x10 < flush_log")
 
 
+def test_callers_start_from_the_place_whatever_lies_inside_it():
+    profile = SyntheticProfile()
+    for caller in "load", "save":
+        profile.add(f"main {caller} fetch@f.c:1 libc.so.6!qsort", 5)
+    assert [line.split("qsort  ")[1] for line in summary(profile)[4:]] == [
+        "fetch (f.c:1) < load",
+        "fetch (f.c:1) < save",
+    ]
+
+
 def test_threads_whose_number_is_a_kind_are_no_pool():
     profile = SyntheticProfile()
     for tid, name in enumerate(["C1 CompilerThre", "C2 CompilerThre", "G1 Conc#0", "G1 Conc#1"]):

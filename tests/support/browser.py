@@ -42,7 +42,8 @@ class Page:
 
     def __init__(self, driver, path, fragment=""):
         self.driver = driver
-        driver.get("about:blank")
+        if fragment:
+            driver.get("about:blank")  # or the page that is open would only move to it
         self._log()
         driver.get(path.resolve().as_uri() + fragment)
         self.wait_until_ready()

@@ -11,7 +11,7 @@ class Query {
     this.names = Uint8Array.from(profile.strings, test);
     this.pools = Uint8Array.from(profile.pools, (pool) => test(pool.name));
     this.threads = Uint8Array.from(profile.threads, (thread) =>
-      Number(test(thread.name) || String(thread.tid) === text),
+      /^\d+$/.test(text) ? Number(String(thread.tid) === text) : test(thread.name),
     );
     this.frames = this.#findFiles(profile, text, pattern);
     this.findsAny =

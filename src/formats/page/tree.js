@@ -33,6 +33,8 @@ class Branch {
   children = undefined;
   /** Whether it stands for only some of its frame's children, which were too narrow to draw. */
   isGroup = false;
+  /** @type {string | undefined} */
+  name = undefined;
 
   /** @param {Branch | undefined} parent @param {number} step */
   constructor(parent, step) {
@@ -136,7 +138,7 @@ class Tree {
   title(branches) {
     if (branches.length > 1) return counted(branches.length, "narrow frame");
     const [branch] = branches;
-    const name = this.#nameOf(branch);
+    const name = (branch.name ??= this.#nameOf(branch));
     return branch.isGroup ? `${counted(this.children(branch).length, "frame")} of ${name}` : name;
   }
 
