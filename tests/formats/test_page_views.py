@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from selenium.webdriver import Keys
-from support import WCPROF, Profile, build, wait_until
+from support import WCPROF, Profile, build, wait_until, wcprof
 from support.browser import Page
 from support.synthetic import SyntheticProfile, shop
 
@@ -89,6 +89,19 @@ def test_nothing_falls_off_a_narrow_window(show):
                 assert box["x"] + box["width"] <= page.run("return innerWidth"), (width, selector)
     finally:
         page.driver.set_window_size(1300, 800)
+
+
+def test_real_uninterruptible_and_stopped_time(browser):
+    until_stopped = "until grep -q '^State:.T' /proc/$$/status; do sleep 0.1; done"
+    stop = f"({until_stopped}; sleep 0.3; kill -CONT $$) & kill -STOP $$"
+    script = f"'{build('reports/vfork_wait.c')}'; {stop}"
+    wcprof("-o", "out.html", "--", "sh", "-c", script)
+    page = Page(browser, Path("out.html"))
+    page.row("uninterruptible").find_element("class name", "only").click()
+    assert page.press("/", "wait_for_child", Keys.ENTER).startswith("wait_for_child")
+    page.row("stopped").find_element("class name", "only").click()
+    assert re.match(r"stopped.* · 100.0%", page.press(Keys.ESCAPE, "0", "/", "stopped", Keys.ENTER))
+    page.check()
 
 
 def test_a_page_written_while_recording_shows_any_stretch_of_it(browser, spawn):

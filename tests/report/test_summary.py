@@ -31,7 +31,7 @@ def test_a_real_pool_takes_one_line_and_the_wait_is_named(spawn):
     assert re.match(r"service \(500 threads\): [\d.]+% sleeping in pause at wait_for_work", pool)
     main = "\n".join(lines[: lines.index(pool)])
     assert f"service (thread {service.pid}): " in main
-    assert re.search(r"% +running +compute \(service.c:\d+\)", main)
+    assert re.search(r"% +(running|queued for a CPU) +compute \(service.c:\d+\)", main)
     assert re.search(r"% +sleeping in read +query \(service.c:38\)", main)
     assert re.search(r"\d+% reading from 127.0.0.1:\d+", main)
 
