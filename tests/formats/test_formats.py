@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from selenium.webdriver.common.by import By
-from support import ROOT, WCPROF, Profile, build, wait_until, wcprof
+from support import ROOT, WCPROF, Profile, build, status_of, wait_until, wcprof
 
 SOURCE = (ROOT / "tests/targets/reports/service.c").read_text().splitlines()
 
@@ -221,9 +221,11 @@ def test_speedscope_opens_the_trace(recorded, chromium):
     assert not [warning for warning in warnings if "ts=" in warning or "frame" in warning.lower()]
 
 
-def test_a_trace_stays_within_the_depth_that_perfetto_shows():
-    wcprof("-o", "out.json", "--", build("views/deep.c"))
+def test_a_trace_stays_within_the_depth_that_perfetto_shows(spawn):
+    program = spawn(build("views/deep.c"), ready=True)
+    wait_until(lambda: status_of(program.pid)["State"][0] == "S")
+    wcprof("-o", "out.json", "-p", program.pid, "-d", "100ms")
     (track,) = slices(Path("out.json").read_text()).values()
     deepest = max((path for path, _, _ in track if path[-1].startswith("[sleeping")), key=len)
     assert 500 < len(deepest) <= 512
-    assert {"main", "[frames left out]", "usleep"} <= set(deepest)
+    assert {"main", "[frames left out]", "descend"} <= set(deepest) and "pause" in deepest[-2]

@@ -32,10 +32,10 @@ def test_a_link_a_reload_and_back_all_keep_the_view(show):
     assert seen() == view
 
 
-def test_a_made_up_link_shows_what_it_can(show):
-    driver = show(shop()).driver
+def test_a_made_up_link_shows_what_it_can(browser):
+    wcprof("report", shop().save(), "-o", "out.html")
     junk = "#zoom=t999.x_&zoom=b_5&hiddenThreads=50-99999999999&hiddenStates=77&ms=9-2&openPools=8"
-    page = Page(driver, Path("out.html"), junk)
+    page = Page(browser, Path("out.html"), junk)
     assert page.text("#status") == "all · 40.0 s · 100.0%"
 
 

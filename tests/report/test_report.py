@@ -336,7 +336,7 @@ def test_bad_files_are_refused(reason):
         ("missing.prof", 1, "cannot read missing.prof: No such file"),
         (".", 1, "cannot read .: Is a directory"),
         ("in.prof --by colour", 2, "thread, process, state, mode, wait"),
-        ("in.prof --format svg", 2, "pprof, gperftools, text, folded, html, trace"),
+        ("in.prof --format svg", 2, "pprof, gperftools, text, folded, html or trace"),
         ("in.prof -o out.json", 2, "while recording"),
         ("in.prof -o out.prof --diff in.prof", 2, "cannot show --diff; choose among text, folded"),
         ("in.prof -o out.html --by state", 2, "cannot show --by"),

@@ -259,10 +259,10 @@ def test_the_last_picture_outlives_the_target(top, crew):
     assert top.press(CONTROL_C).finish() == 0
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGABRT])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGILL])
 def test_signals_restore_the_terminal(top, number):
     top.child.kill(number)
-    assert top.finish() == (-number if number == signal.SIGABRT else 0)
+    assert top.finish() == (-number if number == signal.SIGILL else 0)
 
 
 def test_a_closed_terminal_ends_it_even_under_nohup(terminal, crew):

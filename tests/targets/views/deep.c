@@ -1,12 +1,14 @@
-/* Sleeps for a moment at the bottom of 700 calls. */
+/* Waits at the bottom of 700 calls. */
 #include "target.h"
 
 FRAME void descend(int levels) // NOLINT(misc-no-recursion)
 {
-    if (levels)
+    if (levels) {
         descend(levels - 1);
-    else
-        CHECK(!usleep(300000));
+        return;
+    }
+    say_ready();
+    pause();
 }
 
 int main(void)
