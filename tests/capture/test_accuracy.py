@@ -101,7 +101,7 @@ def test_each_threads_total_is_the_time_watched(spawn, busy, idle, method):
     assert profile.seconds("spin", state="running") == pytest.approx(busy, rel=0.01)
     assert profile.seconds("wait_for_ever", syscall="pause") == pytest.approx(idle, rel=0.01)
     if busy > os.cpu_count():
-        assert "Waiting for a CPU" in profile.run.stderr
+        assert profile.share("spin", mode="queued") > 0.5 and "queued" in profile.run.stderr
 
 
 def start_idle_crowd(spawn, count):
