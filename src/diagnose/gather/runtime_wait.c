@@ -11,7 +11,8 @@ static const Wait usual_waits[] = {
                            .relation = "held by"},
     [RUNTIME_WAIT_TURN] = {WAIT_LOCK, CONCERN_HELD_UP, .verb = "wait for", .noun = "its turn",
                            .relation = "held by"},
-    [RUNTIME_WAIT_PAUSE] = {WAIT_PAUSE, CONCERN_HELD_UP, .verb = "are paused for"},
+    [RUNTIME_WAIT_PAUSE] = {WAIT_PAUSE, CONCERN_HELD_UP, .verb = "are paused for",
+                            .relation = "held up by"},
     [RUNTIME_WAIT_JOIN] = {WAIT_JOIN, CONCERN_DEFERS, .verb = "join", .noun = "thread"},
     [RUNTIME_WAIT_RESULT] = {WAIT_CONDITION, CONCERN_HELD_UP, .verb = "wait for",
                              .noun = "a result"},
@@ -48,7 +49,7 @@ static void replace_wait(const Inquiry *inquiry, const RuntimeWait *known, Wait 
         wait_set_object(wait, "%s", known->name);
     else if (known->kind == RUNTIME_WAIT_LOCK && known->address)
         wait_set_object(wait, "0x%" PRIx64, known->address);
-    if (wait->kind == WAIT_LOCK || wait->kind == WAIT_JOIN)
+    if (wait->kind == WAIT_LOCK || wait->kind == WAIT_JOIN || known->holder)
         add_holder(inquiry, known, wait);
 }
 

@@ -71,7 +71,7 @@ static char *start_reading(Jvm *jvm, const Tables *tables)
                                NEWEST_JDK);
     if (missing)
         return g_strdup_printf("its tables lack %.*s", (int)strcspn(missing, "|"), missing);
-    layout->statics.stub_list = libjvm_stub_list(jvm->libjvm);
+    libjvm_complete(jvm->libjvm, layout);
     objects_find_fields(&jvm->vm, layout);
     if (!(jvm->walker = java_walker_new(&jvm->vm, jvm->host->memory)))
         return g_strdup("its generated code could not be read");
@@ -139,8 +139,12 @@ static bool name_frames(Runtime *runtime, const RuntimeSample *sample, const Wal
     const Snapshot *snapshot = sample->snapshot;
     KnownThread *known = thread_table_get(jvm->threads, sample->tid);
     known->sampled_ns = sample->monotonic_ns;
-    known->signs = snapshot->in_syscall ? stack_signs(jvm->signs, jvm->host->space, stack) : 0;
-    wait_copy_of(snapshot, &known->wait);
+    BlockedThread *blocked = &known->blocked;
+    blocked->signs = snapshot->in_syscall ? stack_signs(jvm->signs, jvm->host->space, stack) : 0;
+    wait_copy_of(snapshot, &blocked->copy);
+    g_clear_pointer(&blocked->words, g_array_unref);
+    if (blocked->signs & SIGN_CLASS_INIT)
+        blocked->words = java_walk_native_words(jvm->walker, walk);
     thread_table_note_stack(jvm->threads, known, &snapshot->parts[0]);
     return true;
 }
@@ -154,13 +158,14 @@ static const char *name_thread(Runtime *runtime, pid_t tid)
 static RuntimeWait explain_wait(Runtime *runtime, pid_t tid, const Syscall *call, bool in_depth)
 {
     Jvm *jvm = (Jvm *)runtime;
-    const KnownThread *known = thread_table_get(jvm->threads, tid);
-    if (!in_depth || !known->signs)
-        return java_wait(&jvm->vm, known->signs, &known->wait, call, 0);
-    page_cache_advance(jvm->pages, clock_now_ns() - SLACK_NS);
-    uint64_t thread = thread_table_locate(jvm->threads, tid);
-    WaitCopy now = wait_copy_read(&jvm->vm, thread);
-    return java_wait(&jvm->vm, known->signs, &now, call, thread);
+    BlockedThread blocked = thread_table_get(jvm->threads, tid)->blocked;
+    uint64_t thread = 0;
+    if (in_depth && blocked.signs) {
+        page_cache_advance(jvm->pages, clock_now_ns() - SLACK_NS);
+        thread = thread_table_locate(jvm->threads, tid);
+        blocked.copy = wait_copy_read(&jvm->vm, thread);
+    }
+    return java_wait(&jvm->vm, jvm->libjvm, &blocked, call, thread);
 }
 
 static void forget_thread(Runtime *runtime, pid_t tid)

@@ -5,6 +5,7 @@
 
 enum {
     MOST_ATTEMPTS = 3,
+    MOST_WORDS = 1024,
     STACK_ALIGNMENT = 16,
 };
 
@@ -149,4 +150,17 @@ void java_walk_name(const JavaWalker *walker, const Walk *walk, MixedStack *stac
         for (size_t j = 0; j < walker->named[i].count; j++)
             mixed_stack_add(stack, walker->named[i].frames[j]);
     }
+}
+
+GArray *java_walk_native_words(const JavaWalker *walker, const Walk *walk)
+{
+    size_t depth = 0;
+    while (depth + 1 < walk->depth && !code_cache_holds(walker->code, walk->addresses[depth]))
+        depth++;
+    GArray *words = g_array_new(false, false, sizeof(uint64_t));
+    for (uint64_t slot = walk->sps[0], word; slot < walk->sps[depth] && words->len < MOST_WORDS &&
+                                             copy_read(&walker->snapshot->parts[0], slot, &word);
+         slot += sizeof word)
+        g_array_append_val(words, word);
+    return words;
 }

@@ -14,3 +14,5 @@ void java_walk(JavaWalker *walker, Unwinder *unwinder, AddressSpace *space,
                const Snapshot *snapshot, SampleTime time, Walk *walk);
 /* For the last walk. The strings last until the next. */
 void java_walk_name(const JavaWalker *walker, const Walk *walk, MixedStack *stack);
+/* The words on its stack up to its first Java frame. */
+GArray *java_walk_native_words(const JavaWalker *walker, const Walk *walk);

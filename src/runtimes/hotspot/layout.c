@@ -97,6 +97,7 @@ static const Source fields[] = {
     {AT(klass.fields), "InstanceKlass::_fields", UP_TO(20)},
     {AT(klass.field_stream), "InstanceKlass::_fieldinfo_stream", FROM(21)},
     {AT(klass.loader_data), "Klass::_class_loader_data|InstanceKlass::_class_loader_data", ALWAYS},
+    {AT(klass.initialiser), "InstanceKlass::_init_thread", OPTIONAL},
     {AT(loader_data.loader), "ClassLoaderData::_class_loader", ALWAYS},
     {AT(loader_data.is_for_one_class),
      "ClassLoaderData::_has_class_mirror_holder|ClassLoaderData::_is_unsafe_anonymous|"
@@ -109,8 +110,6 @@ static const Source fields[] = {
     {AT(perf_data.name), "PerfDataEntry::name_offset", OPTIONAL},
     {AT(perf_data.data), "PerfDataEntry::data_offset", OPTIONAL},
     {AT(java_heap.collections), "CollectedHeap::_total_collections", ALWAYS},
-    {AT(java_heap.is_collecting), "CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active",
-     OPTIONAL},
 
     {AT(thread_list.length), "ThreadsList::_length", FROM(13)},
     {AT(thread_list.threads), "ThreadsList::_threads", FROM(13)},
@@ -118,6 +117,7 @@ static const Source fields[] = {
     {AT(thread.object), "JavaThread::_threadObj", ALWAYS},
     {AT(thread.os_thread), "JavaThread::_osthread|Thread::_osthread", ALWAYS},
     {AT(thread.id), "OSThread::_thread_id", ALWAYS},
+    {AT(thread.state), "JavaThread::_thread_state", ALWAYS},
     {AT(thread.stack_base), "JavaThread::_stack_base", ALWAYS},
     {AT(thread.stack_size), "JavaThread::_stack_size", ALWAYS},
     {AT(thread.pending_monitor),

@@ -20,7 +20,7 @@ typedef struct {
 
     /* The addresses of static variables. */
     struct {
-        uint64_t code_heap, code_heaps, interpreter, stub_list;
+        uint64_t code_heap, code_heaps, interpreter, stub_list, operation;
         uint64_t first_thread, thread_list, perf_data;
     } statics;
     uint64_t call_stub_return; /* where Java code returns to the VM */
@@ -63,7 +63,7 @@ typedef struct {
         Field length, body;
     } symbol;
     struct {
-        Field name, supers, pool, source_index, fields, field_stream, loader_data;
+        Field name, supers, pool, source_index, fields, field_stream, loader_data, initialiser;
     } klass;
     struct {
         Field loader, is_for_one_class;
@@ -73,13 +73,13 @@ typedef struct {
     } perf_data;
     struct {
         uint64_t address;
-        Field collections, is_collecting;
+        Field collections;
     } java_heap;
     struct {
         Field length, threads;
     } thread_list;
     struct {
-        Field next, object, os_thread, id, stack_base, stack_size;
+        Field next, object, os_thread, id, state, stack_base, stack_size;
         Field pending_monitor, waiting_monitor, owner_id, lock_stack, lock_top, locks;
     } thread;
     struct {

@@ -4,36 +4,42 @@
 
 #include <string.h>
 
+enum {
+    MOST_FUNCTIONS = 128
+};
+
 typedef struct {
     uint64_t start, size;
-    CodeRole role;
+    Sign sign;
 } Function;
 
 struct Libjvm {
-    uint64_t bias, stub_list;
+    uint64_t bias, stub_list, operation;
     GArray *functions;
+    GHashTable *operations; /* names, by the first word of an object */
 };
 
 /* Mangled names up to their arguments, which differ between versions. */
 static const struct {
     const char *prefix;
-    CodeRole role;
-} roles[] = {
-    {"_ZN20SafepointSynchronize5blockE", IN_VM_SAFEPOINT},
-    {"_ZN20SafepointSynchronize5beginE", IN_VM_SAFEPOINT},
-    {"_ZN8VMThread7executeE", IN_VM_OPERATION},
-    {"_ZN8VMThread19wait_until_executedE", IN_VM_OPERATION},
-    {"_ZN15G1CollectedHeap23attempt_allocation_slowE", IN_VM_COLLECTION},
-    {"_ZN15G1CollectedHeap28attempt_allocation_humongousE", IN_VM_COLLECTION},
-    {"_ZN15G1CollectedHeap19do_collection_pauseE", IN_VM_COLLECTION},
-    {"_ZN20ParallelScavengeHeap12mem_allocateE", IN_VM_COLLECTION},
-    {"_ZN20ParallelScavengeHeap17mem_allocate_workE", IN_VM_COLLECTION},
-    {"_ZN10SerialHeap17mem_allocate_workE", IN_VM_COLLECTION},
-    {"_ZN16GenCollectedHeap17mem_allocate_workE", IN_VM_COLLECTION},
-    {"_ZN18GenCollectorPolicy17mem_allocate_workE", IN_VM_COLLECTION},
-    {"_ZN14ZPageAllocator10alloc_pageE", IN_VM_COLLECTION},
-    {"_ZN14XPageAllocator10alloc_pageE", IN_VM_COLLECTION},
-    {"JVM_GC", IN_VM_COLLECTION},
+    Sign sign;
+} telling[] = {
+    {"_ZN13InstanceKlass15initialize_implE", SIGN_CLASS_INIT},
+    {"_ZN20SafepointSynchronize5blockE", SIGN_PAUSED},
+    {"_ZN20SafepointSynchronize5beginE", SIGN_STOPPING},
+    {"_ZN8VMThread7executeE", SIGN_PAUSED},
+    {"_ZN8VMThread19wait_until_executedE", SIGN_PAUSED},
+    {"_ZN15G1CollectedHeap23attempt_allocation_slowE", SIGN_COLLECTION},
+    {"_ZN15G1CollectedHeap28attempt_allocation_humongousE", SIGN_COLLECTION},
+    {"_ZN15G1CollectedHeap19do_collection_pauseE", SIGN_COLLECTION},
+    {"_ZN20ParallelScavengeHeap12mem_allocateE", SIGN_COLLECTION},
+    {"_ZN20ParallelScavengeHeap17mem_allocate_workE", SIGN_COLLECTION},
+    {"_ZN10SerialHeap17mem_allocate_workE", SIGN_COLLECTION},
+    {"_ZN16GenCollectedHeap17mem_allocate_workE", SIGN_COLLECTION},
+    {"_ZN18GenCollectorPolicy17mem_allocate_workE", SIGN_COLLECTION},
+    {"_ZN14ZPageAllocator10alloc_pageE", SIGN_COLLECTION},
+    {"_ZN14XPageAllocator10alloc_pageE", SIGN_COLLECTION},
+    {"JVM_GC", SIGN_COLLECTION},
 };
 
 /* Called a million times, mostly to fail within five bytes. */
@@ -44,21 +50,39 @@ static bool starts_with(const char *name, const char *prefix)
     return !*prefix;
 }
 
+static void note_symbol(Libjvm *libjvm, const char *name, uint64_t address, uint64_t size)
+{
+    if (starts_with(name, "_ZN12StubCodeDesc5_listE"))
+        libjvm->stub_list = address;
+    if (starts_with(name, "_ZN8VMThread17_cur_vm_operationE"))
+        libjvm->operation = address;
+    if (starts_with(name, "_ZTV")) {
+        const char *type = name + strlen("_ZTV");
+        type += strspn(type, "0123456789");
+        /* An object points past the two words that start its virtual table. */
+        if (starts_with(type, "VM_"))
+            g_hash_table_insert(libjvm->operations, GSIZE_TO_POINTER(address + 2 * sizeof address),
+                                g_strdup(type + strlen("VM_")));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(telling) && libjvm->functions->len < MOST_FUNCTIONS; i++)
+        if (starts_with(name, telling[i].prefix))
+            g_array_append_val(libjvm->functions, ((Function){address, size, telling[i].sign}));
+}
+
 Libjvm *libjvm_new(const CodeRange *code)
 {
     Libjvm *libjvm = g_new(Libjvm, 1);
-    *libjvm = (Libjvm){code->bias, 0, g_array_new(false, false, sizeof(Function))};
+    *libjvm = (Libjvm){
+        .bias = code->bias,
+        .functions = g_array_new(false, false, sizeof(Function)),
+        .operations = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
     const SymbolList *symbols = &module_file(code->module)->full_symbols;
     for (size_t i = 0; i < symbols->count; i++) {
         GElf_Sym symbol;
         const char *name = symbol_list_get(symbols, i, &symbol);
-        if (name && g_str_equal(name, "_ZN12StubCodeDesc5_listE"))
-            libjvm->stub_list = code->bias + symbol.st_value;
-        for (size_t j = 0; name && j < G_N_ELEMENTS(roles); j++) {
-            Function function = {code->bias + symbol.st_value, symbol.st_size, roles[j].role};
-            if (starts_with(name, roles[j].prefix))
-                g_array_append_val(libjvm->functions, function);
-        }
+        if (name)
+            note_symbol(libjvm, name, code->bias + symbol.st_value, symbol.st_size);
     }
     return libjvm;
 }
@@ -66,25 +90,32 @@ Libjvm *libjvm_new(const CodeRange *code)
 void libjvm_free(Libjvm *libjvm)
 {
     g_array_unref(libjvm->functions);
+    g_hash_table_unref(libjvm->operations);
     g_free(libjvm);
 }
 
-CodeRole libjvm_role(const Libjvm *libjvm, AddressSpace *space, uint64_t address)
+void libjvm_complete(const Libjvm *libjvm, Layout *layout)
+{
+    layout->statics.stub_list = libjvm->stub_list;
+    layout->statics.operation = libjvm->operation;
+}
+
+unsigned libjvm_sign(const Libjvm *libjvm, AddressSpace *space, uint64_t address)
 {
     const CodeRange *code = address_space_find_code(space, address);
     if (!code || !code->module)
-        return IN_OTHER_CODE;
+        return 0;
     if (code->bias != libjvm->bias)
-        return strstr(module_path(code->module), "/libjli.so") ? IN_LAUNCHER : IN_OTHER_CODE;
+        return strstr(module_path(code->module), "/libjli.so") ? SIGN_LAUNCHER : 0;
     for (unsigned i = 0; i < libjvm->functions->len; i++) {
         const Function *function = &g_array_index(libjvm->functions, Function, i);
         if (address - function->start < function->size)
-            return function->role;
+            return function->sign;
     }
-    return IN_VM;
+    return SIGN_VM;
 }
 
-uint64_t libjvm_stub_list(const Libjvm *libjvm)
+const char *libjvm_operation(const Libjvm *libjvm, uint64_t virtual_table)
 {
-    return libjvm->stub_list;
+    return g_hash_table_lookup(libjvm->operations, GSIZE_TO_POINTER(virtual_table));
 }

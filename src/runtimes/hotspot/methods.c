@@ -156,8 +156,7 @@ static Method *read_method(const Vm *vm, uint64_t address)
     uint64_t const_method = address % 8 ? 0 : vm_get(vm, address, layout->method.const_method);
     uint64_t pool = vm_get(vm, const_method, layout->method.pool);
     uint64_t klass = vm_get(vm, pool, layout->pool.holder);
-    /* A redefined class has a new pool, but it too leads back to the class. */
-    if (!klass || vm_get(vm, vm_get(vm, klass, layout->klass.pool), layout->pool.holder) != klass)
+    if (!vm_is_class(vm, klass))
         return NULL;
     VmName class_name = vm_class_name(vm, klass);
     VmName own_name =

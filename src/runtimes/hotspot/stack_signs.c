@@ -32,15 +32,6 @@ static const struct {
     {"sun.misc.Unsafe.park", SIGN_PARK},
 };
 
-static const unsigned native_signs[] = {
-    [IN_OTHER_CODE] = 0,
-    [IN_LAUNCHER] = SIGN_LAUNCHER,
-    [IN_VM] = SIGN_VM,
-    [IN_VM_SAFEPOINT] = SIGN_SAFEPOINT,
-    [IN_VM_OPERATION] = SIGN_OPERATION,
-    [IN_VM_COLLECTION] = SIGN_COLLECTION,
-};
-
 SignReader *sign_reader_new(const Libjvm *libjvm)
 {
     SignReader *reader = g_new(SignReader, 1);
@@ -60,14 +51,14 @@ void sign_reader_free(SignReader *reader)
 
 unsigned stack_signs(const SignReader *reader, AddressSpace *space, const MixedStack *stack)
 {
-    /* A stack that is cut short may have Java frames that were not seen. */
     unsigned signs = 0;
     for (const MixedFrame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
         if (frame->name)
             signs |=
                 SIGN_JAVA | GPOINTER_TO_UINT(g_hash_table_lookup(reader->by_name, frame->name));
         else if (!(signs & SIGN_JAVA))
-            signs |= native_signs[libjvm_role(reader->libjvm, space, frame->address)];
+            signs |= libjvm_sign(reader->libjvm, space, frame->address);
     }
+    /* A stack that is cut short may have Java frames that were not seen. */
     return stack->is_whole ? signs : signs | SIGN_JAVA;
 }

@@ -18,6 +18,7 @@ struct ThreadTable {
 static void known_thread_free(void *item)
 {
     KnownThread *known = item;
+    g_clear_pointer(&known->blocked.words, g_array_unref);
     g_free(known->name);
     g_free(known);
 }

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "runtimes/host.h"
-#include "runtimes/hotspot/wait_copier.h"
+#include "runtimes/hotspot/waits.h"
 
 typedef struct {
     /* Of its last sample. */
-    unsigned signs;
-    WaitCopy wait;
+    BlockedThread blocked;
     int64_t sampled_ns;
 
     uint64_t thread; /* its JavaThread, if a stack has shown it */

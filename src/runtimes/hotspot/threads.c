@@ -8,6 +8,7 @@ enum {
     MOST_THREADS = 1 << 16,
     MOST_HELD_LOCKS = 16,
     ANONYMOUS_OWNER = 1,
+    STATE_IN_JAVA = 8,
 };
 
 bool threads_next(const Vm *vm, ThreadCursor *cursor)
@@ -26,6 +27,14 @@ bool threads_next(const Vm *vm, ThreadCursor *cursor)
     }
     return cursor->index <= MIN(cursor->count, MOST_THREADS) &&
            (cursor->thread = vm_word(vm, cursor->array + (cursor->index - 1) * sizeof(uint64_t)));
+}
+
+uint64_t threads_find_running(const Vm *vm)
+{
+    for (ThreadCursor each = {0}; threads_next(vm, &each);)
+        if (vm_get(vm, each.thread, vm->layout->thread.state) == STATE_IN_JAVA)
+            return each.thread;
+    return 0;
 }
 
 static bool stack_holds(const Vm *vm, uint64_t thread, uint64_t address)

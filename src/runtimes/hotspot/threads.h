@@ -21,6 +21,9 @@ uint64_t thread_of_stack(const Vm *vm, const MemoryCopy *stack);
 pid_t thread_id(const Vm *vm, uint64_t thread);
 VmName thread_name(const Vm *vm, uint64_t thread);
 
+/* One that still runs Java code, or 0. While the VM stops all threads, that holds it up. */
+uint64_t threads_find_running(const Vm *vm);
+
 typedef enum {
     AWAITS_NOTHING,
     AWAITS_MONITOR, /* to enter `synchronized` */

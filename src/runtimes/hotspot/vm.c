@@ -67,6 +67,12 @@ VmName vm_pool_symbol(const Vm *vm, uint64_t pool, uint32_t index)
     return vm_symbol(vm, pool && index ? vm_word(vm, slot) & ~UINT64_C(1) : 0);
 }
 
+bool vm_is_class(const Vm *vm, uint64_t address)
+{
+    uint64_t pool = address % 8 ? 0 : vm_get(vm, address, vm->layout->klass.pool);
+    return pool && vm_get(vm, pool, vm->layout->pool.holder) == address;
+}
+
 VmName vm_class_name(const Vm *vm, uint64_t klass)
 {
     VmName name = vm_symbol(vm, vm_get(vm, klass, vm->layout->klass.name));

@@ -31,6 +31,7 @@ uint64_t vm_get_copied(const uint8_t *copy, size_t size, Field field);
 VmName vm_c_string(const Vm *vm, uint64_t address);
 VmName vm_symbol(const Vm *vm, uint64_t symbol);
 VmName vm_pool_symbol(const Vm *vm, uint64_t pool, uint32_t index);
+bool vm_is_class(const Vm *vm, uint64_t address);
 /* As Java writes it: java.util.Map$Entry. */
 VmName vm_class_name(const Vm *vm, uint64_t klass);
 

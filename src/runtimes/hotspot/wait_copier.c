@@ -15,11 +15,8 @@ static bool read_directly(void *fd, uint64_t address, void *buffer, size_t size)
 
 WaitCopy wait_copy_read(const Vm *vm, uint64_t thread)
 {
-    WaitCopy copy = {thread_awaited(vm, thread), false};
-    if (copy.awaited.kind == AWAITS_NOTHING)
-        copy.is_collecting =
-            vm_get(vm, vm->layout->java_heap.address, vm->layout->java_heap.is_collecting);
-    return copy;
+    uint64_t operation = vm_word(vm, vm->layout->statics.operation);
+    return (WaitCopy){thread_awaited(vm, thread), vm_word(vm, operation)};
 }
 
 static bool is_in_futex_wait(const Snapshot *snapshot)

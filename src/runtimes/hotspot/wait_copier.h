@@ -7,7 +7,7 @@
 /* A snapshot's `runtime` holds one of these if its thread is in a futex call. */
 typedef struct {
     Awaited awaited;
-    bool is_collecting; /* the JVM is */
+    uint64_t operation; /* of the VM's thread, for libjvm_operation */
 } WaitCopy;
 
 WaitCopy wait_copy_read(const Vm *vm, uint64_t thread);

@@ -1,7 +1,5 @@
 #include "runtimes/hotspot/waits.h"
 
-#include "runtimes/hotspot/stack_signs.h"
-
 #include <sys/syscall.h>
 
 #define CONCURRENT "java.util.concurrent."
@@ -49,7 +47,7 @@ static RuntimeWait park_wait(const Vm *vm, unsigned signs, const Awaited *awaite
 {
     VmName name = name_of(vm, awaited);
     if (signs & SIGN_RESULT && !g_str_has_prefix(name.text, CONCURRENT "locks."))
-        return wait_for(RUNTIME_WAIT_RESULT, NULL, name.text);
+        return wait_for(RUNTIME_WAIT_RESULT, "a result from", name.text);
     bool can_be_owned = awaited_can_be_owned(vm, awaited);
     if (!can_be_owned && !g_str_equal(name.text, CONCURRENT "locks.StampedLock"))
         return (RuntimeWait){.kind = RUNTIME_WAIT_CONDITION};
@@ -74,28 +72,71 @@ static RuntimeWait program_wait(const Vm *vm, unsigned signs, const Awaited *awa
     return (RuntimeWait){.kind = signs & SIGN_SLEEP ? RUNTIME_WAIT_SLEEP : RUNTIME_WAIT_UNKNOWN};
 }
 
+static bool is_collection(const char *operation)
+{
+    static const char *const collectors[] = {"G1",     "Z",   "X",   "Shenandoah", "Parallel",
+                                             "Serial", "Gen", "CMS", "CGC",        "Collect"};
+    for (size_t i = 0; i < G_N_ELEMENTS(collectors); i++)
+        if (g_str_has_prefix(operation, collectors[i]))
+            return true;
+    return false;
+}
+
+static RuntimeWait pause_wait(const Vm *vm, unsigned signs, const char *operation,
+                              bool wants_holder)
+{
+    RuntimeWait wait = wait_for(RUNTIME_WAIT_PAUSE, NULL, "safepoint");
+    if (signs & SIGN_COLLECTION || (operation && is_collection(operation)))
+        wait = wait_for(RUNTIME_WAIT_PAUSE, NULL, "garbage collection");
+    else if (operation)
+        g_snprintf(wait.name, sizeof wait.name, "safepoint (%s)", operation);
+    if (wants_holder)
+        wait.holder = thread_id(vm, threads_find_running(vm));
+    return wait;
+}
+
+/* Only one thread runs a class's static initialiser, and all others that need the class wait. */
+static RuntimeWait class_wait(const Vm *vm, const GArray *words, uint64_t thread)
+{
+    RuntimeWait wait = wait_for(RUNTIME_WAIT_LOCK, "the initialisation of", "a class");
+    for (unsigned i = 0; thread && words && i < words->len; i++) {
+        uint64_t klass = g_array_index(words, uint64_t, i);
+        uint64_t owner =
+            vm_is_class(vm, klass) ? vm_get(vm, klass, vm->layout->klass.initialiser) : 0;
+        if (!owner || owner == thread || klass == wait.address)
+            continue;
+        if (wait.address) /* one of the two is a leftover */
+            return wait_for(RUNTIME_WAIT_LOCK, wait.noun, "a class");
+        wait = wait_for(RUNTIME_WAIT_LOCK, wait.noun, vm_class_name(vm, klass).text);
+        wait.address = klass;
+        wait.holder = thread_id(vm, owner);
+    }
+    return thread ? wait : wait_for(RUNTIME_WAIT_LOCK, NULL, "class initialisation");
+}
+
 /* Any other call, such as a write to the collector's log, is the thread's work. */
 static bool is_idle_call(const Syscall *call)
 {
     return call->number == SYS_futex || call->number == SYS_accept ||
-           call->number == SYS_clock_nanosleep || call->number == SYS_nanosleep;
+           call->number == SYS_clock_nanosleep || call->number == SYS_nanosleep ||
+           call->number == SYS_restart_syscall;
 }
 
-RuntimeWait java_wait(const Vm *vm, unsigned signs, const WaitCopy *copy, const Syscall *call,
-                      uint64_t thread)
+RuntimeWait java_wait(const Vm *vm, const Libjvm *libjvm, const BlockedThread *blocked,
+                      const Syscall *call, uint64_t thread)
 {
-    const Awaited *awaited = &copy->awaited;
-    const RuntimeWait idle_service = {.kind = RUNTIME_WAIT_WORK, .is_service = true};
-    if (!is_idle_call(call) && call->number != SYS_restart_syscall)
+    const Awaited *awaited = &blocked->copy.awaited;
+    unsigned signs = blocked->signs;
+    if (!is_idle_call(call) || !(signs & (SIGN_VM | SIGN_LAUNCHER)))
         return (RuntimeWait){0};
-    if (signs & (SIGN_SAFEPOINT | SIGN_OPERATION | SIGN_COLLECTION))
-        return wait_for(RUNTIME_WAIT_PAUSE, NULL,
-                        signs & SIGN_COLLECTION || copy->is_collecting ? "garbage collection"
-                                                                       : "safepoint");
+    if (signs & SIGN_STOPPING)
+        return wait_for(RUNTIME_WAIT_PAUSE, NULL, "safepoint");
+    if (signs & (SIGN_PAUSED | SIGN_COLLECTION))
+        return pause_wait(vm, signs, libjvm_operation(libjvm, blocked->copy.operation), thread);
     if (!(signs & SIGN_JAVA))
-        return signs & (SIGN_VM | SIGN_LAUNCHER) ? idle_service : (RuntimeWait){0};
-    if (!(signs & SIGN_VM))
-        return (RuntimeWait){0};
+        return (RuntimeWait){.kind = RUNTIME_WAIT_WORK, .is_service = true};
+    if (signs & SIGN_CLASS_INIT)
+        return class_wait(vm, blocked->words, thread);
     if (awaited->kind == AWAITS_MONITOR ||
         (awaited->kind == AWAITS_NOTIFY && thread && thread_was_notified(vm, thread)))
         return monitor_wait(vm, awaited, thread);

@@ -84,6 +84,30 @@ public class Waits {
         start("notified-b", () -> monitor(inner).hold(notifier));
     }
 
+    static final CyclicBarrier INITIALISING = new CyclicBarrier(2);
+
+    static void meet() {
+        try {
+            INITIALISING.await();
+        } catch (Exception error) {
+            throw new IllegalStateException(error);
+        }
+    }
+
+    static class Hen {
+        static {
+            meet();
+            new Egg();
+        }
+    }
+
+    static class Egg {
+        static {
+            meet();
+            new Hen();
+        }
+    }
+
     static synchronized void holdClass(CountDownLatch held) throws Exception {
         held.countDown();
         sleep();
@@ -152,6 +176,10 @@ public class Waits {
                             body.run();
                         });
             if (group.equals("notified")) deadlockAfterNotify();
+            if (group.equals("classes")) {
+                start("classes-a", () -> new Hen());
+                start("classes-b", () -> new Egg());
+            }
             if (group.equals("queue")) queue();
             if (group.equals("abandoned")) abandon();
             if (group.equals("others")) others();
