@@ -7,29 +7,9 @@ from pathlib import Path
 import pytest
 from support import record
 from support.dumps import settle
-from support.java import IS_CHOSEN, java, jstack, source_line, version
+from support.java import IS_CHOSEN, each_variant, java, jstack, source_line, version
 
 WORKER = "http-nio-8080-exec-1"
-# For a JDK that was chosen, every way to lay out code and objects that it has.
-VARIANTS = {
-    "g1": (8, "-XX:+UseG1GC"),
-    "parallel": (8, "-XX:+UseParallelGC"),
-    "serial": (8, "-XX:+UseSerialGC"),
-    "z": (11, "-XX:+UseZGC"),
-    "interpreted": (8, "-Xint"),
-    "c1": (8, "-XX:TieredStopAtLevel=1"),
-    "frame-pointers": (8, "-XX:+PreserveFramePointer"),
-    "wide-references": (8, "-XX:-UseCompressedOops"),
-    "compact-headers": (24, "-XX:+UseCompactObjectHeaders"),
-}
-
-
-@pytest.fixture(params=VARIANTS if IS_CHOSEN else ["g1"])
-def variant(request):
-    oldest, flag = VARIANTS[request.param]
-    if version() < oldest:
-        pytest.skip(f"needs JDK {oldest}")
-    return flag
 
 
 def own_frames(sample, program):
@@ -50,6 +30,7 @@ def whole_share(samples):
     return sum(s.seconds for s in samples if s.whole) / sum(s.seconds for s in samples)
 
 
+@each_variant
 def test_running_stacks_are_whole_and_follow_the_source(spawn, method, variant):
     jvm = spawn(*java(variant, "Calls"), ready=True)
     profile = record("-p", jvm.pid, "-f", 2000, "-d", 1)
@@ -66,10 +47,9 @@ def test_running_stacks_are_whole_and_follow_the_source(spawn, method, variant):
 
 
 def test_an_inlined_loop_has_its_own_frame(spawn):
-    only = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Calls::*oop"]
-    flags = ["-XX:-TieredCompilation", "-Xbatch", "-XX:CompileThreshold=200", "-DwarmUp=300"]
-    jvm = spawn(*java(*only, *flags, "Calls"), ready=True)
-    profile = record("-p", jvm.pid, "-f", 2000, "-d", 0.5, "--thread", WORKER)
+    flags = ["-XX:-TieredCompilation", "-Xbatch", "-XX:CompileThreshold=200", "-Dloop=true"]
+    jvm = spawn(*java(*flags, "Calls"), ready=True)
+    profile = record("-p", jvm.pid, "-f", 2000, "-d", 0.3)
     looping = profile.select("Calls.wrapLoop", state="running")
     inside = [sample for sample in looping if sample.names[:2] == ["Calls.loop", "Calls.wrapLoop"]]
     assert sum(s.seconds for s in inside) > 0.8 * sum(s.seconds for s in looping), profile
@@ -95,6 +75,7 @@ def java_frames(sample):
     return [(frame.name, Path(frame.file).name, frame.line) for frame in frames]
 
 
+@each_variant
 def test_blocked_stacks_are_those_of_jstack_though_the_jvm_is_stopped(spawn, variant):
     groups = "monitors locks native notified queue others pool".split()
     jvm = spawn(*java(variant, "Waits", *groups), ready=True)
@@ -110,3 +91,14 @@ def test_blocked_stacks_are_those_of_jstack_though_the_jvm_is_stopped(spawn, var
     for tid, frames in expected.items():
         frames = [(m, file if line else "", line) for m, file, line in frames]
         assert [(m, file if line else "", line) for m, file, line in found[tid]] == frames
+
+
+def test_a_virtual_thread_shows_on_its_carrier(spawn):
+    if version() < 21:
+        pytest.skip("needs JDK 21")
+    jvm = spawn(*java("-Dvirtual=true", "Calls"), ready=True)
+    samples = record("-p", jvm.pid, "-f", 2000, "-d", 1).select("Calls.round", state="running")
+    assert_calls_are_in_the_source(samples, "Calls")
+    assert whole_share(samples) > 0.9
+    for sample in (sample for sample in samples if sample.whole):
+        assert {"Calls.serve", "java.lang.VirtualThread.runContinuation"} < set(sample.names)

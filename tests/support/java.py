@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from .paths import CACHE
 from .processes import TARGETS
 
@@ -58,6 +60,26 @@ def java(*arguments):
     paths = ["-cp", classes(), f"-Djava.library.path={classes()}"]
     quiet = ["-XX:+PerfDisableSharedMem", "-XX:+UnlockExperimentalVMOptions", "-Xlog:disable"]
     return [tool("java"), "-Xmx128m", *paths, *quiet[: 3 if version() > 8 else 2], *arguments]
+
+
+# Every way to lay out code and objects, with the first JDK that has it.
+VARIANTS = {
+    "g1": (8, "-XX:+UseG1GC"),
+    "parallel": (8, "-XX:+UseParallelGC"),
+    "serial": (8, "-XX:+UseSerialGC"),
+    "z": (11, "-XX:+UseZGC"),
+    "interpreted": (8, "-Xint"),
+    "c1": (8, "-XX:TieredStopAtLevel=1"),
+    "frame-pointers": (8, "-XX:+PreserveFramePointer"),
+    "wide-references": (8, "-XX:-UseCompressedOops"),
+    "compact-headers": (24, "-XX:+UseCompactObjectHeaders"),
+}
+
+
+def each_variant(test):
+    """Gives the test a flag as `variant`: each in turn for a JDK that was chosen, else G1's."""
+    names = [name for name in VARIANTS if version() >= VARIANTS[name][0]] if IS_CHOSEN else ["g1"]
+    return pytest.mark.parametrize("variant", [VARIANTS[x][1] for x in names], ids=names)(test)
 
 
 def source_line(frame):

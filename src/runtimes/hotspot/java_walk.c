@@ -83,10 +83,9 @@ static bool step_in_blob(JavaWalker *walker, StackWords *stack, const OfferedFra
     if (!place->has_rules || !stack_words_apply(stack, &place->rules, frame->registers, caller))
         return false;
     uint64_t pc = caller->value[REGISTER_PC];
-    /* The call stub is called by the VM, and the others by generated code. */
+    /* The VM calls a few stubs itself, but none of those calls on. */
     if (blob->kind == BLOB_STUBS)
-        return code_cache_holds(walker->code, pc) ||
-               walker->call_stub_return - blob->code < blob->code_end - blob->code;
+        return code_cache_holds(walker->code, pc) || !frame->behind;
     /* Once it has begun to lay out interpreted frames, they hold whatever the stack held. */
     if (blob->kind == BLOB_DEOPTIMISATION && interpreter_holds(walker->interpreter, pc))
         return false;

@@ -90,7 +90,7 @@ static RuntimeWait pause_wait(const Vm *vm, unsigned signs, const char *operatio
         wait = wait_for(RUNTIME_WAIT_PAUSE, NULL, "garbage collection");
     else if (operation)
         g_snprintf(wait.name, sizeof wait.name, "safepoint (%s)", operation);
-    if (wants_holder)
+    if (wants_holder && operation)
         wait.holder = thread_id(vm, threads_find_running(vm));
     return wait;
 }
@@ -98,8 +98,10 @@ static RuntimeWait pause_wait(const Vm *vm, unsigned signs, const char *operatio
 /* Only one thread runs a class's static initialiser, and all others that need the class wait. */
 static RuntimeWait class_wait(const Vm *vm, const GArray *words, uint64_t thread)
 {
-    RuntimeWait wait = wait_for(RUNTIME_WAIT_LOCK, "the initialisation of", "a class");
-    for (unsigned i = 0; thread && words && i < words->len; i++) {
+    if (!thread)
+        return wait_for(RUNTIME_WAIT_LOCK, NULL, "class initialisation");
+    RuntimeWait wait = {0};
+    for (unsigned i = 0; words && i < words->len; i++) {
         uint64_t klass = g_array_index(words, uint64_t, i);
         uint64_t owner =
             vm_is_class(vm, klass) ? vm_get(vm, klass, vm->layout->klass.initialiser) : 0;
@@ -107,11 +109,11 @@ static RuntimeWait class_wait(const Vm *vm, const GArray *words, uint64_t thread
             continue;
         if (wait.address) /* one of the two is a leftover */
             return wait_for(RUNTIME_WAIT_LOCK, wait.noun, "a class");
-        wait = wait_for(RUNTIME_WAIT_LOCK, wait.noun, vm_class_name(vm, klass).text);
+        wait = wait_for(RUNTIME_WAIT_LOCK, "the initialisation of", vm_class_name(vm, klass).text);
         wait.address = klass;
         wait.holder = thread_id(vm, owner);
     }
-    return thread ? wait : wait_for(RUNTIME_WAIT_LOCK, NULL, "class initialisation");
+    return wait;
 }
 
 /* Any other call, such as a write to the collector's log, is the thread's work. */

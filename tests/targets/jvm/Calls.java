@@ -87,12 +87,26 @@ public class Calls {
     static void serve() {
         for (int rounds = 0; ; rounds++) {
             round();
-            if (rounds == Integer.getInteger("warmUp", 0)) System.out.println("ready");
+            if (rounds % 100 == 99) Thread.yield();
+            if (rounds == 0) System.out.println("ready");
         }
     }
 
-    public static void main(String[] arguments) {
+    static void onlyLoop() {
+        for (int rounds = 0; ; rounds++) {
+            sink = wrapLoop(sink);
+            if (rounds == 3000) System.out.println("ready");
+        }
+    }
+
+    public static void main(String[] arguments) throws Exception {
         System.loadLibrary("natives");
+        if (Boolean.getBoolean("loop")) onlyLoop();
+        if (Boolean.getBoolean("virtual")) {
+            Runnable task = Calls::serve;
+            Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task);
+            Thread.sleep(Long.MAX_VALUE);
+        }
         new Thread(Calls::serve, "http-nio-8080-exec-1").start();
     }
 }
