@@ -37,9 +37,9 @@ typedef struct {
     bool (*needs_stop)(const void *layout, const Snapshot *snapshot);
     /* Optional, to follow a lock from tick to tick. The first is asked once of a blocked thread,
      * and returns 0 if it waits for none of the runtime's. The second returns the holder's id in
-     * the target's PID namespace, or 0. */
+     * the target's PID namespace, or 0; it is given the hint of one thread that still waits. */
     uint64_t (*awaited_lock)(const void *layout, const CopySource *source, const Syscall *call);
-    pid_t (*lock_holder)(const void *layout, int memory_fd, uint64_t lock);
+    pid_t (*lock_holder)(const void *layout, int memory_fd, uint64_t lock, const RuntimeHint *hint);
     bool reads_live; /* its samples can be read only while the process lives */
     _Alignas(8) uint8_t layout[1024];
 } RuntimeCopier;

@@ -55,7 +55,9 @@ static pid_t read_owner(const WatchedThread *waiter)
     const Memory *memory = &waiter->process->memory;
     const RuntimeCopier *copier = memory->plan->copier;
     if (waiter->locks.is_runtime_lock)
-        return copier ? copier->lock_holder(copier->layout, memory->fd, waiter->locks.lock) : 0;
+        return copier ? copier->lock_holder(copier->layout, memory->fd, waiter->locks.lock,
+                                            &waiter->hints.for_runtime)
+                      : 0;
     uint32_t words[WORDS_AROUND_FUTEX] = {0};
     FutexCall call = futex_call_from(&waiter->blocked.call);
     call.word = words + WORDS_BEFORE_FUTEX;

@@ -29,6 +29,7 @@ typedef struct {
     pid_t holder;                 /* a thread's id in the target's PID namespace; 0 if unknown */
     bool holder_has_exited;
     bool timed;       /* the program set a timeout; the runtime's own polling does not count */
+    bool polls;       /* it is woken now and then to look at the lock, and waits even as it runs */
     bool blocks_loop; /* with any kind: an event loop called this, and serves nobody meanwhile */
     char coroutine[RUNTIME_NAME_SIZE]; /* which the loop runs, also if the thread does; or "" */
     bool is_service; /* with RUNTIME_WAIT_WORK: the runtime's own thread, such as a compiler's */

@@ -1,5 +1,8 @@
 """What a JVM's threads wait for, and who holds that, in dumps and in recordings."""
 
+import os
+import signal
+
 import pytest
 from support import record, wait_until, wcprof
 from support.dumps import Dump, family, settle
@@ -40,6 +43,14 @@ def test_dump_names_each_owner_and_finds_each_cycle(spawn, variant):
     assert dump.parties("joiner") == ["a sleeper with a long name, café"]
 
 
+def test_a_stopped_jvm_still_shows_its_deadlock(spawn):
+    pid = start(spawn, "Waits", "mixed")
+    os.kill(pid, signal.SIGSTOP)
+    dump = Dump(settle(pid))
+    assert cycles(dump) == [["mixed-a", "mixed-b"]]
+    assert "stopped" in [finding["kind"] for finding in dump["findings"]]
+
+
 @pytest.mark.root("a PID namespace")
 def test_owners_are_found_in_a_container(spawn):
     container = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
@@ -63,6 +74,8 @@ def test_a_recording_labels_waits_with_the_class_of_the_lock(spawn, method):
         ("class-waiter", "Waits.class"),
     ]:
         assert profile.select(thread=thread, wait=lock), profile.select(thread=thread)
+    for thread, holder in ("class-waiter", "Waits.sleep"), ("lock-waiter", "Waits.sleep"):
+        assert any(holder in s.labels.get("holder", "") for s in profile.select(thread=thread))
 
 
 def test_time_stopped_for_a_collection_is_called_that(spawn):

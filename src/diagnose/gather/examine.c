@@ -148,7 +148,7 @@ static Wait blocked_wait(const Inquiry *inquiry)
 Wait inquiry_conclude(const Inquiry *inquiry)
 {
     Wait wait = is_in_a_call(inquiry) ? blocked_wait(inquiry) : halted_wait(inquiry);
-    if (wait.kind != WAIT_FROZEN && wait.kind != WAIT_STOPPED && wait.concern != CONCERN_STUCK)
+    if (wait.kind != WAIT_FROZEN && wait.concern != CONCERN_STUCK)
         examine_runtime(inquiry, &wait);
     return wait;
 }

@@ -43,7 +43,7 @@ static void replace_wait(const Inquiry *inquiry, const RuntimeWait *known, Wait 
         wait->noun = known->name[0] ? "a" : "a thread";
     wait->address = known->address;
     wait->timeout = known->timed ? TIMEOUT_SET : TIMEOUT_NONE;
-    wait->wakes_often = call_is_timed && !known->timed;
+    wait->wakes_often = known->polls || (call_is_timed && !known->timed);
     wait->named = known->name[0] && known->kind == RUNTIME_WAIT_LOCK;
     if (known->name[0] && known->kind != RUNTIME_WAIT_TURN)
         wait_set_object(wait, "%s", known->name);
@@ -82,8 +82,12 @@ void examine_runtime(const Inquiry *inquiry, Wait *wait)
 {
     RuntimeWait known =
         runtime_explain_wait(inquiry->thread->runtime, inquiry->tid, &inquiry->call, true);
+    /* A lock stays held while its process is stopped. */
+    if (wait->kind == WAIT_STOPPED && !(known.kind == RUNTIME_WAIT_LOCK && known.holder))
+        return;
     /* The call of a sleep also gives its length. */
-    bool says_more = wait->kind != WAIT_NONE && known.kind != RUNTIME_WAIT_UNKNOWN &&
+    bool says_more = (wait->kind != WAIT_NONE || known.polls) &&
+                     known.kind != RUNTIME_WAIT_UNKNOWN &&
                      !(known.kind == RUNTIME_WAIT_SLEEP && wait->kind == WAIT_SLEEP);
     bool has_native_owner = wait->kind == WAIT_MUTEX && wait->parties;
     if (says_more && known.kind == RUNTIME_WAIT_WORK && !has_native_owner) {

@@ -84,6 +84,8 @@ static void *take_turns(void *data)
         ThreadEvidence *thread = round->threads->pdata[i];
         if (thread->sampled->labels.state != STATE_RUNNING)
             round->sightings[i] = look_again(round, thread);
+        else
+            thread->wait.conclusive &= thread->activity.stayed_in_lock;
     }
     return NULL;
 }

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 enum {
-    /* The collector moves objects, so such a lock is named by a thread that waits for it. */
-    NAMED_BY_WAITER = 1,
+    HINT_THREAD,
+    HINT_LOCK_CLASS,
 };
 
 static bool read_directly(void *fd, uint64_t address, void *buffer, size_t size)
@@ -33,8 +33,9 @@ static size_t copy_wait(const void *layout, const CopySource *source, uint8_t *o
         return 0;
     int fd = source->memory_fd;
     Vm vm = {layout, read_directly, &fd};
-    source->hint->words[0] = thread_of_stack(&vm, &source->snapshot->parts[0]);
-    WaitCopy copy = wait_copy_read(&vm, source->hint->words[0]);
+    source->hint->words[HINT_THREAD] = thread_of_stack(&vm, &source->snapshot->parts[0]);
+    WaitCopy copy = wait_copy_read(&vm, source->hint->words[HINT_THREAD]);
+    source->hint->words[HINT_LOCK_CLASS] = copy.awaited.klass;
     memcpy(out, &copy, sizeof copy);
     return sizeof copy;
 }
@@ -49,17 +50,20 @@ static uint64_t awaited_lock(const void *layout, const CopySource *source, const
         return 0;
     if (copy.awaited.kind == AWAITS_MONITOR)
         return copy.awaited.monitor;
-    return awaited_can_be_owned(&vm, &copy.awaited) ? source->hint->words[0] | NAMED_BY_WAITER : 0;
+    return awaited_can_be_owned(&vm, &copy.awaited) ? copy.awaited.object : 0;
 }
 
-static pid_t lock_holder(const void *layout, int memory_fd, uint64_t lock)
+/* A collector may have moved the lock, so it is found anew through its waiter. */
+static pid_t lock_holder(const void *layout, int memory_fd, uint64_t lock, const RuntimeHint *hint)
 {
     Vm vm = {layout, read_directly, &memory_fd};
-    if (!(lock & NAMED_BY_WAITER))
-        return thread_id(&vm, monitor_owner(&vm, lock));
+    Awaited now = thread_awaited(&vm, hint->words[HINT_THREAD]);
     bool has_exited;
-    Awaited awaited = thread_awaited(&vm, lock - NAMED_BY_WAITER);
-    return thread_id(&vm, synchronizer_owner(&vm, awaited.object, &has_exited));
+    if (now.kind == AWAITS_MONITOR)
+        return now.monitor == lock ? thread_id(&vm, monitor_owner(&vm, lock)) : 0;
+    if (now.kind == AWAITS_UNPARK && now.klass == hint->words[HINT_LOCK_CLASS])
+        return thread_id(&vm, synchronizer_owner(&vm, now.object, &has_exited));
+    return 0;
 }
 
 bool wait_copy_of(const Snapshot *snapshot, WaitCopy *copy)

@@ -27,6 +27,7 @@ static RuntimeWait monitor_wait(const Vm *vm, const Awaited *awaited, bool wants
 {
     RuntimeWait wait = wait_for(RUNTIME_WAIT_LOCK, "monitor", name_of(vm, awaited).text);
     wait.address = awaited->monitor;
+    wait.polls = awaited->kind == AWAITS_MONITOR;
     if (wants_holder)
         wait.holder = thread_id(vm, monitor_owner(vm, awaited->monitor));
     return wait;
@@ -129,7 +130,8 @@ RuntimeWait java_wait(const Vm *vm, const Libjvm *libjvm, const BlockedThread *b
 {
     const Awaited *awaited = &blocked->copy.awaited;
     unsigned signs = blocked->signs;
-    if (!is_idle_call(call) || !(signs & (SIGN_VM | SIGN_LAUNCHER)))
+    bool looks_at_monitor = call->number == NO_SYSCALL && awaited->kind == AWAITS_MONITOR;
+    if (!(is_idle_call(call) || looks_at_monitor) || !(signs & (SIGN_VM | SIGN_LAUNCHER)))
         return (RuntimeWait){0};
     if (signs & SIGN_STOPPING)
         return wait_for(RUNTIME_WAIT_PAUSE, NULL, "safepoint");

@@ -205,7 +205,8 @@ static bool read_word(void *memory_fd, uint64_t address, uint64_t *word)
     return pread(*(int *)memory_fd, word, sizeof *word, (off_t)address) == sizeof *word;
 }
 
-static pid_t find_holder(const void *plan, int memory_fd, uint64_t lock)
+static pid_t find_holder(const void *plan, int memory_fd, uint64_t lock,
+                         G_GNUC_UNUSED const RuntimeHint *hint)
 {
     pid_t holder = lock_holder(&((const Plan *)plan)->layout, lock, read_word, &memory_fd);
     return MAX(holder, 0);
