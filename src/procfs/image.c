@@ -11,14 +11,6 @@ static pid_t inner_pid(const char *status, pid_t pid)
     return ids->len ? g_array_index(ids, pid_t, ids->len - 1) : pid;
 }
 
-static bool asks_for_fp(pid_t pid, pid_t tid, const char *name)
-{
-    static const char option[] = "-XX:+PreserveFramePointer";
-    size_t length;
-    g_autofree char *words = proc_read(pid, tid, name, &length);
-    return words && memmem(words, length, option, sizeof option - 1);
-}
-
 Image *image_open(pid_t pid, pid_t tid, uint64_t code_start)
 {
     g_autofree char *status = proc_read(pid, tid, "status", NULL);
@@ -29,7 +21,6 @@ Image *image_open(pid_t pid, pid_t tid, uint64_t code_start)
         .uid = (uid_t)proc_field_number(status, "Uid", 10),
         .root_fd = shared_root_open(pid, tid),
         .code_start = code_start,
-        .jit_keeps_fp = asks_for_fp(pid, tid, "cmdline") || asks_for_fp(pid, tid, "environ"),
     };
     return image;
 }

@@ -13,7 +13,6 @@ typedef struct {
     uid_t uid;
     int root_fd;         /* its root directory, O_PATH; -1 if that is denied */
     uint64_t code_start; /* an address in the main program's code */
-    bool jit_keeps_fp;   /* it is a JVM that was told to keep frame pointers */
 } Image;
 
 /* Reads through the thread `tid`, since a leader that has exited shows nothing. */

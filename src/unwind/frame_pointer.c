@@ -23,12 +23,6 @@ static bool has_plausible_fp(const Frame *frame)
            fp - frame_sp(frame) <= MAX_FRAME_SIZE;
 }
 
-/* A JVM's frames hold many old return addresses, so its word is taken if it gave it. */
-static bool is_promised_fp(Walker *walker, const Frame *frame)
-{
-    return !frame->spot.code->module && address_space_image(walker->space)->jit_keeps_fp;
-}
-
 /* If a function keeps no frame pointer, FP is still that of one further out, and a step by it would
  * skip frames. They leave a return address between SP and FP, as earlier calls may have too. */
 static bool may_skip_frames(Walker *walker, const Frame *frame)
@@ -56,8 +50,7 @@ static bool leave_frameless_code(Walker *walker, Frame *frame)
         return false;
     Frame caller = *frame;
     if (!step_by(walker, &caller, rule_set_returning(REGISTER_SP, 0, register_bit(REGISTER_FP))) ||
-        (!caller.spot.row && !is_promised_fp(walker, frame) &&
-         !read_code(walker, &caller)->after_call))
+        (!caller.spot.row && !read_code(walker, &caller)->after_call))
         return false;
     *frame = caller;
     return true;
@@ -77,9 +70,6 @@ static Step step_in_generated_code(Walker *walker, Frame *frame)
 {
     if (leave_edge(walker, frame) || follow_clear_fp(walker, frame))
         return STEP_DONE;
-    bool is_promised = is_promised_fp(walker, frame) && has_plausible_fp(frame);
-    if (is_promised && frame->behind)
-        return step_by(walker, frame, rule_set_by_frame_pointer()) ? STEP_DONE : STEP_NO_RULES;
     GeneratedRow row = *read_code(walker, frame);
     /* Erlang begins a stack with a null FP, and with a return address that no call has pushed. */
     if (frame->behind && row.is_read && !row.after_call &&
@@ -89,11 +79,9 @@ static Step step_in_generated_code(Walker *walker, Frame *frame)
     }
     if (step_by(walker, frame, row.rules))
         return STEP_DONE;
-    /* A JVM aligns the frames that it makes. */
-    bool has_frame = row.uses_fp || (is_promised && frame_sp(frame) % 16 == 0);
-    if (!has_frame && (row.is_read || is_promised) && leave_frameless_code(walker, frame))
+    if (!row.uses_fp && row.is_read && leave_frameless_code(walker, frame))
         return STEP_DONE;
-    if ((has_frame || is_promised) && has_plausible_fp(frame) &&
+    if (row.uses_fp && has_plausible_fp(frame) &&
         step_by(walker, frame, rule_set_by_frame_pointer()))
         return STEP_DONE;
     return STEP_NO_RULES;

@@ -82,21 +82,12 @@ def postgres():
 
 
 PYTHON = f"env -u PYTHONUNBUFFERED {sys.executable}"
-JAVA = f"{WORK}/Work.java {SECONDS}"
 BROWSER = "unshare -rn chromium --headless --no-sandbox --user-data-dir=data --dump-dom"
 # Name, the command that must be installed, and how to get the profile.
 PROGRAMS = [
     ("python3", "python3", launched(f"{PYTHON} {WORK}/work.py {SECONDS}")),
     ("node", "node", launched(f"node --perf-basic-prof {WORK}/work.mjs {SECONDS}")),
-    (
-        "java",
-        "javac",
-        launched(
-            "java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions"
-            f" -XX:+DumpPerfMapAtExit {JAVA}"
-        ),
-    ),
-    ("java-no-options", "javac", launched(f"java {JAVA}")),
+    ("java", "javac", launched(f"java {WORK}/Work.java {SECONDS}")),
     ("nginx", "wrk", nginx),
     ("redis", "redis-server", redis),
     ("postgres", "pgbench", postgres),
