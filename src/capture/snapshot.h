@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum {
+    MAX_FRAMES = 1024, /* of any walk */
     SNAPSHOT_CODE_SIZE = 64,
     SNAPSHOT_PARTS = 6, /* the stack in use, then those that its call chain came from */
 };

@@ -5,9 +5,6 @@
 
 #include <stdio.h>
 
-/* The summary, functions by time and the heaviest stacks; or what changed since the base. */
-void text_write(const View *view, FILE *out);
-
 /* One line for each stack, for flamegraph.pl. */
 void folded_write(const View *view, FILE *out);
 

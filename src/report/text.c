@@ -1,4 +1,4 @@
-#include "formats/formats.h"
+#include "report/text.h"
 
 #include "analysis/diff.h"
 #include "analysis/ranking.h"

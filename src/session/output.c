@@ -8,6 +8,7 @@
 #include "formats/html.h"
 #include "formats/pprof.h"
 #include "formats/trace.h"
+#include "report/text.h"
 
 #include <errno.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/ptrace/walk.h"
+#include "unwind/unwind.h"
 
 /* Returns false, and leaves `walk` alone, unless libunwind has reached the start of the thread. */
 bool held_walk_take_whole(const HeldWalk *held, Walk *walk);

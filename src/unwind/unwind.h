@@ -5,10 +5,6 @@
 #include "capture/copy_plan.h"
 #include "elf/address_space.h"
 
-enum {
-    MAX_FRAMES = 1024,
-};
-
 typedef enum {
     WALK_WHOLE,       /* it reached the start of the thread or coroutine */
     WALK_TRUNCATED,   /* it could go no further, or reached MAX_FRAMES */

@@ -6,6 +6,7 @@
 #include "capture/stack_copy.h"
 
 #include "support/unit.h"
+#include "unwind/unwind.h"
 
 #include <fcntl.h>
 #include <stdio.h>

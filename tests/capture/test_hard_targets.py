@@ -159,6 +159,17 @@ def test_memory_that_is_locked_behind_such_a_mount(spawn):
     assert interrupted.select(thread="queuer", syscall="munmap")
 
 
+@pytest.mark.root("mounts a FUSE filesystem")
+def test_a_resume_holds_though_the_pause_before_it_timed_out(spawn):
+    with jammed_memory(spawn) as pid:
+        recording = Recording(spawn, "-p", pid, ticks=1)
+        for words in "Paused", "Sampling":
+            recording.process.send_signal(signal.SIGUSR2)
+            assert words in recording.process.stderr.readline()
+    recording.await_ticks(20)
+    assert recording.finish().seconds("main", state="sleeping") > 0.1
+
+
 @pytest.mark.parametrize("tracer", ["strace", "gdb"])
 def test_a_target_under_another_tracer(spawn, tracer, method):
     command = {

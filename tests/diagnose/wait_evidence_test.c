@@ -3,8 +3,8 @@
 
 #include "arch/lock_layout.h"
 #include "diagnose/splice.h"
+#include "isolate/last_run.h"
 #include "procfs/file_locks.h"
-#include "procfs/last_run.h"
 #include "procfs/mounts.h"
 #include "procfs/socket_sources.h"
 

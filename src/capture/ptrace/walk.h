@@ -3,8 +3,8 @@
  * is opened. The walk ends where a table does not describe a frame, and never guesses. */
 #pragma once
 
+#include "capture/snapshot.h"
 #include "procfs/maps.h"
-#include "unwind/unwind.h"
 
 /* The search table in a module's .eh_frame_hdr. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "diagnose/stack_clues.h"
-#include "procfs/last_run.h"
+#include "isolate/last_run.h"
 #include "procfs/proc.h"
 #include "profile/own_code.h"
 

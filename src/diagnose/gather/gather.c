@@ -5,8 +5,8 @@
 #include "diagnose/gather/examine.h"
 #include "diagnose/gather/futex_wait.h"
 #include "diagnose/gather/second_look.h"
+#include "isolate/last_run.h"
 #include "procfs/freezer.h"
-#include "procfs/last_run.h"
 
 static void add_unsampled_in_d_state(Evidence *evidence)
 {

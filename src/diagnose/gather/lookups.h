@@ -3,8 +3,8 @@
 #pragma once
 
 #include "diagnose/evidence.h"
+#include "isolate/open_files.h"
 #include "procfs/listing.h"
-#include "procfs/open_files.h"
 #include "procfs/sockets.h"
 
 /* Of any process, in the dump or not. Use the functions below for all but the ids. */

@@ -1,6 +1,6 @@
 #include "diagnose/gather/second_look.h"
 
-#include "procfs/last_run.h"
+#include "isolate/last_run.h"
 
 enum {
     THREADS_PER_HELPER = 200,

@@ -1,4 +1,4 @@
-#include "procfs/last_run.h"
+#include "isolate/last_run.h"
 
 #include "base/clock.h"
 #include "base/fd.h"

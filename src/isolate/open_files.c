@@ -1,4 +1,4 @@
-#include "procfs/open_files.h"
+#include "isolate/open_files.h"
 
 #include "isolate/child_job.h"
 #include "procfs/listing.h"
