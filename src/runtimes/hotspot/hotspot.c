@@ -11,6 +11,8 @@
 
 /* How far a sample may lie from the time of its tick. */
 static const int64_t SLACK_NS = 5 * NS_PER_MS;
+/* A dump asks about each thread in turn, and they can share what has been read this recently. */
+static const int64_t RECENT_NS = 50 * NS_PER_MS;
 
 enum {
     MOST_ATTEMPTS = 10
@@ -161,7 +163,7 @@ static RuntimeWait explain_wait(Runtime *runtime, pid_t tid, const Syscall *call
     BlockedThread blocked = thread_table_get(jvm->threads, tid)->blocked;
     uint64_t thread = 0;
     if (in_depth && blocked.signs) {
-        page_cache_advance(jvm->pages, clock_now_ns() - SLACK_NS);
+        page_cache_advance(jvm->pages, clock_now_ns() - RECENT_NS);
         thread = thread_table_locate(jvm->threads, tid);
         blocked.copy = wait_copy_read(&jvm->vm, thread);
     }
