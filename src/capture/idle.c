@@ -16,7 +16,7 @@ static const int64_t FIRST_PATIENCE_NS = 30 * NS_PER_MS, LONG_PATIENCE_NS = 60 *
 static const int64_t BETWEEN_STATES_NS = 10 * NS_PER_MS, OLDEST_STATE_NS = 250 * NS_PER_MS;
 /* The kernel adds up all threads for the process's CPU clock, so with many it is read less often.
  */
-static const int64_t BETWEEN_CLOCKS_NS = 15 * NS_PER_US, OLDEST_CLOCK_NS = 50 * NS_PER_MS;
+static const int64_t BETWEEN_CLOCKS_NS = 15 * NS_PER_US, OLDEST_CLOCK_NS = 100 * NS_PER_MS;
 
 bool idle_is_blocked(const WatchedThread *thread)
 {
