@@ -9,6 +9,9 @@ from .paths import ROOT
 from .processes import record, status_of, wait_until
 
 STACKS = ROOT / "tests/targets/stacks"
+IN_C = "in_c .*runtime.asmcgocall .*main.outer .*runtime.goexit$"
+IN_GO = f"main.inner .*runtime.cgocallback .*{IN_C}"
+CGO_CHAINS = {"r-c": IN_C, "b-c": IN_C, "r-go": IN_GO, "b-go": IN_GO}  # of cgo.go
 
 
 def compile_with(*command, **environment):

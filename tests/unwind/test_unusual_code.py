@@ -2,7 +2,7 @@
 
 import pytest
 from support import build, record, wait_until
-from support.stacks import STACKS, assert_chains, compile_with, stacks_of, start
+from support.stacks import CGO_CHAINS, STACKS, assert_chains, compile_with, stacks_of, start
 
 
 def test_a_chain_on_three_stacks_is_whole(spawn, method):
@@ -13,9 +13,7 @@ def test_a_chain_on_three_stacks_is_whole(spawn, method):
 
 def test_go_and_c_call_each_other(spawn, method):
     program = compile_with("go", "build", "-o", "program", STACKS / "cgo.go", CGO_ENABLED="1")
-    in_c = "in_c .*runtime.asmcgocall .*main.outer .*runtime.goexit$"
-    in_go = f"main.inner .*runtime.cgocallback .*{in_c}"
-    assert_chains(start(spawn, program), {"r-c": in_c, "b-c": in_c, "r-go": in_go, "b-go": in_go})
+    assert_chains(start(spawn, program), CGO_CHAINS)
 
 
 def assert_moved_code(pid, chain):
