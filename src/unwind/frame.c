@@ -57,7 +57,10 @@ static Step enter_caller(Walker *walker, Frame *frame, uint64_t sp, uint64_t pc)
         /* vfork has taken its return address off the stack, so there SP stays. */
         bool sinks = frame_sp(frame) - sp < NEARBY &&
                      (frame_sp(frame) != sp || pc == frame->registers.value[REGISTER_PC]);
-        if (sinks || !find_return_spot(walker, pc, &spot))
+        /* A table's expression may lead to any other stack, such as that of OCaml's next fiber. */
+        bool may_switch =
+            frame->spot.row && frame->spot.row->kind == ROW_PROGRAM && frame_sp(frame) != sp;
+        if ((sinks && !may_switch) || !find_return_spot(walker, pc, &spot))
             return STEP_DISPROVED;
     }
     frame->spot = spot;

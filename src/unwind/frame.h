@@ -38,7 +38,7 @@ typedef enum {
 } Step;
 
 Frame frame_of_leaf(Walker *walker);
-/* The frame becomes its caller if the result is STEP_DONE, and is otherwise unchanged. */
+/* The frame becomes its caller if the result is STEP_DONE, and otherwise stays where it is. */
 Step frame_step(Walker *walker, Frame *frame);
 /* The same, by rules of the caller's choice. */
 Step frame_apply_rules(Walker *walker, Frame *frame, const RuleSet *rules);

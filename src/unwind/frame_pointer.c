@@ -66,14 +66,19 @@ static bool leave_edge(Walker *walker, Frame *frame)
            arch_edge_rules(&code, code.address, &rules) && step_by(walker, frame, rules);
 }
 
+/* Erlang begins a stack with a null FP, and with a return address that no call has pushed. */
+static bool begins_coroutine(const Frame *frame, const GeneratedRow *row)
+{
+    return frame->behind && row->is_read && !row->after_call &&
+           registers_know(&frame->registers, REGISTER_FP) && !frame->registers.value[REGISTER_FP];
+}
+
 static Step step_in_generated_code(Walker *walker, Frame *frame)
 {
     if (leave_edge(walker, frame) || follow_clear_fp(walker, frame))
         return STEP_DONE;
     GeneratedRow row = *read_code(walker, frame);
-    /* Erlang begins a stack with a null FP, and with a return address that no call has pushed. */
-    if (frame->behind && row.is_read && !row.after_call &&
-        registers_know(&frame->registers, REGISTER_FP) && !frame->registers.value[REGISTER_FP]) {
+    if (!walker->in_trial && begins_coroutine(frame, &row)) {
         frame->behind = false;
         return STEP_OUTERMOST;
     }

@@ -20,11 +20,11 @@ static bool points_near(uint64_t pointer, uint64_t address)
     return address + RED_ZONE_SIZE - pointer < MAX_DISTANCE;
 }
 
-StackLink find_link_to_other_stack(Walker *walker, const Frame *frame)
+StackLink find_link_to_other_stack(Walker *walker, const Frame *frame, uint64_t missed)
 {
     const Row *row = frame->spot.row;
     uint64_t pc = frame->registers.value[REGISTER_PC], sp = frame_sp(frame);
-    uint64_t missed = walker->stack.first_missed, word;
+    uint64_t word;
     if (!row || (row->kind != ROW_RULES && row->kind != ROW_PROGRAM) || !missed || row->interrupted)
         return (StackLink){0};
     if (row->goroutine_place)

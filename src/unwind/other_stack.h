@@ -3,5 +3,6 @@
 
 #include "unwind/frame.h"
 
-/* After a step from the frame has failed: how later copies can find that stack, or no link. */
-StackLink find_link_to_other_stack(Walker *walker, const Frame *frame);
+/* After a step from the frame could not read the address `missed`: how later copies can find its
+ * stack, or no link. */
+StackLink find_link_to_other_stack(Walker *walker, const Frame *frame, uint64_t missed);

@@ -1,10 +1,8 @@
 #include "unwind/rows.h"
 
-#include "unwind/go_table.h"
+#include "unwind/go_rows.h"
 #include "unwind/sections.h"
 #include "unwind/unwind.h"
-
-#include <dwarf.h>
 
 enum {
     MAX_ROWS = 1 << 17, /* for each module; about 20 MiB */
@@ -52,56 +50,6 @@ GoTable go_table_open(Module *module)
     return tables_of(module)->go;
 }
 
-/* A goroutine's stack can move during a call of C, so Go saves its depth and not its SP. */
-static CfiProgram *return_from_c(SavedStack saved, int32_t frame_size)
-{
-    const Dwarf_Op by_goroutine[] = {
-        {DW_OP_bregx, REGISTER_SP, saved.offset, 0},
-        {.atom = DW_OP_deref},
-        {DW_OP_plus_uconst, GOROUTINE_STACK_TOP, 0, 0},
-        {.atom = DW_OP_deref},
-        {DW_OP_bregx, REGISTER_SP, saved.offset - 8, 0},
-        {.atom = DW_OP_deref},
-        {.atom = DW_OP_minus},
-    };
-    const Dwarf_Op pc[] = {{.atom = DW_OP_call_frame_cfa}, {DW_OP_plus_uconst, frame_size, 0, 0}};
-    const Dwarf_Op sp[] = {
-        pc[0], {DW_OP_plus_uconst, frame_size + 8, 0, 0}, {.atom = DW_OP_stack_value}};
-    return cfi_program_copy(&(CfiProgram){
-        .cfa = {.count = saved.is_goroutine ? G_N_ELEMENTS(by_goroutine) : 2, .ops = by_goroutine},
-        .count = 2,
-        .formulas = {{REGISTER_PC, G_N_ELEMENTS(pc), pc}, {REGISTER_SP, G_N_ELEMENTS(sp), sp}},
-    });
-}
-
-static RowKind describe_go(const GoFrame *frame, const Code *code, Row *row, RuleSet *rules)
-{
-    row->start = frame->start;
-    row->interrupted = frame->kind == GO_INJECTED;
-    row->starts_thread = frame->kind == GO_STARTS_THREAD;
-    if (frame->kind == GO_OUTERMOST || (frame->kind == GO_ENTERS_SYSTEM_STACK && row->after_call))
-        return ROW_OUTERMOST;
-    SavedStack saved = {0};
-    if (frame->kind == GO_CALLS_C && row->after_call)
-        saved = arch_saved_go_stack(code, row->pc);
-    if (saved.found) {
-        row->goroutine_place = saved.is_goroutine ? saved.offset : 0;
-        row->program = return_from_c(saved, frame->frame_size);
-        return ROW_PROGRAM;
-    }
-    /* A frame of any size but 0 keeps its caller's FP below the return address. */
-    int32_t size = frame->frame_size;
-    bool sp_is_own = frame->kind == GO_ORDINARY || frame->kind == GO_INJECTED || row->after_syscall;
-    if (!sp_is_own) {
-        *rules = rule_set_by_frame_pointer();
-        return size ? ROW_RULES : ROW_BROKEN;
-    }
-    *rules = rule_set_returning(REGISTER_SP, size, register_bit(REGISTER_FP));
-    if (size)
-        rule_set_add(rules, (Rule){REGISTER_FP, REGISTER_SP, true, size - 8});
-    return ROW_RULES;
-}
-
 static RowKind describe_entry(const UnwindEntry *entry, const Code *code, uint64_t address,
                               Row *row, RuleSet *rules)
 {
@@ -137,7 +85,7 @@ static RowKind describe(Module *module, const Code *code, bool behind, Row *row,
     }
     GoFrame frame;
     if (go_table_find(&tables->go, address, &frame))
-        return describe_go(&frame, code, row, rules);
+        return go_row_describe(&frame, code, row, rules);
     UnwindEntry entry;
     if (entry_table_find(tables->entries, address, &entry))
         return describe_entry(&entry, code, address, row, rules);

@@ -36,6 +36,7 @@ void unwind_with_runtime(Unwinder *unwinder, AddressSpace *space, const Snapshot
     };
     Frame frame = frame_of_leaf(&walker);
     Step step = STEP_DONE;
+    uint64_t missed = 0;
     for (walk->depth = 0; step == STEP_DONE && walk->depth < MAX_FRAMES; walk->depth++) {
         walk->addresses[walk->depth] = frame.registers.value[REGISTER_PC] - frame.behind;
         walk->sps[walk->depth] = frame_sp(&frame);
@@ -45,19 +46,21 @@ void unwind_with_runtime(Unwinder *unwinder, AddressSpace *space, const Snapshot
         walker.stack.out_of_copy = false;
         walker.stack.first_missed = 0;
         step = frame_step(&walker, &frame);
+        missed = walker.stack.first_missed;
         walker.in_trial = true;
         if (step == STEP_NEEDS_FP || step == STEP_NO_RULES)
             step = recover_step(&walker, &frame, step);
         walker.in_trial = false;
     }
     bool is_stuck = step != STEP_OUTERMOST && step != STEP_DONE;
-    walk->link = is_stuck ? find_link_to_other_stack(&walker, &frame) : (StackLink){0};
+    walk->link = is_stuck ? find_link_to_other_stack(&walker, &frame, missed) : (StackLink){0};
     if (step == STEP_OUTERMOST) {
         walk->addresses[walk->depth - 1] = frame.registers.value[REGISTER_PC] - frame.behind;
         walk->end = WALK_WHOLE;
-    } else
+    } else {
         walk->end = is_stuck && !walk->link.pc && walker.stack.out_of_copy ? WALK_OUT_OF_COPY
                                                                            : WALK_TRUNCATED;
+    }
 }
 
 void walk_improve_plan(Walk *walk, const Snapshot *snapshot, CopyPlan *plan)

@@ -56,7 +56,9 @@ def test_dotnet(launch, method):
     assert_chains(pid, {"running": chain, "blocked": chain})
 
 
-@pytest.mark.parametrize("place, leaf", [("pure", "^"), ("math", "cbrt.*"), ("sleep", "sleep.*")])
+@pytest.mark.parametrize(
+    "place, leaf", [("pure", "^"), ("fiber", "^"), ("math", "cbrt.*"), ("sleep", "sleep.*")]
+)
 def test_ocaml_5(spawn, method, place, leaf):
     prefix = PREFIXES / "ocaml5"
     settings = dict(PATH=f"{prefix}/bin:{os.environ['PATH']}", OCAMLLIB=f"{prefix}/lib/ocaml")

@@ -1,4 +1,4 @@
-(* Stays in OCaml, in C that is called directly, or in C that is called through the runtime. *)
+(* Stays in OCaml, on a second fiber, or in C that is called directly or through the runtime. *)
 let[@inline never] inner place =
   let total = ref 0. in
   if place = "sleep" then Unix.sleep 1000;
@@ -9,6 +9,10 @@ let[@inline never] inner place =
 
 let[@inline never] outer place = inner place + 1
 
+let stay place = while outer place > 0 do () done
+
 let () =
   print_endline "ready";
-  while outer Sys.argv.(1) > 0 do () done
+  match Sys.argv.(1) with
+  | "fiber" -> Effect.Deep.try_with stay "pure" { effc = (fun _ -> None) }
+  | place -> stay place
