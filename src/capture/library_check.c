@@ -1,5 +1,6 @@
 #include "capture/library_check.h"
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/hash.h"
 #include "procfs/proc.h"
@@ -112,6 +113,7 @@ bool libraries_confirm(Memory *memory, pid_t tid, const SeenLibraries *seen)
 {
     if (!memory->maps || are_mapped(memory->maps, seen))
         return true;
-    memory_read_maps(memory, tid);
+    if (budget_allows(&memory->rereads, clock_now_ns()))
+        memory_read_maps(memory, tid);
     return are_mapped(memory->maps, seen);
 }

@@ -23,5 +23,6 @@ bool library_can_be_unloaded(const Mapping *mapping, uint64_t program);
 
 /* Ask while the thread is blocked or stopped, which keeps the code on its stack in place. */
 SeenLibraries libraries_look(const Memory *memory, pid_t tid, const Snapshot *snapshot);
-/* Whether the mappings show these libraries, once they have been read again if need be. */
+/* Whether the mappings show these libraries, once they have been read again if need be and if
+ * that is affordable. */
 bool libraries_confirm(Memory *memory, pid_t tid, const SeenLibraries *seen);

@@ -14,6 +14,7 @@ void WORK(void)
 }
 #else
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 static void *address;
 
@@ -40,6 +41,9 @@ FRAME void call_b(const char *path)
 int main(int argc, char **argv)
 {
     CHECK(argc == 3);
+    /* With so many, reading the mappings costs too much to do at every change. */
+    for (int i = 0; i < 1000; i++)
+        mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     call_a(argv[1]);
     say_ready();
     for (;;) {
