@@ -14,6 +14,10 @@
 enum {
     /* Further out, a return address into the wrong file nearly always ends the walk. */
     SEARCHED_BYTES = 8 << 10,
+    /* The kernel puts a new mapping right below an old one. */
+    MAX_GAP = 1 << 20,
+    MAX_GAPS = 2,
+    QUERY_IS_EXECUTABLE = 4,
 };
 
 /* The start of the kernel's procmap_query, from Linux 6.11. */
@@ -45,54 +49,71 @@ static unsigned mark_by_path(const char *path)
     return mark;
 }
 
-static void look_at(SeenLibraries *seen, pid_t tid, int maps_fd, const Mapping *mapping)
+typedef struct {
+    pid_t tid;
+    Fd maps_fd; /* opened when first needed */
+    SeenLibraries seen;
+} Look;
+
+static void note(Look *look, uint64_t address, unsigned mark, bool by_path)
 {
-    MappingQuery query = {sizeof query, .address = mapping->start};
-    bool by_path = ioctl(maps_fd, QUERY_MAPPING, &query) != 0 && errno != ENOENT;
-    unsigned mark = mark_by_inode(query.inode, query.start - query.offset);
-    if (by_path) {
-        char link[80], path[PATH_MAX];
-        g_snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-                   mapping->start, mapping->end);
-        ssize_t length = readlink(link, path, sizeof path - 1);
-        if (length < 0 && errno != ENOENT)
-            return;
-        path[MAX(length, 0)] = '\0';
-        mark = mark_by_path(path);
-    }
-    seen->libraries[seen->count++] = (typeof(*seen->libraries)){mapping->start, mark, by_path};
+    look->seen.libraries[look->seen.count++] = (SeenLibrary){address, mark, by_path};
 }
 
-static bool was_seen(const SeenLibraries *seen, const Mapping *mapping)
+/* False if this kernel cannot tell. An address that is not mapped leaves the inode 0. */
+static bool ask_kernel(Look *look, MappingQuery *query)
 {
-    for (size_t i = 0; i < seen->count; i++)
-        if (seen->libraries[i].address == mapping->start)
-            return true;
-    return false;
+    if (look->maps_fd < 0)
+        look->maps_fd = proc_open(look->tid, look->tid, "maps", O_RDONLY);
+    return ioctl(look->maps_fd, QUERY_MAPPING, query) == 0 || errno == ENOENT;
+}
+
+static void look_at_library(Look *look, const Mapping *mapping)
+{
+    for (size_t i = 0; i < look->seen.count; i++)
+        if (look->seen.libraries[i].address == mapping->start)
+            return;
+    MappingQuery query = {sizeof query, .address = mapping->start};
+    if (ask_kernel(look, &query)) {
+        note(look, mapping->start, mark_by_inode(query.inode, query.start - query.offset), false);
+        return;
+    }
+    char link[80], path[PATH_MAX];
+    g_snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, look->tid,
+               mapping->start, mapping->end);
+    ssize_t length = readlink(link, path, sizeof path - 1);
+    path[MAX(length, 0)] = '\0';
+    if (length >= 0 || errno == ENOENT)
+        note(look, mapping->start, mark_by_path(path), true);
+}
+
+/* A library that is new since the mappings were read may be gone before they are read again. */
+static void look_into_gap(Look *look, uint64_t address)
+{
+    MappingQuery query = {sizeof query, .address = address};
+    if (ask_kernel(look, &query) && query.inode && query.flags & QUERY_IS_EXECUTABLE)
+        note(look, address, mark_by_inode(query.inode, query.start - query.offset), false);
 }
 
 SeenLibraries libraries_look(const Memory *memory, pid_t tid, const Snapshot *snapshot)
 {
-    SeenLibraries seen = {0};
-    g_auto(Fd) maps_fd = -1;
-    const Mapping *mapping = NULL;
+    Look look = {tid, .maps_fd = -1};
     uint64_t sp = snapshot->registers.value[REGISTER_SP];
     uint64_t word = snapshot->registers.value[REGISTER_PC];
-    for (uint64_t slot = sp; seen.count < MAX_SEEN_LIBRARIES; slot += sizeof word) {
-        if (word > UINT16_MAX &&
-            (!mapping || word - mapping->start >= mapping->end - mapping->start)) {
-            mapping = maps_find(memory->maps, word);
-            if (mapping && library_can_be_unloaded(mapping, memory->code_start) &&
-                !was_seen(&seen, mapping)) {
-                if (maps_fd < 0)
-                    maps_fd = proc_open(tid, tid, "maps", O_RDONLY);
-                look_at(&seen, tid, maps_fd, mapping);
-            }
-        }
+    size_t gaps = 0;
+    for (uint64_t slot = sp; look.seen.count < MAX_SEEN_LIBRARIES; slot += sizeof word) {
+        const Mapping *next = word > UINT16_MAX && word - sp > snapshot->parts[0].size
+                                  ? maps_find_from(memory->maps, word)
+                                  : NULL;
+        if (next && next->start <= word && library_can_be_unloaded(next, memory->code_start))
+            look_at_library(&look, next);
+        else if (next && next->start > word && next->start - word < MAX_GAP && gaps++ < MAX_GAPS)
+            look_into_gap(&look, word);
         if (slot - sp >= SEARCHED_BYTES || !copy_read(&snapshot->parts[0], slot, &word))
             break;
     }
-    return seen;
+    fd_close(&look.maps_fd);
+    return look.seen;
 }
 
 static bool are_mapped(const Maps *maps, const SeenLibraries *seen)

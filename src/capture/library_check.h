@@ -8,14 +8,16 @@ enum {
     MAX_SEEN_LIBRARIES = 8
 };
 
+typedef struct {
+    uint64_t address;
+    unsigned mark; /* stands for the file and its place */
+    bool by_path;
+} SeenLibrary;
+
 /* What was mapped at a few code addresses of one stack. Plain data. */
 typedef struct {
     size_t count;
-    struct {
-        uint64_t address;
-        unsigned mark; /* stands for the file and its place */
-        bool by_path;
-    } libraries[MAX_SEEN_LIBRARIES];
+    SeenLibrary libraries[MAX_SEEN_LIBRARIES];
 } SeenLibraries;
 
 /* `program` is an address in the main program's code. */
