@@ -5,8 +5,9 @@ enum {
 };
 
 struct BriefWait {
-    SyscallStat place; /* where the thread was last found blocked */
-    Snapshot snapshot; /* in that very call, whose bytes it owns; or zeros */
+    SyscallStat place;     /* where the thread was last found blocked */
+    Snapshot snapshot;     /* in that very call, whose bytes it owns; or zeros */
+    unsigned code_version; /* other code may since have taken the addresses in it */
     int misses;
 };
 
@@ -45,11 +46,11 @@ static bool is_at(const Snapshot *snapshot, const SyscallStat *place)
            value[REGISTER_PC] == place->pc;
 }
 
-const Snapshot *brief_wait_find(BriefWait *wait, SyscallStat *place)
+const Snapshot *brief_wait_find(BriefWait *wait, SyscallStat *place, unsigned code_version)
 {
     if (!place->running)
         wait->place = *place;
-    bool found = is_at(&wait->snapshot, &wait->place);
+    bool found = wait->code_version == code_version && is_at(&wait->snapshot, &wait->place);
     wait->misses = found ? 0 : wait->misses + 1;
     if (found)
         *place = wait->place;
@@ -61,12 +62,13 @@ bool brief_wait_is_hopeless(const BriefWait *wait)
     return wait->misses > MOST_MISSES;
 }
 
-void brief_wait_note(BriefWait *wait, const StackEvent *stack)
+void brief_wait_note(BriefWait *wait, const StackEvent *stack, unsigned code_version)
 {
     if (!wait || stack->form != STACK_COPIED || stack->finality == PROVISIONAL ||
         !is_at(&stack->snapshot, &wait->place))
         return;
     for_each_copy(&wait->snapshot, free_bytes);
     wait->snapshot = stack->snapshot;
+    wait->code_version = code_version;
     for_each_copy(&wait->snapshot, duplicate_bytes);
 }

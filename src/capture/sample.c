@@ -133,8 +133,10 @@ static bool copy_blocked(WatchedThread *thread)
     if (!stack_copy(memory, watch->buffer, thread->tid, &thread->hints, &stack.snapshot))
         return false;
     SeenLibraries libraries = libraries_look(memory, thread->tid, &stack.snapshot);
-    if (!libraries_confirm(memory, thread->tid, &libraries))
-        return false;
+    if (!libraries_confirm(memory, thread->tid, &libraries)) {
+        watch_send_marker(thread, STACK_LOST);
+        return true;
+    }
     g_autofree char *kernel_stack =
         watch->settings.kernel ? proc_read(thread->process->pid, thread->tid, "stack", NULL) : NULL;
     stack.kernel_stack = kernel_stack;
@@ -189,7 +191,8 @@ static void sample_brief_wait(WatchedThread *thread, SyscallStat place)
 {
     if (!thread->brief_wait)
         thread->brief_wait = brief_wait_new();
-    const Snapshot *snapshot = brief_wait_find(thread->brief_wait, &place);
+    const Snapshot *snapshot =
+        brief_wait_find(thread->brief_wait, &place, thread->process->memory.code_version);
     if (snapshot) {
         thread->blocked = place;
         send_state(thread, thread->state, true);

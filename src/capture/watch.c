@@ -51,7 +51,7 @@ void watch_send_stack(WatchedThread *thread, StackEvent stack)
     stack.lock = lock_watch_note_stack(thread, &stack);
     if (thread->state == STATE_RUNNING) {
         perf_note_stop(thread, stack.form);
-        brief_wait_note(thread->brief_wait, &stack);
+        brief_wait_note(thread->brief_wait, &stack, thread->process->memory.code_version);
     }
     process_code_announce(&thread->process->memory.code);
     watch_send(thread, (Event){EVENT_STACK, .stack = stack});
@@ -59,7 +59,7 @@ void watch_send_stack(WatchedThread *thread, StackEvent stack)
 
 void watch_send_sample(WatchedThread *thread, StackEvent sample)
 {
-    brief_wait_note(thread->brief_wait, &sample);
+    brief_wait_note(thread->brief_wait, &sample, thread->process->memory.code_version);
     watch_send(thread, (Event){EVENT_SAMPLE, .stack = sample});
 }
 
