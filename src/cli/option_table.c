@@ -103,6 +103,8 @@ const OptionInfo *option_table(size_t *count)
          "add kernel frames to stacks (root)"},
         {"no-runtimes", 0, NULL, LIVE, SETS_FLAG, FIELD(no_runtimes),
          "an interpreter's native frames, not its language's"},
+        {"goroutines", 0, NULL, RECORD | SERVE, SETS_FLAG, FIELD(goroutines),
+         "also record where parked goroutines wait"},
         {"debug-dir", 0, "DIR", LIVE | REPORT, ADDS_TEXT, FIELD(debug_dirs),
          "look for debug files here too; repeatable"},
         {"debuginfod", 0, NULL, LIVE | REPORT, SETS_FLAG, FIELD(debuginfod),

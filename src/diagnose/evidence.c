@@ -14,6 +14,7 @@ static void process_evidence_free(void *data)
 {
     ProcessEvidence *process = data;
     g_clear_pointer(&process->cpu.rivals, g_array_unref);
+    g_clear_pointer(&process->goroutines, g_ptr_array_unref);
     g_ptr_array_unref(process->threads);
     g_free(process);
 }

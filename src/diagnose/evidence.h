@@ -44,7 +44,8 @@ typedef struct {
     const char *freezer;  /* the frozen cgroup that it is in, or NULL */
     const char *unserved; /* a clause on a client that it keeps waiting, or NULL */
     CpuLimits cpu;
-    GPtrArray *threads; /* its ThreadEvidence */
+    GPtrArray *threads;    /* its ThreadEvidence */
+    GPtrArray *goroutines; /* of GoroutineGroup, the gravest first; NULL unless it runs Go */
 } ProcessEvidence;
 
 typedef struct {

@@ -20,8 +20,7 @@ static void add_ticks(GPtrArray *caveats, const RecordingFacts *facts)
         ADD(caveats, "%" PRId64 " of %" PRId64 " ticks came late; no time is lost by that.",
             facts->ticks_late, facts->ticks_due);
     if (facts->calls_cut)
-        ADD(caveats,
-            "%" PRId64 " %s have been cut short by a stop; --stop=never avoids that.",
+        ADD(caveats, "%" PRId64 " %s have been cut short by a stop; --stop=never avoids that.",
             facts->calls_cut, facts->calls_cut == 1 ? "call may" : "calls may");
 }
 

@@ -2,6 +2,7 @@
 #include "report/dump.h"
 
 #include "base/text.h"
+#include "report/dump_goroutines.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -146,6 +147,7 @@ void dump_print_json(const Diagnosis *diagnosis, const Filter *filter, FILE *out
                   (json_int_t)diagnosis->evidence->watched_ns, "findings", findings, "notes",
                   strings_json((char **)diagnosis->notes->pdata, diagnosis->notes->len), "threads",
                   threads, "stacks", stacks);
+    json_object_set_new(dump, "goroutines", dump_goroutines_json(diagnosis->evidence, frames_json));
     json_dumpf(dump, out, JSON_INDENT(2));
     fputc('\n', out);
     json_decref(dump);

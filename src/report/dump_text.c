@@ -1,6 +1,7 @@
 #include "report/dump.h"
 
 #include "base/text.h"
+#include "report/dump_goroutines.h"
 #include "report/dump_threads.h"
 
 enum {
@@ -126,4 +127,6 @@ void dump_print_text(const Diagnosis *diagnosis, const DumpStyle *style, FILE *o
         fprintf(out, "Note: %s\n", (const char *)diagnosis->notes->pdata[i]);
     if (!style->brief || style->filter)
         dump_print_threads(&pen, diagnosis, style->filter);
+    if (!style->brief && !style->filter)
+        dump_print_goroutines(&pen, diagnosis->evidence);
 }

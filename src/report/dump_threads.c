@@ -85,7 +85,7 @@ static char *frame_line(const Site *site, SourceFrames frames, size_t index)
                            source);
 }
 
-static void print_stack(const DumpPen *pen, const CallPath *path)
+void dump_print_stack(const DumpPen *pen, const CallPath *path)
 {
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0, repeats; path && i < path->depth; i += repeats) {
@@ -116,7 +116,7 @@ static void print_group(const DumpPen *pen, const GPtrArray *group, bool several
     fputc('\n', pen->out);
     print_group_title(pen, group, several_processes);
     print_waits(pen, group);
-    print_stack(pen, first->sampled->path);
+    dump_print_stack(pen, first->sampled->path);
     if (first->kernel)
         print_kernel(pen, first->kernel);
 }

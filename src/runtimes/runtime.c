@@ -1,5 +1,6 @@
 #include "runtimes/runtime.h"
 
+#include "runtimes/go/go.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/python/python.h"
 
@@ -7,6 +8,7 @@
 static const RuntimeKind *const kinds[] = {
     &hotspot_runtime,
     &python_runtime,
+    &go_runtime,
     NULL,
 };
 

@@ -38,7 +38,7 @@ typedef struct {
     StopMode stop;
     Filter filter;
     char **debug_dirs;
-    bool debuginfod, no_runtimes;
+    bool debuginfod, no_runtimes, goroutines;
 
     char **outputs; /* NULL for the default */
     const char *format;

@@ -19,6 +19,8 @@ bool pipeline_check_options(const Options *options, GError **error)
     if (options->kernel && !own_stack)
         return fail_errno(error, "--kernel needs root (CAP_SYS_ADMIN). Run wcprof with sudo, or "
                                  "without --kernel. Reading /proc/self/stack");
+    if (options->goroutines && options->no_runtimes)
+        return fail_usage(error, "--goroutines reads Go's runtime, which --no-runtimes forbids");
     return debug_dirs_check(options->debug_dirs, error);
 }
 
@@ -72,6 +74,8 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         tracker_new(pipeline->symbolizer, settings.period_ns, wait_label, pipeline->labeler);
     if (options->no_runtimes)
         tracker_ignore_runtimes(pipeline->tracker);
+    if (options->command == COMMAND_RECORD || options->command == COMMAND_SERVE)
+        tracker_offer_goroutines(pipeline->tracker, options->goroutines);
     pipeline->sampler = sampler_new(&settings);
 }
 
@@ -113,6 +117,7 @@ bool pipeline_follow(Pipeline *pipeline)
         if (event->kind == EVENT_CLOCK && event->clock.monotonic_ns > caught_up_ns + 50 * NS_PER_MS)
             break;
     }
+    tracker_sample_goroutines(pipeline->tracker, false);
     tracker_release_files(pipeline->tracker);
     return !pipeline->has_ended;
 }
@@ -161,5 +166,6 @@ void pipeline_finish(Pipeline *pipeline)
 {
     pipeline_halt(pipeline);
     tracker_finish(pipeline->tracker, MIN(pipeline->watched_ns, pipeline->duration_ns));
+    tracker_sample_goroutines(pipeline->tracker, true);
     symbolizer_await_downloads(pipeline->symbolizer, true);
 }

@@ -1,7 +1,7 @@
 #include "symbols/linker_names.h"
 
+#include "symbols/go_lines.h"
 #include "symbols/stubs.h"
-#include "unwind/go_table.h"
 #include "unwind/unwind.h"
 
 #include <inttypes.h>
@@ -9,7 +9,7 @@
 typedef struct {
     DebugFiles files;
     SymbolTable *code, *data;
-    GoTable go; /* which even a stripped Go program has */
+    GoLines go;
 } Tables;
 
 static void tables_free(void *data)
@@ -33,7 +33,7 @@ const DebugFiles *module_debug_files(Module *module, const FileSearch *search)
     if (!tables) {
         tables = g_new0(Tables, 1);
         debug_files_init(&tables->files, search, module);
-        tables->go = go_table_open(module);
+        tables->go = go_lines_open(module);
         module_set_data(module, MODULE_SYMBOL_DATA, tables, tables_free);
     }
     return &tables->files;
@@ -48,7 +48,8 @@ static Names keep_names(NameCache *names, const char *name)
 static Names function_names(Module *module, Tables *tables, NameCache *names, uint64_t address)
 {
     GoFrame go;
-    const char *name = go_table_find(&tables->go, address, &go) ? reader_string(&go.name) : NULL;
+    const char *name =
+        go_table_find(&tables->go.table, address, &go) ? reader_string(&go.name) : NULL;
     if (name && *name)
         return keep_names(names, name);
     if (!tables->code)
@@ -63,6 +64,14 @@ static Names function_names(Module *module, Tables *tables, NameCache *names, ui
     if (!name && unwind_function_start(module, address, &start))
         name = vdso_entry_to(module, tables->code, start);
     return name ? name_cache_look_up(names, name) : (Names){0};
+}
+
+void linker_find_go_frames(Module *module, const FileSearch *search, NameCache *names,
+                           uint64_t address, GArray *frames)
+{
+    const Tables *tables = tables_of(module, search);
+    if (tables)
+        go_lines_find(&tables->go, address, names, frames);
 }
 
 bool linker_name_code(Module *module, const FileSearch *search, NameCache *names, uint64_t address,

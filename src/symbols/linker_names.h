@@ -8,6 +8,9 @@
 /* NULL if there is nothing to read, or no longer what the target ran. */
 const DebugFiles *module_debug_files(Module *module, const FileSearch *search);
 
+/* See go_lines_find. */
+void linker_find_go_frames(Module *module, const FileSearch *search, NameCache *names,
+                           uint64_t address, GArray *frames);
 /* One frame for the function as a whole, with its strings in `names`. Returns false if that is
  * FILE+0xOFFSET. */
 bool linker_name_code(Module *module, const FileSearch *search, NameCache *names, uint64_t address,

@@ -156,18 +156,32 @@ static void ask(ModuleNames *names, const DebugFiles *files, GArray *batch)
     debug_info_ask(names->info, files, batch);
 }
 
+static bool name_if_go(ModuleNames *names, Address *address, GArray *frames)
+{
+    linker_find_go_frames(names->module, names->search, names->cache, address->address,
+                          g_array_set_size(frames, 0));
+    if (frames->len) {
+        address->names = (SourceFrames){true, frames->len,
+                                        g_memdup2(frames->data, frames->len * sizeof(SourceFrame))};
+        address->stage = STAGE_FINAL;
+    }
+    return frames->len;
+}
+
 bool module_names_begin(ModuleNames *names)
 {
     if (!g_hash_table_size(names->expected))
         return names->info;
     const DebugFiles *files = files_with_dwarf(names);
     g_autoptr(GArray) batch = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(SourceFrame));
     GHashTableIter each;
     g_hash_table_iter_init(&each, names->expected);
     for (Address *address; g_hash_table_iter_next(&each, (void **)&address, NULL);)
-        g_array_append_val(batch, address->address);
+        if (!name_if_go(names, address, frames))
+            g_array_append_val(batch, address->address);
     g_hash_table_remove_all(names->expected);
-    if (files) /* first, so that the worker reads meanwhile */
+    if (files && batch->len) /* first, so that the worker reads meanwhile */
         ask(names, files, batch);
     for (size_t i = 0; i < batch->len; i++) {
         Address *address = find(names, g_array_index(batch, uint64_t, i));

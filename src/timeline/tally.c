@@ -13,6 +13,7 @@ struct Tally {
     Tracker *tracker;
     const Filter *filter;
     SpanSink sink, kept; /* before the stall finder, and after it */
+    SpanSink goroutines;
     StallFinder *stalls;
     Totals *totals;
     Lifetimes *lifetimes;
@@ -57,6 +58,13 @@ static void on_thread_exit(void *context, pid_t pid, pid_t tid)
     stalls->on_thread_exit(stalls->context, pid, tid);
 }
 
+static void on_goroutines(void *context, const Span *span)
+{
+    Tally *tally = context;
+    if (filter_accepts(tally->filter, span->labels))
+        totals_add(tally->totals, &(Row){span->path, *span->labels, span->ticks, span->wall_ns});
+}
+
 Tally *tally_new(Tracker *tracker, const Filter *filter)
 {
     Tally *tally = g_new(Tally, 1);
@@ -65,12 +73,15 @@ Tally *tally_new(Tracker *tracker, const Filter *filter)
     tally->stalls = stall_finder_new(tracker, filter, &tally->kept);
     tally_reset(tally);
     tracker_add_sink(tracker, &tally->sink);
+    tally->goroutines = (SpanSink){on_goroutines, NULL, tally};
+    g_ptr_array_add(tracker_goroutine_sinks(tracker), &tally->goroutines);
     return tally;
 }
 
 void tally_free(Tally *tally)
 {
     tracker_remove_sink(tally->tracker, &tally->sink);
+    g_ptr_array_remove(tracker_goroutine_sinks(tally->tracker), &tally->goroutines);
     stall_finder_free(tally->stalls);
     totals_free(tally->totals);
     lifetimes_free(tally->lifetimes);

@@ -2,12 +2,14 @@
 
 #include "base/clock.h"
 #include "timeline/holders.h"
+#include "timeline/parked_goroutines.h"
 
 struct Tracker {
     Programs programs;
     ProcessTable table;
     Holders *holders;
     TimelineContext context;
+    ParkedGoroutines goroutines;
     WaitNamer *name_wait;
     void *namer_context;
 
@@ -22,6 +24,7 @@ Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_
     Tracker *tracker = g_new0(Tracker, 1);
     programs_init(&tracker->programs, symbolizer);
     process_table_init(&tracker->table);
+    tracker->goroutines.sinks = g_ptr_array_new();
     tracker->holders = holders_new(&tracker->table);
     tracker->context = (TimelineContext){
         .sinks = g_ptr_array_new(),
@@ -40,6 +43,7 @@ void tracker_free(Tracker *tracker)
     holders_free(tracker->holders);
     process_table_clear(&tracker->table);
     g_ptr_array_unref(tracker->context.sinks);
+    g_ptr_array_unref(tracker->goroutines.sinks);
     g_free(tracker->method);
     g_ref_string_release(tracker->context.empty);
     programs_clear(&tracker->programs);
@@ -286,6 +290,23 @@ void tracker_take(Tracker *tracker, const Event *event)
     }
 }
 
+void tracker_offer_goroutines(Tracker *tracker, bool are_wanted)
+{
+    tracker->goroutines.is_offered = true;
+    tracker->goroutines.is_wanted = are_wanted;
+}
+
+GPtrArray *tracker_goroutine_sinks(Tracker *tracker)
+{
+    return tracker->goroutines.sinks;
+}
+
+void tracker_sample_goroutines(Tracker *tracker, bool at_once)
+{
+    parked_goroutines_sample(&tracker->goroutines, &tracker->programs, &tracker->table,
+                             tracker->complete.watched_ns, at_once);
+}
+
 void tracker_release_files(Tracker *tracker)
 {
     programs_release_unmapped(&tracker->programs);
@@ -374,6 +395,11 @@ GPtrArray *tracker_notes(const Tracker *tracker)
 const CodeRange *tracker_main_program(const Tracker *tracker)
 {
     return tracker->programs.main_program.module ? &tracker->programs.main_program : NULL;
+}
+
+PathTable *tracker_paths(const Tracker *tracker)
+{
+    return tracker->programs.paths;
 }
 
 CallPath *tracker_marker(Tracker *tracker, const char *marker)

@@ -54,6 +54,12 @@ void tracker_ignore_runtimes(Tracker *tracker);
 void tracker_add_sink(Tracker *tracker, const SpanSink *sink);
 void tracker_remove_sink(Tracker *tracker, const SpanSink *sink);
 
+/* Parked goroutines have sinks of their own. If they are not wanted, a note offers them. */
+void tracker_offer_goroutines(Tracker *tracker, bool are_wanted);
+GPtrArray *tracker_goroutine_sinks(Tracker *tracker);
+/* Call it now and then, and with `at_once` at the end. */
+void tracker_sample_goroutines(Tracker *tracker, bool at_once);
+
 void tracker_take(Tracker *tracker, const Event *event);
 /* Lets go of the files that no process maps any more. Call it now and then. */
 void tracker_release_files(Tracker *tracker);
@@ -74,5 +80,6 @@ const char *tracker_method(const Tracker *tracker);
 GPtrArray *tracker_notes(const Tracker *tracker);
 /* The code of the first program seen, or NULL. */
 const CodeRange *tracker_main_program(const Tracker *tracker);
+PathTable *tracker_paths(const Tracker *tracker);
 /* A new reference to the path of one marker frame. */
 CallPath *tracker_marker(Tracker *tracker, const char *marker);

@@ -125,7 +125,7 @@ GoTable go_table_read(Module *module)
     if (!is_magic(magic))
         return (GoTable){0};
 
-    GoTable table = {.flags_offset = magic == MAGIC_1_18 ? 37 : 41};
+    GoTable table = {.all = all, .flags_offset = magic == MAGIC_1_18 ? 37 : 41};
     table.count = reader_unsigned(&header, 8);
     reader_take(&header, 8); /* the number of files */
     uint64_t claimed_text = reader_unsigned(&header, 8);
@@ -139,13 +139,14 @@ GoTable go_table_read(Module *module)
 }
 
 /* The values are pairs: a change of the value, in zigzag form, and for how many bytes it holds. */
-static bool find_value(Reader values, uint64_t offset, int32_t *result)
+bool go_table_value(const GoTable *table, uint32_t start, uint64_t offset, int32_t *result)
 {
+    Reader values = reader_from(table->values, start);
     uint32_t value = -1;
     for (uint64_t end = 0; end <= offset;) {
         uint32_t change = reader_leb128(&values, false);
         uint64_t length = reader_leb128(&values, false);
-        if (!change || !length)
+        if ((!change && end) || !length) /* only the first may leave the value as it is */
             return false;
         value += change >> 1 ^ -(change & 1);
         end += length;
@@ -181,10 +182,10 @@ bool go_table_find(const GoTable *table, uint64_t address, GoFrame *frame)
             high = middle;
     }
     Reader function = function_record(table, low);
+    frame->record = function;
     frame->start = function_start(table, low);
     frame->name = reader_from(table->names, field(function, FIELD_NAME, 4));
     frame->kind = kind_of(table, function, frame->name);
     uint32_t sizes = field(function, FIELD_FRAME_SIZES, 4);
-    return sizes && find_value(reader_from(table->values, sizes), address - frame->start,
-                               &frame->frame_size);
+    return sizes && go_table_value(table, sizes, address - frame->start, &frame->frame_size);
 }

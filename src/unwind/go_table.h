@@ -7,7 +7,7 @@
 
 typedef struct {
     uint64_t text; /* what addresses count from */
-    Reader names, values, functions;
+    Reader all, names, values, functions;
     uint64_t count;      /* 0 if the module has no such table */
     size_t flags_offset; /* within the record of a function */
 } GoTable;
@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     GoKind kind;
     uint64_t start;
+    Reader record;      /* the runtime's _func */
     Reader name;        /* up to a NUL */
     int32_t frame_size; /* from SP to the return address */
 } GoFrame;
@@ -33,3 +34,5 @@ typedef struct {
 GoTable go_table_read(Module *module);
 GoTable go_table_open(Module *module);
 bool go_table_find(const GoTable *table, uint64_t address, GoFrame *frame);
+/* What one of a function's tables says of an offset in its code; false for a negative value. */
+bool go_table_value(const GoTable *table, uint32_t start, uint64_t offset, int32_t *result);

@@ -4,6 +4,7 @@
 #include "diagnose/gather/cpu_limits.h"
 #include "diagnose/gather/examine.h"
 #include "diagnose/gather/futex_wait.h"
+#include "diagnose/gather/goroutine_groups.h"
 #include "diagnose/gather/second_look.h"
 #include "isolate/last_run.h"
 #include "procfs/freezer.h"
@@ -143,5 +144,6 @@ Evidence *evidence_gather(const EvidenceSources *sources)
         examine_cpu_limits(lookups, processes->pdata[i]);
     }
     read_kernel_places(evidence);
+    gather_goroutines(evidence, sources);
     return evidence;
 }

@@ -1,6 +1,7 @@
 #include "diagnose/judge/judge.h"
 
 #include "diagnose/judge/contention.h"
+#include "diagnose/judge/goroutine_locks.h"
 #include "diagnose/judge/groups.h"
 #include "diagnose/judge/starvation.h"
 #include "diagnose/judge/trees.h"
@@ -81,6 +82,7 @@ Diagnosis *judge_evidence(const Evidence *evidence)
     judge_contention(diagnosis);
     judge_trees(diagnosis);
     judge_starvation(diagnosis);
+    judge_goroutine_locks(diagnosis);
     order_findings(diagnosis->findings);
     group_threads(diagnosis);
     note_doubts(diagnosis);

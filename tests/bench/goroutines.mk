@@ -1,0 +1,3 @@
+.PHONY: bench-goroutines
+bench-goroutines: all
+	$(Q)BUILD=$(BUILD) /usr/bin/python3 -u tests/bench/goroutines.py
