@@ -19,6 +19,15 @@ bool drain_leaves_to_stops(const WatchedThread *thread)
     return may_stop(thread) && thread->process->watch->now_ns < until_ns;
 }
 
+/* The main thread's stack ends in the program's path and a word of zeros. */
+static bool reaches_top_of_main_stack(const MemoryCopy *copy)
+{
+    static const uint8_t zeros[1 + sizeof(uint64_t)];
+    const uint8_t *end = copy->bytes + copy->size;
+    return copy->size > sizeof zeros && !memcmp(end - sizeof zeros, zeros, sizeof zeros) &&
+           g_ascii_isgraph(*(end - sizeof zeros - 1));
+}
+
 /* Trims the copy to the stack, and sees to it that later ones are whole. */
 static Finality check_copy(WatchedThread *thread, PerfSample *sample)
 {
@@ -34,6 +43,10 @@ static Finality check_copy(WatchedThread *thread, PerfSample *sample)
         copy->size = MIN(copy->size, size);
     if (is_read)
         stack_copy_code(memory, &sample->snapshot);
+    if (!is_read && !sample->is_full && !reaches_top_of_main_stack(copy)) {
+        process->forked_ns = 0; /* so that /proc is read, however young it is */
+        return FINAL_IF_WHOLE;
+    }
     /* The kernel's copy ends at a page that was never touched, as inside a large array. A read
      * through /proc maps it. */
     if (size > copy->size && !sample->is_full) {
