@@ -3,6 +3,7 @@
 #include "diagnose/gather/inner_ids.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     WAITID_PIDFD = 3
@@ -16,6 +17,8 @@ static void add_children(const Inquiry *inquiry, Wait *wait, pid_t only)
             inquiry_add_party(inquiry, wait, g_array_index(children, pid_t, i), 0);
     wait->conclusive = wait->parties != NULL;
     wait->noun = wait->parties ? "child" : "a child";
+    if (wait_party_count(wait) == 1 && wait_party(wait, 0)->pid == getpid())
+        wait->concern = CONCERN_NONE; /* the shell or sudo that runs this dump */
 }
 
 static void add_child_by_id(const Inquiry *inquiry, Wait *wait, pid_t inner_id)

@@ -30,6 +30,8 @@ static void add_holder(const Inquiry *inquiry, const RuntimeWait *known, Wait *w
         wait->dead_owner = known->holder ?: UNKNOWN_THREAD;
     else
         wait->on_own_process = known->kind != RUNTIME_WAIT_TURN;
+    /* It is between two holders, so the wait is about to end. */
+    wait->wakes_often &= tid || known->kind != RUNTIME_WAIT_TURN;
     wait->conclusive = tid || wait->on_own_process;
 }
 

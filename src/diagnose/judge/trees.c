@@ -64,7 +64,7 @@ static bool waits_for_own_child(const Wait *wait)
     for (size_t i = 0; wait->concern == CONCERN_DEFERS && i < wait_party_count(wait); i++)
         if (wait_party(wait, i)->is_child)
             return true;
-    return wait->kind == WAIT_CHILD;
+    return wait->kind == WAIT_CHILD && wait->concern != CONCERN_NONE;
 }
 
 static FindingKind judge_tree(const WaitTree *tree)
