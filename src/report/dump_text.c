@@ -102,6 +102,10 @@ static void print_other_processes(const DumpPen *pen, const Diagnosis *diagnosis
         by_rank[gravest->rank] = by_rank[gravest->rank] ?: g_ptr_array_new();
         g_ptr_array_add(by_rank[gravest->rank], gravest);
     }
+    unsigned count = 0;
+    for (FindingKind rank = 0; rank < FINDING_KIND_COUNT; rank++)
+        count += by_rank[rank] && words[rank] ? by_rank[rank]->len : 0;
+    fprintf(pen->out, "%u of them show%s no grave trouble\n", count, count == 1 ? "s" : "");
     for (FindingKind rank = 0; rank < FINDING_KIND_COUNT; rank++) {
         g_autoptr(GPtrArray) processes = by_rank[rank];
         if (!processes || !words[rank])

@@ -109,6 +109,8 @@ def test_waits_that_were_restarted(play):
     assert dump.thread("sleep")["syscall"] == "restart_syscall"
     assert 900 < dump.wait("sleep")["sleep_ns"] / 1e9 <= 1000
     assert dump.wait("poll")["timeout"] == "set" and dump.wait("poll")["kind"] in ("poll", "pipe")
+    if os.geteuid() == 0:
+        assert "it sleeps for 1" in dump_without_kernel_names(pid)
 
 
 def test_no_cause_is_not_idle(play, spawn):
@@ -223,5 +225,33 @@ def test_dump_of_everything_is_short():
         settle(shell.pid)
         print(file=shell.stdin, flush=True)
         lines = shell.stdout.read().splitlines()
-    assert lines[0].startswith("Deadlock: 2 threads") and len(lines) < 12
+    assert lines[0].startswith("Deadlock: 2 threads") and len(lines) < 14
     assert "  30 idle" in lines
+
+
+def dump_without_kernel_names(pid):
+    """As on a kernel whose `wchan` reads 0, for a user who may not read `stack`."""
+    files = [
+        task / name
+        for member in family(pid)
+        for task in Path(f"/proc/{member}/task").iterdir()
+        for name in ("wchan", "stack")
+    ]
+    hide = "".join(f"mount --bind /dev/null {file} && " for file in files)
+    command = ["unshare", "--mount", "sh", "-c", f"{hide} exec {WCPROF} dump -d0 -p {pid}"]
+    text = subprocess.check_output(command, text=True)
+    assert "  kernel:" not in text and "  wchan:" not in text
+    return text
+
+
+@pytest.mark.root("hides files of /proc in a mount namespace")
+@pytest.mark.parametrize(
+    "scenario, words",
+    [
+        ("held_by_vfork", "to exec or exit after vfork"),
+        ("fifo", "queue, whose other end is in producer"),
+    ],
+)
+def test_waits_are_known_where_the_kernel_names_none(spawn, scenario, words):
+    pid = settle(spawn(build("hangs/descriptors.c"), scenario, ready=True).pid)
+    assert words in dump_without_kernel_names(pid)

@@ -6,6 +6,7 @@
 #include "diagnose/variable.h"
 
 #include <inttypes.h>
+#include <linux/futex.h>
 
 enum {
     MOST_IN_VECTOR = 128
@@ -89,8 +90,10 @@ static WaitKind kind_by_stack(const Inquiry *inquiry)
 {
     const CallPath *path = inquiry->thread->path;
     WaitKind kind = stack_futex_kind(path);
-    /* The C library exports its conditions and semaphores. Its inner locks may have no name. */
-    bool is_inner_lock = kind == WAIT_FUTEX && stack_caller(path) == CALLER_LIBC &&
+    /* The C library's inner locks may have no name. Its conditions and semaphores wait otherwise. */
+    FutexCall call = futex_call_from(&inquiry->call);
+    bool is_inner_lock = kind == WAIT_FUTEX && call.operation == FUTEX_WAIT && call.expected &&
+                         stack_caller(path) == CALLER_LIBC &&
                          inquiry->process->stat.thread_count == 1 && !stack_awaits_result(path);
     return is_inner_lock ? WAIT_LOCK : kind;
 }

@@ -32,8 +32,9 @@ static void add_to_tree(WaitTree *tree, ThreadReport *thread, TreePlace *place, 
     g_ptr_array_add(tree->threads, thread);
     if (steps > tree->held_up.steps && thread->held_up)
         tree->held_up = (Farthest){thread, steps};
-    if (steps > tree->outsider.steps && thread->labels->pid != tree->root->labels->pid &&
-        has_waited_long(thread->seen))
+    bool takes_any_child = thread->wait->kind == WAIT_CHILD && wait_party_count(thread->wait) > 1;
+    if (steps > tree->outsider.steps && !takes_any_child &&
+        thread->labels->pid != tree->root->labels->pid && has_waited_long(thread->seen))
         tree->outsider = (Farthest){thread, steps};
 }
 
