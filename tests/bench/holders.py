@@ -24,12 +24,11 @@ def compare(how, stop, seconds):
         in_evict, in_look_up = (end - start for start, end in zip(before, own_sums(program)))
     labelled = profile.seconds(where=lambda sample: "holder" in sample.labels)
     own, seen = in_evict / (in_evict + in_look_up), profile.seconds(holder="evict") / labelled
-    waited = profile.seconds(wait="lock in serve")
-    print(f"{how:8}{stop:9}{own:10.1%}{seen:10.1%}{labelled / waited:12.1%}")
+    print(f"{how:8}{stop:9}{own:10.1%}{seen:10.1%}{in_evict + in_look_up:12.1f}{labelled:10.1f}")
 
 
-print("The share of the waiting in which evict held the lock")
-print(f"{'holders':8}{'--stop':9}{'program':>10}{'wcprof':>10}{'labelled':>12}")
+print("The share of the waiting in which evict held the lock, and all waiting while it was held")
+print(f"{'holders':8}{'--stop':9}{'program':>10}{'wcprof':>10}{'program s':>12}{'wcprof s':>10}")
 for how in "sleep", "spin":
     for stop in "auto", "running":
         compare(how, stop, sys.argv[1] if len(sys.argv) > 1 else 10)
