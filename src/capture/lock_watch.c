@@ -159,7 +159,7 @@ void lock_watch_tick(WatchedProcess *process)
     g_hash_table_iter_init(&each, locks->waiters);
     for (void *tid; g_hash_table_iter_next(&each, &tid, NULL);) {
         WatchedThread *waiter = g_hash_table_lookup(process->threads, tid);
-        if (!waiter || !waiter->locks.lock || waiter->state != STATE_SLEEPING)
+        if (!waiter || !waiter->locks.lock || waiter->state != STATE_SLEEPING || waiter->owes_stack)
             g_hash_table_iter_remove(&each);
         else if (g_hash_table_add(done, &waiter->locks.lock))
             send_holder(waiter);

@@ -90,7 +90,8 @@ static WaitKind kind_by_stack(const Inquiry *inquiry)
 {
     const CallPath *path = inquiry->thread->path;
     WaitKind kind = stack_futex_kind(path);
-    /* The C library's inner locks may have no name. Its conditions and semaphores wait otherwise. */
+    /* The C library's inner locks may have no name. Its conditions and semaphores wait otherwise.
+     */
     FutexCall call = futex_call_from(&inquiry->call);
     bool is_inner_lock = kind == WAIT_FUTEX && call.operation == FUTEX_WAIT && call.expected &&
                          stack_caller(path) == CALLER_LIBC &&
