@@ -78,6 +78,9 @@ static WatchedProcess *add_process(Watch *watch, pid_t pid, const char *name, ui
     };
     clock_getcpuclockid(pid, &process->cpu_clock);
     memory_init(&process->memory, pid, watch->channel, watch->keep_fds_below);
+    if (watch->settings.jammed)
+        process->memory.jammed_tid =
+            GPOINTER_TO_INT(g_hash_table_lookup(watch->settings.jammed, GINT_TO_POINTER(pid)));
     g_ptr_array_add(watch->processes, process);
     g_hash_table_insert(watch->by_pid, GINT_TO_POINTER(pid), process);
 

@@ -88,6 +88,11 @@ bool memory_sync(Memory *memory, pid_t tid, const ThreadStat *stat)
     /* The addresses are missing in the middle of an exec or exit, and when access is denied. */
     if (!stat->stack_start || !stat->code_start || proc_is_32_bit(stat))
         return false;
+    ThreadStat waiter;
+    if (memory->jammed_tid && proc_read_stat(memory->pid, memory->jammed_tid, &waiter) &&
+        waiter.state == STATE_UNINTERRUPTIBLE)
+        return false;
+    memory->jammed_tid = 0;
     if (stat->mapped_bytes != memory->mapped_bytes)
         memory->maybe_stale = true;
     memory->mapped_bytes = stat->mapped_bytes;

@@ -14,7 +14,8 @@ typedef struct {
     CopyPlan *plan;
     int fd; /* closed between reads if it is not below keep_below */
     int keep_below;
-    pid_t tid; /* a live thread, through which to open it again */
+    pid_t jammed_tid; /* the memory is left alone while this thread is uninterruptible */
+    pid_t tid;        /* a live thread, through which to open it again */
 
     uint64_t code_start, stack_start, mapped_bytes; /* from stat */
     unsigned code_version;                          /* counts the changes of its code */

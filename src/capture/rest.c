@@ -8,7 +8,7 @@ enum {
 };
 
 /* These bound the work of a second, however many processes there are. */
-static const int64_t BETWEEN_CHECKS_NS = 25 * NS_PER_US, BETWEEN_LOOKS_NS = 2 * NS_PER_MS;
+static const int64_t BETWEEN_CHECKS_NS = 40 * NS_PER_US, BETWEEN_LOOKS_NS = 2 * NS_PER_MS;
 
 /* The process's next turn, when all take turns with this gap. */
 static int64_t next_turn_ns(const WatchedProcess *process, int64_t gap_ns)

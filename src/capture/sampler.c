@@ -177,8 +177,9 @@ bool sampler_start(Sampler *sampler)
     int error = pthread_create(&sampler->thread, NULL, run, sampler);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
-        g_error("cannot start the sampler thread: %s", g_strerror(error));
-    return sampler->running = true;
+        watch_note(&sampler->watch, "Time is missing, since wcprof could not start a thread: %s.",
+                   g_strerror(error));
+    return sampler->running = !error;
 }
 
 bool sampler_halt(Sampler *sampler, int64_t patience_ns)

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "isolate/file_view.h"
-#include "isolate/peek.h"
 #include "procfs/proc.h"
+#include "session/jammed.h"
 
 #include <unistd.h>
 
@@ -38,19 +38,13 @@ static bool wants_running(const void *filter, pid_t tid, const char *name)
     return false;
 }
 
-static pid_t if_memory_answers(pid_t pid)
-{
-    g_autoptr(Peeks) peeks = peeks_new();
-    peek_memory(peeks, pid, pid, 0, 1);
-    return peeks_run(peeks, 10) ? pid : 0;
-}
-
 void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *targets)
 {
     *pipeline = (Pipeline){
         .duration_ns = options->duration_ns == NO_DURATION ? INT64_MAX : options->duration_ns};
     SamplerSettings settings = {
         .pids = targets->pids,
+        .jammed = targets->jammed,
         .selection = options->selection,
         .launched = targets->launched,
         .children = options->children,
@@ -64,8 +58,9 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         .context = &options->filter,
     };
     cpu_share_keep(&pipeline->cpu_share);
-    if (settings.is_brief)
-        settings.answering_pid = if_memory_answers(g_array_index(targets->pids, pid_t, 0));
+    pid_t first = g_array_index(targets->pids, pid_t, 0);
+    if (settings.is_brief && jammed_memory_answers(first, first, 10))
+        settings.answering_pid = first;
     file_views_guard();
     pipeline->symbolizer = symbolizer_new(&(SymbolOptions){options->debug_dirs, options->debuginfod,
                                                            options->quiet ? NULL : options->say});

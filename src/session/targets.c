@@ -5,6 +5,7 @@
 #include "procfs/access.h"
 #include "procfs/proc.h"
 #include "session/choose.h"
+#include "session/jammed.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -105,13 +106,16 @@ bool targets_open(Targets *targets, const Options *options, GError **error)
         name_after_program(targets, options->program, options->args);
         return prepare_launch(targets, options->program, error);
     }
-    if (targets->is_selection) {
-        name_after_selection(targets, &options->selection);
-        return choose_processes(&options->selection, targets->pids, &targets->notes, error);
-    }
-    if (!add_processes(targets, (const pid_t *)options->pids->data, options->pids->len, error))
+    const GArray *ids = options->pids;
+    if (targets->is_selection
+            ? !choose_processes(&options->selection, targets->pids, &targets->notes, error)
+            : !add_processes(targets, (const pid_t *)ids->data, ids->len, error))
         return false;
-    name_after_process(targets, options->args);
+    if (targets->is_selection)
+        name_after_selection(targets, &options->selection);
+    else
+        name_after_process(targets, options->args);
+    targets->jammed = jammed_find(targets->pids);
     return true;
 }
 
@@ -122,6 +126,7 @@ void targets_clear(Targets *targets)
     inherited_clear(&targets->inherited);
     g_array_unref(targets->pids);
     g_array_unref(targets->start_times);
+    g_clear_pointer(&targets->jammed, g_hash_table_unref);
     g_free(targets->name);
     g_free(targets->command);
     g_strfreev(targets->notes);

@@ -2,11 +2,13 @@
 
 import os
 import resource
+import signal
 from collections import Counter
 
 import pytest
 from support import build, record, wait_until, wcprof
-from support.live import Recording, children_of, state_of
+from support.filesystems import jammed_memory
+from support.live import Recording, children_of, schedstat_of, state_of
 
 
 def descriptors(most):
@@ -23,6 +25,32 @@ def test_1500_processes_under_1024_descriptors(spawn):
         for sample in profile.select("idle", where=lambda sample: sample.whole):
             seconds[int(sample.labels["pid"])] += sample.seconds
         assert seconds == pytest.approx(dict.fromkeys(everyone, 0.1))
+
+
+def test_a_process_that_wakes_among_idle_ones_is_seen(spawn, method):
+    parent = spawn(build("long_runs/idlers.c"), 300, ready=True)
+    worker, victim, *_ = children_of(parent.pid)
+    recording = Recording(spawn, "-p", parent.pid, "--children")
+    recording.await_ticks(20)
+    os.kill(victim, signal.SIGKILL)
+    os.kill(worker, signal.SIGUSR1)
+    wait_until(lambda: schedstat_of(worker)[0] > 0.1 and state_of(worker) == "S")
+    recording.await_ticks(20)
+    profile = recording.finish()
+    assert profile.seconds(pid=worker) == pytest.approx(profile.duration)
+    assert profile.seconds("work", state="running") > 0.07
+    assert profile.seconds("work", syscall="read") > 0 < profile.seconds("idle", pid=victim)
+    assert profile.seconds(pid=victim) < profile.duration - 0.1
+
+
+@pytest.mark.root("to mount a FUSE file system")
+def test_a_process_whose_memory_is_locked_up_hides_no_other(spawn):
+    healthy = spawn(build("long_runs/service.c"), ready=True)
+    with jammed_memory(spawn) as jammed:
+        profile = record("-p", jammed, healthy.pid, "-d", "0.1")
+    assert profile.seconds("idle", pid=healthy.pid) == pytest.approx(0.1)
+    assert profile.seconds(thread="queuer", state="uninterruptible") == pytest.approx(0.1)
+    assert "its memory is locked up" in profile.run.stderr
 
 
 def test_too_few_descriptors_are_refused(spawn):

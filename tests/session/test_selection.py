@@ -142,7 +142,7 @@ def test_all_stops_no_thread_unless_told_to(machine):
     assert times_blocked() == before and pids_in(profile) == {1, crowd.inner_pid}
     assert profile.seconds(state="running", pid=crowd.inner_pid) > 0
     wait_until(lambda: record(machine, "--all", "--stop", "running").seconds("spin"))
-    assert times_blocked() != before
+    assert times_blocked() != before and pids_in(Profile("out.prof")) == {1, crowd.inner_pid}
 
 
 def test_all_follows_newcomers_but_not_wcprofs_own_helpers(machine):
