@@ -90,8 +90,9 @@ static SourceFrame frame_at(const GoLines *lines, Reader function, uint64_t offs
 
 void go_lines_find(const GoLines *lines, uint64_t address, NameCache *names, GArray *frames)
 {
-    GoFrame found;
-    if (lines->function_data.failed || !go_table_find(&lines->table, address, &found))
+    GoFrame found = {0};
+    go_table_find(&lines->table, address, &found); /* it also fails for a frame of absurd size */
+    if (lines->function_data.failed || !found.record.left)
         return;
     const GoLineLayout *layout = lines->layout;
     Reader function = found.record;
