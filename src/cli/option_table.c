@@ -69,9 +69,9 @@ const OptionInfo *option_table(size_t *count)
 {
     static const OptionInfo options[] = {
         {"pid", 'p', "PID[,PID...]", LIVE, ADDS_PIDS, FIELD(pids), "the processes to attach to"},
-        {"name", 0, "GLOB", LIVE, ADDS_TEXT, FIELD(selection.names),
+        {"name", 0, "GLOB", LIVE, ADDS_PATTERN, FIELD(selection.names),
          "processes with this name, new ones too; repeatable"},
-        {"cgroup", 0, "PATH", LIVE, ADDS_TEXT, FIELD(selection.cgroups),
+        {"cgroup", 0, "PATH", LIVE, ADDS_PATTERN, FIELD(selection.cgroups),
          "processes in this cgroup, new ones too; repeatable"},
         {"all", 'a', NULL, LIVE, SETS_FLAG, FIELD(selection.all),
          "every process; stops none unless --stop says so"},

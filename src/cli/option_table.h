@@ -18,6 +18,7 @@ typedef enum {
     CLEARS_FLAG,
     TAKES_TEXT,
     ADDS_TEXT,
+    ADDS_PATTERN, /* the same, without the spaces around it */
     TAKES_DURATION,
     TAKES_INTERVAL,
     TAKES_RATE,

@@ -46,8 +46,11 @@ static bool apply(Options *options, const OptionInfo *option, const char *text, 
         *(const char **)field = text;
         return true;
     case ADDS_TEXT:
-        text_list_append(field, text);
-        return *text || fail_usage(error, "%s was given an empty value", name);
+    case ADDS_PATTERN: {
+        g_autofree char *value = g_strdup(text);
+        text_list_append(field, option->action == ADDS_PATTERN ? g_strstrip(value) : value);
+        return *value || fail_usage(error, "%s was given an empty value", name);
+    }
     case TAKES_DURATION:
         return value_parse_duration(name, text, 0, field, error);
     case TAKES_INTERVAL:

@@ -60,7 +60,7 @@ def test_names_choose_processes(machine):
         for name in ("api", "api-worker", "a-name-that-is-long-a", "a-name-that-is-long-b")
     )
     assert pids_in(record(machine, "--name", "api")) == {api}
-    assert pids_in(record(machine, "--name", "API*")) == {api, worker}
+    assert pids_in(record(machine, "--name", " API* ")) == {api, worker}
     assert pids_in(record(machine, "--name", "*long-b", "--name", "api")) == {api, long_b}
     profile = record(machine, "--name", "a-name-that-is-long-a")
     assert pids_in(profile) == {long_a} and profile.seconds("starting") == pytest.approx(0.05)
