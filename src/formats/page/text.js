@@ -71,6 +71,8 @@ function abbreviations(name) {
 
 /** A wait, then only what is waited for, then a path's last part. @param {string} wait */
 function waitAbbreviations(wait) {
+  const [first] = wait.split(" ");
+  if (first === "queued" || first === "throttled") return [wait, first];
   const object = wait.replace(/^\w+ ((in|for|from|to|by) )?/, "");
   return [wait, object, object.replace(/^\/.*\/(?=.)/, "")];
 }
