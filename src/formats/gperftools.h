@@ -10,5 +10,5 @@
 #define GPERFTOOLS_WALL_CLOCK "wcprof: wall-clock time"
 
 bool gperftools_has_header(const uint8_t *bytes, size_t size);
-/* Adds bytes that have such a header to a profile. */
+/* Adds such a file's bytes to a profile. */
 bool gperftools_decode(Profile *into, const uint8_t *bytes, size_t size, GError **error);

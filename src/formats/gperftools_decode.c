@@ -177,9 +177,10 @@ static const Stack *stack_of(Code *code, Words addresses, uint64_t kind)
 
 bool gperftools_decode(Profile *into, const uint8_t *bytes, size_t size, GError **error)
 {
-    uint64_t kind = 0, period_us = 1, count;
+    uint64_t kind, period_us, count;
     Words words = {bytes, bytes + size, 0};
-    read_header(&words, &kind, &period_us);
+    if (!read_header(&words, &kind, &period_us))
+        return fail(error, "it is not a gperftools profile");
     Words text = words;
     if (!skip_to_text(&text))
         return fail(error, "it is a gperftools profile that is truncated");

@@ -49,9 +49,9 @@ static guint place_slice(History *history, Slice slice, guint count)
 {
     TimedRow *row = history->rows->pdata[slice.sample];
     Slice *slices = (Slice *)history->slices->data;
-    Slice *last = row->last_slice ? &slices[row->last_slice - 1] : NULL;
+    Slice *last = &slices[MAX(row->last_slice, 1) - 1];
     uint32_t interval_ms = history->interval_ms;
-    if (last && last->start_ms / interval_ms == slice.start_ms / interval_ms &&
+    if (row->last_slice && last->start_ms / interval_ms == slice.start_ms / interval_ms &&
         slice.end_ms - slice.start_ms <= interval_ms) {
         last->end_ms = MAX(last->end_ms, slice.end_ms);
         last->wall_ns += slice.wall_ns;
