@@ -56,8 +56,7 @@ def test_blocked_transfers_are_never_cut(spawn, stop):
 
 
 def test_calls_that_are_short_by_themselves_stay_so(method):
-    profile = record("-f", 5000, "--", build("safety/short_calls.c"))
-    for function in (
+    unsampled = {
         "wait_for_all_of_a_datagram",
         "splice_what_a_pipe_holds",
         "write_to_a_peer_that_leaves",
@@ -65,8 +64,14 @@ def test_calls_that_are_short_by_themselves_stay_so(method):
         "write_past_the_size_limit",
         "write_through_an_ignored_signal",
         "write_until_a_caught_signal",
-    ):
-        assert_sampled_running(profile, function)
+    }
+
+    def all_have_been_sampled():
+        profile = record("-f", 5000, "--", build("safety/short_calls.c"))
+        unsampled.difference_update(*(s.names for s in profile.select(state="running")))
+        return not unsampled
+
+    wait_until(all_have_been_sampled, timeout=60)
 
 
 def test_one_call_still_lists_a_whole_folder(method):

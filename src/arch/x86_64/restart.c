@@ -1,13 +1,36 @@
 #include "arch/restart.h"
 
+#include <sys/ptrace.h>
+
 enum {
     SYSCALL_OPCODE = 0x050f,
     SYSCALL_SIZE = 2,
 };
 
-bool arch_is_native_call(const RawRegisters *raw, uint64_t code)
+const bool arch_forgets_calls = false;
+
+bool arch_get_registers(const StoppedThread *thread, RawRegisters *raw)
 {
-    return arch_is_native(raw) && code >> 48 == SYSCALL_OPCODE;
+    return thread->request(thread->tid, PTRACE_GETREGS, 0, raw);
+}
+
+void arch_set_registers(const StoppedThread *thread, const RawRegisters *raw)
+{
+    RawRegisters copy = *raw;
+    thread->request(thread->tid, PTRACE_SETREGS, 0, &copy);
+}
+
+bool arch_is_native_call(const StoppedThread *thread, const RawRegisters *raw)
+{
+    uint64_t code;
+    return arch_is_native(raw) &&
+           thread->read(thread->tid, raw->rip - sizeof code, &code, sizeof code) &&
+           code >> 48 == SYSCALL_OPCODE;
+}
+
+void arch_set_syscall_number(RawRegisters *raw, int number)
+{
+    raw->orig_rax = number;
 }
 
 void arch_call_again(RawRegisters *raw, const Syscall *call)

@@ -1,5 +1,6 @@
 #include "capture/ptrace/exemption.h"
 
+#include "arch/restart.h"
 #include "arch/syscalls.h"
 #include "base/clock.h"
 
@@ -75,6 +76,20 @@ static bool would_lose_privileges(const WatchedThread *thread)
            geteuid() != 0;
 }
 
+/* Programs have an alternate signal stack in order to catch SIGSEGV. */
+bool exemption_rules_out_repair(const WatchedThread *thread)
+{
+    if (!arch_forgets_calls || !(thread->stat.caught_signals & SIGNAL_BIT(SIGSEGV)))
+        return false;
+    watch_note(
+        thread->process->watch,
+        "Process %d may handle signals on a stack of their own, and on this CPU a stop could "
+        "then spoil a call, so its running time is shown as [running]. Perf events need no "
+        "stop; they take root or CAP_PERFMON.",
+        thread->process->pid);
+    return true;
+}
+
 static bool keeps_being_cut(WatchedThread *thread)
 {
     Watch *watch = thread->process->watch;
@@ -120,7 +135,7 @@ bool exemption_applies(WatchedThread *thread)
     if (settings->stop == STOP_NEVER || thread->stat.flags & THREAD_IO_WORKER ||
         !settings->wants_running(settings->context, thread->tid, name))
         return true;
-    return keeps_being_cut(thread) ||
+    return exemption_rules_out_repair(thread) || keeps_being_cut(thread) ||
            (settings->stop != STOP_ALL &&
             (would_lose_privileges(thread) || would_wake_sibling(thread)));
 }

@@ -6,14 +6,6 @@
 
 #include <errno.h>
 
-/* Results that the kernel turns into a restart on the way back to the program. */
-enum {
-    RESTART_IF_ALLOWED = -512,     /* ERESTARTSYS */
-    RESTART_ALWAYS = -513,         /* ERESTARTNOINTR: after the handler, if a signal has one */
-    RESTART_UNLESS_HANDLER = -514, /* ERESTARTNOHAND: a handler makes it EINTR, as it should */
-    RESTART_AS_OTHER = -516,       /* ERESTART_RESTARTBLOCK: the same, through restart_syscall */
-};
-
 enum {
     BPF_PROG_LOAD = 5,
     /* recvmmsg saves the error of our stop for its next call, which thus fails with no signal. */
@@ -52,16 +44,9 @@ static bool is_programs_own(const Repair *repair, const TraceeNews *stop)
            (stop->signal && has_signal(read_status(&repair->transfer).caught, stop->signal));
 }
 
-static bool is_restart(int64_t result)
-{
-    return result <= RESTART_IF_ALLOWED && result >= RESTART_AS_OTHER;
-}
-
 static bool is_native_call(const Repair *repair)
 {
-    uint64_t code, pc = arch_registers(&repair->registers).value[REGISTER_PC];
-    return tracee_read(repair->transfer.tid, pc - sizeof code, &code, sizeof code) &&
-           arch_is_native_call(&repair->registers, code);
+    return tracee_is_native_call(repair->transfer.tid, &repair->registers);
 }
 
 static void plan_restart(Repair *repair, int64_t how)
@@ -72,8 +57,25 @@ static void plan_restart(Repair *repair, int64_t how)
     repair->kind = follows ? REPAIR_FOLLOW : REPAIR_RESTART;
 }
 
-static void plan_failed_call(Repair *repair, int64_t result)
+/* A filter that allows the call itself may still kill for restart_syscall. */
+static void plan_own_restart(Repair *repair)
 {
+    plan_restart(repair, RESTART_UNLESS_HANDLER);
+    repair->renames_call = arch_forgets_calls;
+    if (repair->renames_call)
+        repair->kind = REPAIR_FOLLOW;
+}
+
+static bool has_handler_to_run(const Repair *repair, const TraceeNews *stop)
+{
+    ThreadStatus status = read_status(&repair->transfer);
+    return status.pending & status.caught || is_programs_own(repair, stop);
+}
+
+static void plan_failed_call(Repair *repair, const TraceeNews *stop, int64_t result)
+{
+    if (result == -EINTR && arch_forgets_calls && has_handler_to_run(repair, stop))
+        return;
     const Syscall *call = &repair->transfer.call;
     if (result == -EINTR && syscall_has(call, CALL_NEVER_RESTART) && is_native_call(repair))
         repair->is_impossible = true;
@@ -81,9 +83,8 @@ static void plan_failed_call(Repair *repair, int64_t result)
         plan_restart(repair, RESTART_UNLESS_HANDLER);
     else if (result == -EAGAIN && call->number == SYS_bpf && (int)call->args[0] == BPF_PROG_LOAD)
         plan_restart(repair, RESTART_ALWAYS);
-    /* A filter that allows the call itself may still kill for restart_syscall. */
     else if (result == RESTART_AS_OTHER && read_status(&repair->transfer).has_filter)
-        plan_restart(repair, RESTART_UNLESS_HANDLER);
+        plan_own_restart(repair);
     else if (is_restart(result))
         plan_restart(repair, result);
 }
@@ -113,7 +114,7 @@ void repair_plan(Repair *repair, pid_t pid, const TraceeNews *stop, const RawReg
                      arch_registers(registers).value[REGISTER_SP]},
     };
     if (call.number != NO_SYSCALL && result < 0)
-        plan_failed_call(repair, result);
+        plan_failed_call(repair, stop, result);
     else if (call.number != NO_SYSCALL && result > 0)
         plan_short_call(repair, stop);
 }
@@ -222,13 +223,18 @@ static bool continue_following(Repair *repair, const TraceeNews *stop,
     if (repair->phase == PHASE_BEFORE_TRAP) {
         repair_plan(repair, repair->transfer.pid, stop, registers);
         /* Such signals may come more often than the call lasts. */
-        repair->was_disturbed = repair->kind == REPAIR_FOLLOW;
+        repair->was_disturbed = repair->kind == REPAIR_FOLLOW && !repair->renames_call;
         if (repair->was_disturbed)
             repair->kind = REPAIR_RESTART;
         return repair_begin(repair, stop);
     }
     if (stop->kind != TRACEE_AT_SYSCALL)
         return is_programs_own(repair, stop) ? release(stop) : run_on(repair, stop, repair->phase);
+    if (repair->phase == PHASE_BEFORE_CALL && repair->renames_call) {
+        RawRegisters renamed = *registers;
+        arch_set_syscall_number(&renamed, repair->transfer.call.number);
+        tracee_set_registers(stop->tid, &renamed);
+    }
     if (repair->phase == PHASE_BEFORE_CALL)
         return run_on(repair, stop, PHASE_IN_CALL);
     /* Even a signal that it ignores wakes a traced thread. A restart can be asked for only where

@@ -28,6 +28,7 @@ typedef struct {
     bool was_disturbed; /* by a signal, so it has been restarted once more and is not followed */
 
     RepairPhase phase;
+    bool renames_call;      /* from restart_syscall to its own, as the thread enters it */
     RawRegisters registers; /* as the program is to get them */
     Transfer transfer;
     TransferRest rest;

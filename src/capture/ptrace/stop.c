@@ -51,7 +51,7 @@ bool stop_sample_sleeping(WatchedThread *thread)
 {
     const Watch *watch = thread->process->watch;
     if (watch->settings.stop != STOP_ALL || !watch->stops.tracer || hold_is_held(thread) ||
-        !survives_stop(thread))
+        !survives_stop(thread) || exemption_rules_out_repair(thread))
         return false;
     hold_interrupt(thread, false);
     return true;

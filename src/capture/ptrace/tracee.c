@@ -1,8 +1,12 @@
 #include "capture/ptrace/tracee.h"
 
+#include "arch/restart.h"
 #include "base/clock.h"
+#include "base/fd.h"
+#include "procfs/proc.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <setjmp.h>
 #include <string.h>
@@ -10,6 +14,7 @@
 #include <sys/wait.h>
 
 enum {
+    MOST_PEEKED = 128, /* bytes; beyond that, opening a file is quicker */
     SYSCALL_STOP = SIGTRAP | 0x80,
     OF_THIS_TRACER = WNOHANG | __WALL | __WNOTHREAD,
 };
@@ -113,6 +118,10 @@ int tracee_child_stop_signal(pid_t pid)
 
 bool tracee_read(pid_t tid, uint64_t address, void *words, size_t size)
 {
+    if (size > MOST_PEEKED) {
+        g_auto(Fd) memory = proc_open(tid, tid, "mem", O_RDONLY);
+        return pread(memory, words, size, (off_t)address) == (ssize_t)size;
+    }
     errno = 0;
     for (size_t at = 0; at < size && !errno; at += sizeof(long)) {
         long word = ptrace(PTRACE_PEEKDATA, tid, address + at, 0);
@@ -132,14 +141,42 @@ bool tracee_write(pid_t tid, uint64_t address, const void *words, size_t size)
     return true;
 }
 
+static bool request(pid_t tid, int what, uintptr_t address, void *data)
+{
+    return !ptrace(what, tid, address, data);
+}
+
+static bool find_call(pid_t tid, Syscall *call)
+{
+    g_autofree char *text = proc_read(tid, tid, "syscall", NULL);
+    SyscallStat shown;
+    if (!text || !proc_parse_syscall(text, &shown))
+        return false;
+    *call = shown.call;
+    return true;
+}
+
+static StoppedThread reach(pid_t tid)
+{
+    return (StoppedThread){tid, request, tracee_read, find_call};
+}
+
 bool tracee_get_registers(pid_t tid, RawRegisters *registers)
 {
-    return !ptrace(PTRACE_GETREGS, tid, 0, registers);
+    StoppedThread thread = reach(tid);
+    return arch_get_registers(&thread, registers);
 }
 
 void tracee_set_registers(pid_t tid, const RawRegisters *registers)
 {
-    ptrace(PTRACE_SETREGS, tid, 0, registers);
+    StoppedThread thread = reach(tid);
+    arch_set_registers(&thread, registers);
+}
+
+bool tracee_is_native_call(pid_t tid, const RawRegisters *registers)
+{
+    StoppedThread thread = reach(tid);
+    return arch_is_native_call(&thread, registers);
 }
 
 bool tracee_release(const TraceeNews *stop)

@@ -53,6 +53,7 @@ bool tracee_write(pid_t tid, uint64_t address, const void *words, size_t size);
 
 bool tracee_get_registers(pid_t tid, RawRegisters *registers);
 void tracee_set_registers(pid_t tid, const RawRegisters *registers);
+bool tracee_is_native_call(pid_t tid, const RawRegisters *registers);
 /* These fail only if the tracee is being killed; its death is then news to come. */
 bool tracee_release(const TraceeNews *stop);
 bool tracee_run_to_syscall(const TraceeNews *stop);

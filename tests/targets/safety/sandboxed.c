@@ -29,7 +29,11 @@ int main(void)
         ALLOW(clock_nanosleep),
         ALLOW(clock_gettime),
         ALLOW(futex),
+#ifdef SYS_poll
         ALLOW(poll),
+#else
+        ALLOW(ppoll),
+#endif
         ALLOW(write),
         ALLOW(exit_group),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),

@@ -99,6 +99,7 @@ static void open_file(Stream *stream)
 FRAME void move(Stream *stream, long expected, long number, const long args[static 6])
 {
     stream->size = args[stream->kind.size_argument];
+#ifdef __x86_64__
     long result = number, rdi = args[0], rsi = args[1], rdx = args[2];
     register long r10 __asm__("r10") = args[3], r8 __asm__("r8") = args[4],
                       r9 __asm__("r9") = args[5];
@@ -107,6 +108,17 @@ FRAME void move(Stream *stream, long expected, long number, const long args[stat
                      :
                      : "rcx", "r11", "memory");
     const long after[] = {rdi, rsi, rdx, r10, r8, r9};
+#else
+    register long x0 __asm__("x0") = args[0], x1 __asm__("x1") = args[1],
+                     x2 __asm__("x2") = args[2], x3 __asm__("x3") = args[3],
+                     x4 __asm__("x4") = args[4], x5 __asm__("x5") = args[5],
+                     x8 __asm__("x8") = number;
+    __asm__ volatile("svc 0"
+                     : "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x3), "+r"(x4), "+r"(x5), "+r"(x8)
+                     :
+                     : "memory");
+    const long result = x0, after[] = {x8 == number ? args[0] : -1, x1, x2, x3, x4, x5};
+#endif
     if (result != expected)
         errx(1, "%s: %ld of %ld", stream->kind.name, result, expected);
     CHECK(!memcmp(after, args, sizeof after));
