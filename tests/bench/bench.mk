@@ -2,7 +2,7 @@
 # BENCH_FLAGS go to the benchmarks of this file.
 OWN_BENCHMARKS := bench-sampling bench-throughput bench-latency
 BENCHMARKS := $(OWN_BENCHMARKS) bench-replay bench-dump bench-holders bench-symbolize bench-stacks \
-              bench-jvm bench-goroutines bench-reports bench-page bench-long-run
+              bench-python bench-jvm bench-goroutines bench-reports bench-page bench-long-run
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,workload plain_loop floor)
 
 .PHONY: bench bench-replay $(OWN_BENCHMARKS)
