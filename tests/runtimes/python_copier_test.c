@@ -52,7 +52,7 @@ static void test_the_copier_ends_on_tangled_memory(void **state)
         fill_with_pointers(memory, random);
         PythonLayout layout = layout_over(memory, 8 + round % 8, random);
         RuntimeCopier copier = python_copier(&layout);
-        Snapshot snapshot = {.in_syscall = true};
+        Snapshot snapshot = {.registers.known = 1, .in_syscall = true};
         snapshot.registers.value[REGISTER_SP] = (uintptr_t)memory;
         snapshot.registers.value[REGISTER_FIRST_ARGUMENT] = (uintptr_t)&memory[round % 4];
         snapshot.registers.value[REGISTER_SECOND_ARGUMENT] = FUTEX_WAIT_PRIVATE;

@@ -6,6 +6,7 @@ enum {
     REFERENCE_TAG = 3, /* from 3.14, a frame's references have flags in their low bits */
     /* From this owner up, a frame is no function's, and marks an entry into the evaluator. */
     OWNED_BY_EVALUATOR = 3,
+    SMALLEST_PAGE = 4096,
     MOST_LINKS = 4 * MAX_FRAMES,
 };
 
@@ -16,6 +17,14 @@ typedef struct {
     unsigned links;
     uint64_t milestone; /* the frame at the last power of two, to find cycles by */
 } Cursor;
+
+/* From 3.11 a frame's callers mostly lie right below it. */
+static Cursor start_at(Heap *heap, uint64_t leaf)
+{
+    uint64_t below = heap->layout->minor >= 11 ? leaf % SMALLEST_PAGE : 0;
+    heap_expect(heap, leaf - below, below + heap->layout->at.frame_locals);
+    return (Cursor){.frame = leaf};
+}
 
 static void mark_evaluator(Chain *chain, Cursor *cursor, uint64_t address)
 {
@@ -63,7 +72,7 @@ static bool all_have_code(Heap *heap, const Chain *chain)
 
 static bool follow_frames(Heap *heap, uint64_t leaf, Chain *chain)
 {
-    Cursor cursor = {.frame = leaf};
+    Cursor cursor = start_at(heap, leaf);
     while (cursor.frame && step(heap, chain, &cursor))
         continue;
     /* From 3.13 the outermost frame marks an entry. */
@@ -78,7 +87,7 @@ static bool follow_cframes(Heap *heap, uint64_t cframe, Chain *chain)
 {
     const PythonOffsets *at = &heap->layout->at;
     chain->depth = 0;
-    Cursor cursor = {.frame = heap_word(heap, cframe + at->cframe_frame)};
+    Cursor cursor = start_at(heap, heap_word(heap, cframe + at->cframe_frame));
     bool agree = false;
     while (cursor.frame && step(heap, chain, &cursor)) {
         uint64_t outer = heap_word(heap, cframe + at->cframe_previous);

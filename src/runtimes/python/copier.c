@@ -49,7 +49,7 @@ static void expect_frames(Copy *copy, size_t first)
         uint64_t code = copy->chain.frames[i].code;
         string_expect(heap, heap_word(heap, code + at->code_name));
         string_expect(heap, heap_word(heap, code + at->code_file));
-        heap_expect(heap, heap_word(heap, code + at->code_lines), 256);
+        heap_expect(heap, heap_word(heap, code + at->code_lines), 96);
     }
 }
 
@@ -113,8 +113,8 @@ static void note_self(Copy *copy, size_t index, const char *name, ThreadHint *hi
     if (header->futex && !index && is_method(copy, name, "Condition.wait"))
         header->condition = chain_self(heap, frame);
     if (header->futex && index < JOIN_DEPTH && is_method(copy, name, "Thread.join"))
-        header->joined =
-            object_small_int(heap, object_attribute(heap, chain_self(heap, frame), "_native_id"));
+        header->joined = object_small_int(
+            heap, heap_word(heap, object_find_slot(heap, chain_self(heap, frame), "_native_id")));
 }
 
 static CopyOutcome copy_frames(Copy *copy, ThreadHint *hint)
@@ -143,15 +143,6 @@ static CopyOutcome copy_frames(Copy *copy, ThreadHint *hint)
     return copy->chain.is_cut ? COPY_CUT : copy->chain.depth ? COPY_WHOLE : COPY_NO_FRAMES;
 }
 
-static void copy_name(Copy *copy, ThreadHint *hint)
-{
-    uint64_t name = object_attribute(&copy->heap, thread_find_object(&copy->heap, hint), "_name");
-    if (string_read(&copy->heap, name, copy->header.thread_name, sizeof copy->header.thread_name))
-        return;
-    hint->thread_object = 0;
-    *copy->header.thread_name = '\0';
-}
-
 /* A thread that runs Python has return addresses into the interpreter on its stack. */
 static bool is_in_interpreter(const void *plan, const Snapshot *snapshot)
 {
@@ -166,6 +157,9 @@ static bool is_in_interpreter(const void *plan, const Snapshot *snapshot)
 
 static size_t copy_thread(const void *shared, const CopySource *source, uint8_t *out)
 {
+    /* A rehearsal, with no registers, would take longer than the stop takes to arrive. */
+    if (!source->snapshot->registers.known)
+        return 0;
     Plan *plan = (Plan *)shared;
     Copy copy;
     heap_init(&copy.heap, &plan->layout, source, out + COPY_SIZE);
@@ -180,7 +174,8 @@ static size_t copy_thread(const void *shared, const CopySource *source, uint8_t 
     bool has_state = may_run_python && thread_find_state(&copy.heap, &hint, &plan->last_found);
     if (has_state) {
         copy.header.outcome = copy_frames(&copy, &hint);
-        copy_name(&copy, &hint);
+        thread_read_name(&copy.heap, &hint, copy.header.thread_name,
+                         sizeof copy.header.thread_name);
     } else {
         hint.state = 0;
     }

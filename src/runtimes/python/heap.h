@@ -7,8 +7,8 @@
 #include "runtimes/python/layout.h"
 
 enum {
-    HEAP_BLOCK_SIZE = 1024,
-    HEAP_BLOCKS = 384,
+    HEAP_BLOCK_SIZE = 512,
+    HEAP_BLOCKS = 512,
     HEAP_STORE_SIZE = HEAP_BLOCK_SIZE * HEAP_BLOCKS,
     HEAP_INDEX_SIZE = 1024,
 };

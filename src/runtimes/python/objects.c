@@ -102,7 +102,7 @@ size_t string_read(Heap *heap, uint64_t string, char *out, size_t size)
 
 void string_expect(Heap *heap, uint64_t string)
 {
-    heap_expect(heap, string, heap->layout->at.string_ascii_size + 64);
+    heap_expect(heap, string, heap->layout->at.string_ascii_size + 32);
 }
 
 /* Each entry ends with a key and a value, and may start with the key's hash. */
@@ -132,9 +132,9 @@ static uint64_t key_at(Heap *heap, const Entries *entries, uint64_t index)
     return heap_word(heap, entries->first + (index + 1) * entries->size - 2 * WORD);
 }
 
-static uint64_t value_at(Heap *heap, const Entries *entries, uint64_t index)
+static uint64_t value_slot(const Entries *entries, uint64_t index)
 {
-    return heap_word(heap, entries->first + (index + 1) * entries->size - WORD);
+    return entries->first + (index + 1) * entries->size - WORD;
 }
 
 static bool string_equals(Heap *heap, uint64_t string, const char *wanted)
@@ -145,7 +145,7 @@ static bool string_equals(Heap *heap, uint64_t string, const char *wanted)
 }
 
 /* Instances of a class share their keys, and then each has an array of `values`. */
-static uint64_t find_name(Heap *heap, uint64_t keys, uint64_t values, const char *name)
+static uint64_t find_slot(Heap *heap, uint64_t keys, uint64_t values, const char *name)
 {
     if (values && heap->layout->minor >= 13)
         values += WORD;
@@ -156,14 +156,19 @@ static uint64_t find_name(Heap *heap, uint64_t keys, uint64_t values, const char
             for (; expected < MIN(entries.count, i + ENTRIES_AT_ONCE); expected++)
                 string_expect(heap, key_at(heap, &entries, expected));
         if (string_equals(heap, key_at(heap, &entries, i), name))
-            return values ? heap_word(heap, values + i * WORD) : value_at(heap, &entries, i);
+            return values ? values + i * WORD : value_slot(&entries, i);
     }
     return 0;
 }
 
+static uint64_t dict_find_slot(Heap *heap, uint64_t dict, const char *name)
+{
+    return find_slot(heap, field(heap, dict, DICT_KEYS), field(heap, dict, DICT_VALUES), name);
+}
+
 uint64_t dict_find_name(Heap *heap, uint64_t dict, const char *name)
 {
-    return find_name(heap, field(heap, dict, DICT_KEYS), field(heap, dict, DICT_VALUES), name);
+    return heap_word(heap, dict_find_slot(heap, dict, name));
 }
 
 /* Such an int is its own hash. */
@@ -172,7 +177,7 @@ uint64_t dict_find_number(Heap *heap, uint64_t dict, uint64_t number)
     Entries entries = find_entries(heap, field(heap, dict, DICT_KEYS));
     for (uint64_t i = entries.count; i-- > 0;)
         if (heap_word(heap, entries.first + i * entries.size) == number)
-            return value_at(heap, &entries, i);
+            return heap_word(heap, value_slot(&entries, i));
     return 0;
 }
 
@@ -183,13 +188,13 @@ uint64_t dict_key_mark(Heap *heap, uint64_t dict)
 }
 
 /* From 3.11 an instance has a dictionary only once somebody has asked for it. */
-uint64_t object_attribute(Heap *heap, uint64_t object, const char *name)
+uint64_t object_find_slot(Heap *heap, uint64_t object, const char *name)
 {
     const PythonLayout *layout = heap->layout;
     uint64_t type = object_type(heap, object), flags = field(heap, type, TYPE_FLAGS);
     if (layout->minor < 11 || !(flags & HAS_MANAGED_DICT)) {
         uint64_t offset = field(heap, type, TYPE_DICT_OFFSET);
-        return offset ? dict_find_name(heap, heap_word(heap, object + offset), name) : 0;
+        return offset ? dict_find_slot(heap, heap_word(heap, object + offset), name) : 0;
     }
     uint64_t dict = heap_word(heap, object - (layout->free_threaded ? WORD : 3 * WORD)), values = 0;
     if (layout->minor == 11)
@@ -199,6 +204,6 @@ uint64_t object_attribute(Heap *heap, uint64_t object, const char *name)
     else if (layout->minor >= 13 && !dict && flags & HAS_INLINE_VALUES)
         values = object + field(heap, type, TYPE_BASIC_SIZE);
     if (!values)
-        return dict_find_name(heap, dict, name);
-    return find_name(heap, heap_word(heap, type + layout->at.type_cached_keys), values, name);
+        return dict_find_slot(heap, dict, name);
+    return find_slot(heap, heap_word(heap, type + layout->at.type_cached_keys), values, name);
 }

@@ -7,8 +7,8 @@
 uint64_t object_type(Heap *heap, uint64_t object);
 /* Whether the object's type has this tp_name. */
 bool object_is_a(Heap *heap, uint64_t object, const char *type_name);
-/* An attribute that the instance itself holds. */
-uint64_t object_attribute(Heap *heap, uint64_t object, const char *name);
+/* Where the instance itself keeps an attribute's value. */
+uint64_t object_find_slot(Heap *heap, uint64_t object, const char *name);
 /* An int below 2**30. */
 int32_t object_small_int(Heap *heap, uint64_t object);
 

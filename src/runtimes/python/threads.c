@@ -13,15 +13,16 @@ enum {
     /* From 3.12: of a thread's states, one in each interpreter, this is the one in use. */
     STATUS_IS_CURRENT = 1 << 3,
     MODULE_DICT = 0,
+    USES_OF_NAME_SLOT = 16,
 };
 
-static uint64_t read_inner_tid(pid_t tid)
+static uint32_t read_inner_tid(pid_t tid)
 {
     char status[8192];
     g_auto(Fd) fd = proc_open(tid, tid, "status", O_RDONLY);
     ssize_t size = read(fd, status, sizeof status - 1);
     status[MAX(size, 0)] = '\0';
-    uint64_t id = 0;
+    uint32_t id = 0;
     for (char *at = (char *)proc_field(status, "NSpid"); at && g_ascii_isdigit(*at);
          at += *at == '\t')
         id = strtoul(at, &at, 10);
@@ -36,9 +37,9 @@ static bool is_this_thread(Heap *heap, ThreadHint *hint, uint64_t ident)
         return ident;
     if (!hint->inner_tid)
         hint->inner_tid =
-            heap->layout->in_pid_namespace ? read_inner_tid(source->tid) : (uint64_t)source->tid;
+            heap->layout->in_pid_namespace ? read_inner_tid(source->tid) : (uint32_t)source->tid;
     return hint->inner_tid &&
-           hint->inner_tid == (uint64_t)heap_int(heap, ident + heap->layout->pthread_tid);
+           hint->inner_tid == (uint32_t)heap_int(heap, ident + heap->layout->pthread_tid);
 }
 
 static bool has_frames(Heap *heap, uint64_t state)
@@ -89,6 +90,8 @@ static bool search_all(Heap *heap, ThreadHint *hint)
 
 bool thread_find_state(Heap *heap, ThreadHint *hint, uint64_t *last_found)
 {
+    heap_expect(heap, hint->state, heap->layout->at.thread_id + 256);
+    heap_expect(heap, hint->name_slot, sizeof hint->name_slot);
     if (try_state(heap, hint, hint->state))
         return true;
     if (!search_neighbours(heap, hint, *last_found) && !search_all(heap, hint))
@@ -111,11 +114,24 @@ static void find_active_threads(Heap *heap, ThreadHint *hint)
         hint->searched_modules = mark;
 }
 
-uint64_t thread_find_object(Heap *heap, ThreadHint *hint)
+static uint64_t find_thread_object(Heap *heap, ThreadHint *hint)
 {
     if (!hint->thread_object && !hint->active_threads)
         find_active_threads(heap, hint);
     if (!hint->thread_object)
         hint->thread_object = dict_find_number(heap, hint->active_threads, hint->ident);
     return hint->thread_object;
+}
+
+/* The slot moves if the object's attributes are reallocated, which is rare. A blocked thread is not
+ * read again, and a longer copy does not hold it up. */
+void thread_read_name(Heap *heap, ThreadHint *hint, char *name, size_t size)
+{
+    if (!hint->name_slot || ++hint->names_read % USES_OF_NAME_SLOT == 0 ||
+        heap->source->snapshot->in_syscall)
+        hint->name_slot = object_find_slot(heap, find_thread_object(heap, hint), "_name");
+    if (string_read(heap, heap_word(heap, hint->name_slot), name, size))
+        return;
+    hint->thread_object = hint->name_slot = 0;
+    *name = '\0';
 }

@@ -7,8 +7,9 @@
 typedef struct {
     uint64_t state; /* its PyThreadState */
     uint64_t ident; /* its pthread_t, which is threading.get_ident() */
-    uint64_t inner_tid;
+    uint32_t inner_tid, names_read;
     uint64_t thread_object, active_threads; /* its threading.Thread, and threading._active */
+    uint64_t name_slot;                     /* where that object keeps its name */
     uint64_t searched_modules;              /* the dict_key_mark of sys.modules then */
     uint64_t awaited_lock;                  /* at the last copy: see locks.h */
 } ThreadHint;
@@ -23,5 +24,5 @@ enum {
 /* Sets the hint's `state`. Returns false if the thread has none with frames. `last_found`, kept
  * for a whole process, spares a search of every state for each of many threads. */
 bool thread_find_state(Heap *heap, ThreadHint *hint, uint64_t *last_found);
-/* Its threading.Thread, or 0. */
-uint64_t thread_find_object(Heap *heap, ThreadHint *hint);
+/* "" if it has none. */
+void thread_read_name(Heap *heap, ThreadHint *hint, char *name, size_t size);
