@@ -22,10 +22,12 @@ PEERS = {
     "austin": "austin -i 10ms -p {pid} -o peer.txt",
 }
 
+CASES = {"one": "0 spin", "idle": "50 spin", "scattered": "0 spin scattered"}
+
 
 @contextlib.contextmanager
-def target(idle, work):
-    with running(PYTHON, PROGRAM, idle, work, stdout=subprocess.PIPE, text=True) as process:
+def target(arguments):
+    with running(PYTHON, PROGRAM, *arguments.split(), stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "ready\n"
         yield process
 
@@ -35,9 +37,9 @@ def report_of(process):
     return json.loads(process.stdout.readline())
 
 
-def measure(command, idle, seconds):
+def measure(command, case, seconds):
     """The median pause in µs, and the share of a CPU in percent."""
-    with target(idle, "spin") as process, profiling(command, process.pid, 100) as profiler:
+    with target(CASES[case]) as process, profiling(command, process.pid, 100) as profiler:
         report_of(process)
         began, cpu = time.monotonic(), cpu_seconds(profiler.pid)
         time.sleep(seconds)
@@ -49,20 +51,20 @@ def measure(command, idle, seconds):
     return statistics.median(pauses or [0]), share
 
 
-def compare(commands, idle, options):
+def compare(commands, case, options):
     runs = {name: [] for name in commands}
     for _ in range(options.repeats):
         for name, command in commands.items():
-            runs[name].append(measure(command, idle, options.seconds))
+            runs[name].append(measure(command, case, options.seconds))
     medians = {name: list(map(statistics.median, zip(*some))) for name, some in runs.items()}
-    print(f"\n1 busy and {idle} idle threads   pause µs    CPU %   wcprof's pause, CPU as ratio")
+    print(f"\n{case:30}pause µs    CPU %   wcprof's pause, CPU as ratio")
     for name, row in medians.items():
         ratios = [f"{own / peer:.3f}" if peer else "-" for own, peer in zip(medians["wcprof"], row)]
         print(f"  {name:24}{row[0]:12.0f}{row[1]:9.2f}  ", *ratios * (name != "wcprof"))
 
 
 def memory():
-    with target(0, "churn") as process, profiling(WCPROF_COMMAND, process.pid, 1000, 2) as wcprof:
+    with target("0 churn") as process, profiling(WCPROF_COMMAND, process.pid, 1000, 2) as wcprof:
         first, before = report_of(process)["compiled"], status_of(wcprof.pid)["RssAnon"]
         while (count := report_of(process)["compiled"] - first) < 100_000:
             time.sleep(0.1)
@@ -72,7 +74,7 @@ def memory():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=["0", "50", "memory"], help="0, 50, memory")
+    parser.add_argument("cases", nargs="*", default=[*CASES, "memory"])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=3)
     options = parser.parse_args()
@@ -83,7 +85,7 @@ def main():
         else:
             print(f"{name} is not installed, and is left out")
     for case in options.cases:
-        memory() if case == "memory" else compare(commands, int(case), options)
+        memory() if case == "memory" else compare(commands, case, options)
 
 
 if __name__ == "__main__":

@@ -86,6 +86,13 @@ def test_no_runtimes_gives_the_native_stacks(spawn):
     assert not any(map(python_frames, profile.samples)) and not profile.select(thread="first")
 
 
+@debian_only
+def test_a_greenlet_shows_its_own_frames(spawn):
+    pid = settle(spawn(PYTHON, SCRIPTS / "troubles.py", "in_greenlet", ready=True).pid)
+    [sample] = record("-p", pid, "-d", "50ms").select("legacy_lookup")
+    assert len(python_frames(sample)) == 2 and sample.labels["thread"] == "switched"
+
+
 def chain_of(sample):
     """The generated functions of chains.py on a stack, outermost first."""
     return [frame for frame in python_frames(sample) if re.match("[ab]_", frame[0])][::-1]

@@ -116,9 +116,10 @@ uint64_t lock_find(Heap *heap, uint64_t state, uint64_t futex)
         return gil | LOCK_GIL;
     if (!state)
         return 0;
-    if (layout->minor < 13)
+    if (layout->minor < 13 ||
+        futex - heap->source->snapshot->registers.value[REGISTER_SP] > SEARCHED_STACK)
         return search_stack(heap, futex);
-    /* From 3.13 each waiter has its own semaphore, right after the address that it waits on. */
+    /* A PyMutex's waiter has a semaphore on its stack, right after the address that it waits on. */
     uint64_t parked_on = heap_word(heap, futex - WORD);
     if (layout->free_threaded && parked_on - state < layout->at.thread_frame)
         return lock_address(heap_word(heap, state + STATE_INTERPRETER)) | LOCK_WORLD;

@@ -1,7 +1,7 @@
 """Spins under 30 frames, of 30 functions in 10 files, beside IDLE threads that are as deep. At
 SIGUSR1 it prints how long each stop since the last one took, and how many code objects it made.
 
-    timed_python.py IDLE spin|churn
+    timed_python.py IDLE spin|churn [scattered]
 """
 
 import json
@@ -45,8 +45,8 @@ def under_frames(function):
         source = f"def function_{index}():\n    callee()"
         exec(compile(source, f"module_{index // 3}.py", "exec"), names)
         function = names[f"function_{index}"]
-        # In a real program, code objects do not lie side by side.
-        ballast.extend(bytes(size) for size in range(8, 512, 8) for _ in range(20))
+        if "scattered" in sys.argv:  # the worst case: no two names or code objects share a page
+            ballast.extend(bytes(size) for size in range(8, 512, 8) for _ in range(20))
     return function
 
 

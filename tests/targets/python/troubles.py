@@ -105,6 +105,12 @@ def blocked_loop():
     start("loop", asyncio.run, handler())
 
 
+def in_greenlet():
+    import greenlet
+
+    start("switched", lambda: greenlet.greenlet(lambda: legacy_lookup()).switch())
+
+
 def scribble(fill):
     """Overwrites the header of its caller's code object, and sleeps."""
     ctypes.memset(id(sys._getframe(1).f_code), fill, 32)
