@@ -83,7 +83,8 @@ def test_no_runtimes_gives_the_native_stacks(spawn):
     _, pid = blocked(spawn)
     profile = record("-p", pid, "-d", "50ms", "--no-runtimes")
     assert profile.share("_PyEval_EvalFrameDefault") == 1
-    assert not any(map(python_frames, profile.samples)) and not profile.select(thread="first")
+    assert not any(map(python_frames, profile.samples))
+    assert max(len(sample.labels["thread"]) for sample in profile.samples) < 16
 
 
 @debian_only
