@@ -57,8 +57,9 @@ def test_a_summary_names_the_slow_function_and_the_slow_peer(shop):
         connection.recv(1000)
         shop.request("/slow")
         profile = wait_until(
-            lambda: (each := record("-p", shop.pid, "--children", "-d", "0.3"))
-            .select("price_basket", state="running")
+            lambda: (each := record("-p", shop.pid, "--children", "-d", "0.3")).select(
+                "price_basket", state="running"
+            )
             and each
         )
     summary, line = profile.run.stderr, line_with("shop.py", "# waits for the peer")

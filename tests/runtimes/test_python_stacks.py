@@ -4,10 +4,11 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
-from support import build, record, status_of, wait_until, wcprof
+from support import WCPROF, Profile, build, record, status_of, wait_until, wcprof
 from support.dumps import family, settle
 from support.python import PYTHON, SCRIPTS, debian_only, python_frames
 
@@ -94,6 +95,21 @@ def test_a_greenlet_shows_its_own_frames(spawn):
     assert len(python_frames(sample)) == 2 and sample.labels["thread"] == "switched"
 
 
+@debian_only
+def test_a_thread_is_followed_into_a_subinterpreter(spawn):
+    target = spawn(PYTHON, SCRIPTS / "troubles.py", "subinterpreter", ready=True)
+    recording = spawn(WCPROF, "-p", settle(target.pid), "-o", "out.prof", stderr=subprocess.PIPE)
+
+    def has_recorded(function):
+        recording.send_signal(signal.SIGUSR1)
+        return os.path.exists("out.prof") and Profile("out.prof").select(function)
+
+    wait_until(lambda: int(status_of(recording.pid)["SigCgt"], 16) >> signal.SIGUSR1 - 1 & 1)
+    wait_until(lambda: has_recorded("subinterpreter"))
+    print(file=target.stdin, flush=True)
+    wait_until(lambda: has_recorded("inside"))
+
+
 def chain_of(sample):
     """The generated functions of chains.py on a stack, outermost first."""
     return [frame for frame in python_frames(sample) if re.match("[ab]_", frame[0])][::-1]
@@ -135,7 +151,9 @@ def test_a_launched_program_keeps_its_names_after_it_has_gone(method):
 
 def test_a_running_thread_is_chosen_by_its_python_name(spawn, method):
     pid = spawn(PYTHON, SCRIPTS / "troubles.py", "shared_gil", ready=True).pid
-    wait_until(lambda: record("-p", pid, "-d", "0.2", "--thread=spinner-1").select("spin", state="running"))
+    wait_until(
+        lambda: record("-p", pid, "-d", "0.2", "--thread=spinner-1").select("spin", state="running")
+    )
 
 
 def test_a_corrupt_interpreter_gives_native_frames_and_a_note(spawn):
@@ -166,9 +184,13 @@ def test_an_embedding_program_keeps_its_own_frames(spawn, linking):
 
     libraries = configuration("--embed", "--ldflags")
     if linking == "static":
-        archive = [word.replace("-lpython", "-l:libpython") + ".a" * ("-lpy" in word) for word in libraries]
+        archive = [
+            word.replace("-lpython", "-l:libpython") + ".a" * ("-lpy" in word) for word in libraries
+        ]
         libraries = [*archive, "-lz", "-lexpat", "-no-pie", "-rdynamic"]
     program = build("python/embedder.c", *configuration("--includes"), *libraries)
     [sample] = record("-p", settle(spawn(program, ready=True).pid), "-d", "50ms").samples
-    assert re.search("host_wait (cfunction.* )?script <module> (.* )?main ", " ".join(sample.names)), sample.names
+    assert re.search(
+        "host_wait (cfunction.* )?script <module> (.* )?main ", " ".join(sample.names)
+    ), sample.names
     assert not [name for name in sample.names if re.fullmatch("_?Py\\w+", name)]

@@ -38,7 +38,9 @@ def test_recordings_label_each_kind_of_wait(spawn):
 def test_a_dump_names_holders_and_leaves_idle_threads_alone(spawn):
     dump = Dump(settle(spawn(PYTHON, SCRIPTS / "blocked.py", ready=True).pid))
     assert dump.parties("on_reentrant") == dump.parties("joiner") == ["holder"]
-    troubled = {tid for each in dump["findings"] if each["kind"] != "idle" for tid in each["threads"]}
+    troubled = {
+        tid for each in dump["findings"] if each["kind"] != "idle" for tid in each["threads"]
+    }
     assert dump.thread("future")["tid"] in troubled
     assert not troubled & {dump.thread(name)["tid"] for name in ("idle loop", "pool_0")}
 

@@ -88,13 +88,22 @@ static bool search_all(Heap *heap, ThreadHint *hint)
     return false;
 }
 
+/* Before 3.12, nothing tells that a thread has gone on into a newer interpreter. */
+static bool may_have_newer_state(Heap *heap, uint64_t state)
+{
+    const PythonLayout *layout = heap->layout;
+    return !layout->at.thread_status &&
+           heap_word(heap, layout->runtime + layout->at.runtime_interpreters) !=
+               heap_word(heap, state + STATE_INTERPRETER);
+}
+
 bool thread_find_state(Heap *heap, ThreadHint *hint, uint64_t *last_found)
 {
     heap_expect(heap, hint->state, heap->layout->at.thread_id + 256);
     heap_expect(heap, hint->name_slot, sizeof hint->name_slot);
-    if (try_state(heap, hint, hint->state))
-        return true;
-    if (!search_neighbours(heap, hint, *last_found) && !search_all(heap, hint))
+    bool is_found =
+        try_state(heap, hint, hint->state) || search_neighbours(heap, hint, *last_found);
+    if ((!is_found || may_have_newer_state(heap, hint->state)) && !search_all(heap, hint))
         return false;
     *last_found = hint->state;
     return true;

@@ -111,7 +111,15 @@ def main():
     holding = start("holder", holder)
     while not plain.locked():
         time.sleep(0.001)
-    for target in on_reentrant, on_plain, through_c, thrown_into, recursive, scattered_lines, renamed:
+    for target in (
+        on_reentrant,
+        on_plain,
+        through_c,
+        thrown_into,
+        recursive,
+        scattered_lines,
+        renamed,
+    ):
         start(target.__name__, target)
     start("unicode", größe_测试_𠀀)
     start("joiner", holding.join)

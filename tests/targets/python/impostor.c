@@ -2,6 +2,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#ifndef VERSION
+#define VERSION 0
+#endif
+
 const unsigned long Py_Version = VERSION;
 void *_PyRuntime[1000] = {[0 ... 999] = _PyRuntime}; /* every list in it is endless */
 char PyCode_Type[400];

@@ -111,6 +111,15 @@ def in_greenlet():
     start("switched", lambda: greenlet.greenlet(lambda: legacy_lookup()).switch())
 
 
+def subinterpreter():
+    import _xxsubinterpreters as interpreters
+
+    print("ready", flush=True)
+    os.read(0, 1)
+    script = "import time\ndef inside(): time.sleep(1000)\ninside()"
+    interpreters.run_string(interpreters.create(), script)
+
+
 def scribble(fill):
     """Overwrites the header of its caller's code object, and sleeps."""
     ctypes.memset(id(sys._getframe(1).f_code), fill, 32)
