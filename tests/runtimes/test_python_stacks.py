@@ -4,11 +4,10 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 
 import pytest
-from support import WCPROF, Profile, build, record, status_of, wait_until, wcprof
+from support import build, record, status_of, wait_until, wcprof
 from support.dumps import family, settle
 from support.python import PYTHON, SCRIPTS, debian_only, python_frames
 
@@ -96,18 +95,9 @@ def test_a_greenlet_shows_its_own_frames(spawn):
 
 
 @debian_only
-def test_a_thread_is_followed_into_a_subinterpreter(spawn):
-    target = spawn(PYTHON, SCRIPTS / "troubles.py", "subinterpreter", ready=True)
-    recording = spawn(WCPROF, "-p", settle(target.pid), "-o", "out.prof", stderr=subprocess.PIPE)
-
-    def has_recorded(function):
-        recording.send_signal(signal.SIGUSR1)
-        return os.path.exists("out.prof") and Profile("out.prof").select(function)
-
-    wait_until(lambda: int(status_of(recording.pid)["SigCgt"], 16) >> signal.SIGUSR1 - 1 & 1)
-    wait_until(lambda: has_recorded("subinterpreter"))
-    print(file=target.stdin, flush=True)
-    wait_until(lambda: has_recorded("inside"))
+def test_a_thread_is_followed_into_a_subinterpreter():
+    profile = record("--", PYTHON, SCRIPTS / "troubles.py", "subinterpreter")
+    assert profile.select("subinterpreter") and profile.select("inside"), profile
 
 
 def chain_of(sample):

@@ -114,9 +114,8 @@ def in_greenlet():
 def subinterpreter():
     import _xxsubinterpreters as interpreters
 
-    print("ready", flush=True)
-    os.read(0, 1)
-    script = "import time\ndef inside(): time.sleep(1000)\ninside()"
+    time.sleep(0.3)
+    script = "import time\ndef inside(): time.sleep(0.3)\ninside()"
     interpreters.run_string(interpreters.create(), script)
 
 
