@@ -11,12 +11,7 @@ from pathlib import Path
 
 import pytest
 from support import WCPROF, build, wait_until
-from support.dumps import Dump, family, settle
-
-IN_NAMESPACES = ["unshare", "--user", "--map-root-user", "--pid", "--ipc", "--fork", "--mount-proc"]
-in_and_out_of_namespaces = pytest.mark.parametrize(
-    "prefix", [[], IN_NAMESPACES], ids=["plain", "namespaces"]
-)
+from support.dumps import IN_NAMESPACES, Dump, family, in_and_out_of_namespaces, settle
 
 
 @pytest.fixture
@@ -214,8 +209,9 @@ def test_unknown_unix_peer_is_admitted(spawn):
 
 def test_dump_of_everything_is_short():
     """It sees only the processes of its own PID namespace."""
+    locks = build("hangs/locks.c")
     script = (
-        f"for i in $(seq 30); do {build('hangs/locks.c')} resting >/dev/null & done; {build('hangs/locks.c')} deadlock & "
+        f"for i in $(seq 30); do {locks} resting >/dev/null & done; {locks} deadlock & "
         'read -r line; exec "$0" dump'
     )
     command = [*IN_NAMESPACES, "--kill-child", "sh", "-c", script, WCPROF]

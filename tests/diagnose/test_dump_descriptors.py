@@ -7,13 +7,8 @@ from pathlib import Path
 
 import pytest
 from support import build, record, status_of, wcprof
-from support.dumps import Dump, family, schedules, settle
+from support.dumps import Dump, family, in_and_out_of_namespaces, schedules, settle
 from support.filesystems import jammed_memory, stalling_filesystem
-
-IN_NAMESPACES = ["unshare", "--user", "--map-root-user", "--pid", "--net", "--fork", "--mount-proc"]
-in_and_out_of_namespaces = pytest.mark.parametrize(
-    "prefix", [[], IN_NAMESPACES], ids=["plain", "namespaces"]
-)
 
 
 @pytest.fixture

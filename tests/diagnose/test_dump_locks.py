@@ -9,9 +9,7 @@ from pathlib import Path
 
 import pytest
 from support import build, status_of, wait_until, wcprof
-from support.dumps import Dump, family, schedules, settle
-
-IN_NAMESPACE = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+from support.dumps import IN_NAMESPACES, Dump, family, schedules, settle
 
 
 @pytest.fixture
@@ -81,9 +79,11 @@ def test_std_mutex(spawn):
 
 
 def test_owners_in_another_pid_namespace(play):
-    assert_crossed(Dump(play("deadlock", prefix=IN_NAMESPACE), "-d", "0"))
-    assert Dump(play("dead_owner", prefix=IN_NAMESPACE), "-d", "0").wait("locks")["dead_owner"] == 2
-    pid = play("shared_between_processes", prefix=IN_NAMESPACE)
+    assert_crossed(Dump(play("deadlock", prefix=IN_NAMESPACES), "-d", "0"))
+    assert (
+        Dump(play("dead_owner", prefix=IN_NAMESPACES), "-d", "0").wait("locks")["dead_owner"] == 2
+    )
+    pid = play("shared_between_processes", prefix=IN_NAMESPACES)
     assert Dump(pid, "-d", "0", "--children").verdict == "deadlock"
 
 

@@ -2,9 +2,7 @@
 
 import pytest
 from support import build, record
-from support.dumps import family, settle
-
-IN_NAMESPACE = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+from support.dumps import family, in_and_out_of_namespaces, settle
 
 
 def holders_by_thread(profile):
@@ -14,7 +12,7 @@ def holders_by_thread(profile):
     return found
 
 
-@pytest.mark.parametrize("prefix", [[], IN_NAMESPACE], ids=["plain", "namespace"])
+@in_and_out_of_namespaces
 def test_each_waiter_gets_the_place_of_its_holder(spawn, prefix):
     pid = settle(spawn(*prefix, build("hangs/locks.c"), "chain", 40, ready=True).pid)
     profile = record("-d", "100ms", "-p", family(pid)[-1])

@@ -3,7 +3,14 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from .processes import wait_until, wcprof
+
+IN_NAMESPACES = "unshare --user --map-root-user --pid --net --ipc --fork --mount-proc".split()
+in_and_out_of_namespaces = pytest.mark.parametrize(
+    "prefix", [[], IN_NAMESPACES], ids=["plain", "namespaces"]
+)
 
 
 def family(pid):
