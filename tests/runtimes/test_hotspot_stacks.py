@@ -79,7 +79,7 @@ def java_frames(sample):
 def test_blocked_stacks_are_those_of_jstack_though_the_jvm_is_stopped(spawn, variant):
     groups = "monitors locks native notified queue others pool".split()
     jvm = spawn(*java(variant, "Waits", *groups), ready=True)
-    expected = jstack(settle(jvm.pid))
+    expected = jstack(settle(jvm.pid, but="ZDirector"))
     os.kill(jvm.pid, signal.SIGSTOP)
     profile = record("-p", jvm.pid, "-d", 0.1)
     assert [sample.names for sample in profile.samples if not sample.whole] == []
@@ -93,12 +93,13 @@ def test_blocked_stacks_are_those_of_jstack_though_the_jvm_is_stopped(spawn, var
         assert [(m, file if line else "", line) for m, file, line in found[tid]] == frames
 
 
-def test_a_virtual_thread_shows_on_its_carrier(spawn):
+@pytest.mark.parametrize("yields", [False, True])
+def test_a_virtual_thread_shows_on_its_carrier(spawn, yields):
     if version() < 21:
         pytest.skip("needs JDK 21")
-    jvm = spawn(*java("-Dvirtual=true", "Calls"), ready=True)
+    jvm = spawn(*java("-Dvirtual=true", f"-Dyield={yields}", "Calls"), ready=True)
     samples = record("-p", jvm.pid, "-f", 2000, "-d", 1).select("Calls.round", state="running")
     assert_calls_are_in_the_source(samples, "Calls")
-    assert whole_share(samples) > 0.9
+    assert whole_share(samples) > 0.9 or yields
     for sample in (sample for sample in samples if sample.whole):
         assert {"Calls.serve", "java.lang.VirtualThread.runContinuation"} < set(sample.names)

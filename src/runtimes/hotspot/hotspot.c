@@ -1,6 +1,7 @@
 #include "runtimes/hotspot/hotspot.h"
 
 #include "base/clock.h"
+#include "procfs/proc.h"
 #include "runtimes/hotspot/java_walk.h"
 #include "runtimes/hotspot/objects.h"
 #include "runtimes/hotspot/page_cache.h"
@@ -8,6 +9,11 @@
 #include "runtimes/hotspot/tables.h"
 #include "runtimes/hotspot/thread_table.h"
 #include "runtimes/hotspot/waits.h"
+
+#include <elf.h>
+#include <unistd.h>
+
+#define NATIVE_ONLY "A JVM has only its native frames: %s."
 
 /* How far a sample may lie from the time of its tick. */
 static const int64_t SLACK_NS = 5 * NS_PER_MS;
@@ -34,7 +40,8 @@ typedef struct {
     int64_t next_attempt_ns;
 
     JavaWalker *walker; /* NULL until then, and for good if it cannot be read */
-    bool has_walked;    /* the sample in hand */
+    int64_t started_ns;
+    bool has_walked; /* the sample in hand */
 } Jvm;
 
 static Runtime *open_jvm(const RuntimeHost *host)
@@ -42,6 +49,10 @@ static Runtime *open_jvm(const RuntimeHost *host)
     HostSymbol tables;
     if (!host_find_symbol(host, HOTSPOT_STRUCTURES, &tables))
         return NULL;
+    if (elf64_getehdr(module_file(tables.code->module)->elf)->e_machine != EM_X86_64) {
+        host_note(host, NATIVE_ONLY, "wcprof reads Java frames only on x86-64");
+        return NULL;
+    }
     Jvm *jvm = g_new0(Jvm, 1);
     jvm->host = host;
     jvm->pages = page_cache_new(host->memory);
@@ -63,6 +74,15 @@ static void free_jvm(Runtime *runtime)
     g_free(jvm);
 }
 
+static int64_t age_of(pid_t pid)
+{
+    ThreadStat stat;
+    if (!proc_read_stat(pid, pid, &stat))
+        return 0;
+    return clock_read_ns(CLOCK_BOOTTIME) -
+           (int64_t)stat.start_time * (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
 /* Returns NULL, or what is in the way. */
 static char *start_reading(Jvm *jvm, const Tables *tables)
 {
@@ -75,8 +95,9 @@ static char *start_reading(Jvm *jvm, const Tables *tables)
         return g_strdup_printf("its tables lack %.*s", (int)strcspn(missing, "|"), missing);
     libjvm_complete(jvm->libjvm, layout);
     objects_find_fields(&jvm->vm, layout);
-    if (!(jvm->walker = java_walker_new(&jvm->vm, jvm->host->memory)))
+    if (!(jvm->walker = java_walker_new(&jvm->vm, jvm->host->memory, age_of(jvm->host->pid))))
         return g_strdup("its generated code could not be read");
+    jvm->started_ns = clock_now_ns();
     RuntimeCopier copier = wait_copier(layout);
     copy_plan_set_copier(jvm->host->plan, &copier);
     return NULL;
@@ -111,7 +132,7 @@ static void try_to_start(Jvm *jvm, int64_t now_ns)
         obstacle = g_strdup("its tables could not be read");
     }
     if (obstacle && !has_exited(jvm))
-        host_note(jvm->host, "A JVM has only its native frames: %s.", obstacle);
+        host_note(jvm->host, NATIVE_ONLY, obstacle);
 }
 
 static void unwind(Runtime *runtime, const RuntimeSample *sample, Unwinder *unwinder, Walk *walk)
@@ -123,6 +144,9 @@ static void unwind(Runtime *runtime, const RuntimeSample *sample, Unwinder *unwi
     page_cache_advance(jvm->pages, time.latest_ns);
     if (!jvm->walker)
         try_to_start(jvm, now_ns);
+    /* The threads that were found blocked are taken to be so still, which keeps their classes. */
+    if (sample->snapshot->in_syscall)
+        time.earliest_ns = MAX(time.earliest_ns, jvm->started_ns);
     jvm->has_walked = jvm->walker != NULL;
     if (jvm->walker)
         java_walk(jvm->walker, unwinder, jvm->host->space, sample->snapshot, time, walk);

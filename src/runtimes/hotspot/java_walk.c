@@ -25,10 +25,10 @@ struct JavaWalker {
     Named named[MAX_FRAMES];
 };
 
-JavaWalker *java_walker_new(const Vm *vm, RemoteMemory *memory)
+JavaWalker *java_walker_new(const Vm *vm, RemoteMemory *memory, int64_t age_ns)
 {
     JavaWalker *walker = g_new0(JavaWalker, 1);
-    walker->methods = methods_new(vm, memory);
+    walker->methods = methods_new(vm, memory, age_ns);
     walker->code = code_cache_new(vm, memory, walker->methods);
     walker->interpreter = interpreter_new(vm, walker->methods);
     walker->call_stub_return = vm->layout->call_stub_return;

@@ -7,7 +7,7 @@
 typedef struct JavaWalker JavaWalker;
 
 /* NULL if the VM's code cannot be read. The arguments must outlive it. */
-JavaWalker *java_walker_new(const Vm *vm, RemoteMemory *memory);
+JavaWalker *java_walker_new(const Vm *vm, RemoteMemory *memory, int64_t age_ns);
 void java_walker_free(JavaWalker *walker);
 
 void java_walk(JavaWalker *walker, Unwinder *unwinder, AddressSpace *space,

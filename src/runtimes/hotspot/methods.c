@@ -28,7 +28,9 @@ struct Methods {
     SampleTime time;
     uint64_t counter; /* the address of a number that changes when classes are unloaded */
     uint32_t count;
-    int64_t counted_ns, unloaded_ns, unloaded_before_ns; /* when it was read, and seen to change */
+    int64_t counted_ns, unloaded_ns; /* when it was last read, and last seen to have changed */
+    int64_t quiet_since_ns;
+    bool was_rare; /* that change came after a quiet time */
 };
 
 static void method_free(void *item)
@@ -56,7 +58,7 @@ static uint64_t find_unloading_counter(const Vm *vm)
     return layout->java_heap.address + layout->java_heap.collections.offset;
 }
 
-Methods *methods_new(const Vm *vm, RemoteMemory *memory)
+Methods *methods_new(const Vm *vm, RemoteMemory *memory, int64_t age_ns)
 {
     Methods *methods = g_new(Methods, 1);
     *methods = (Methods){
@@ -67,6 +69,11 @@ Methods *methods_new(const Vm *vm, RemoteMemory *memory)
         .counter = find_unloading_counter(vm),
     };
     methods->count = (uint32_t)vm_number(vm, methods->counter, sizeof methods->count);
+    methods->counted_ns = clock_now_ns();
+    /* The first samples are older than this count. A JVM that is always unloading may just have. */
+    if (methods->count > age_ns / RARE_UNLOADING_NS + 1)
+        methods->unloaded_ns = methods->counted_ns;
+    methods->quiet_since_ns = methods->counted_ns;
     return methods;
 }
 
@@ -82,12 +89,13 @@ static void count_unloadings(Methods *methods)
     uint32_t count;
     if (!remote_memory_read(methods->memory, methods->counter, &count, sizeof count))
         return;
+    int64_t quiet_ns = methods->counted_ns - methods->quiet_since_ns;
     methods->counted_ns = clock_now_ns();
     if (count == methods->count)
         return;
     methods->count = count;
-    methods->unloaded_before_ns = methods->unloaded_ns;
-    methods->unloaded_ns = methods->counted_ns;
+    methods->was_rare = quiet_ns > RARE_UNLOADING_NS;
+    methods->unloaded_ns = methods->quiet_since_ns = methods->counted_ns;
 }
 
 void methods_advance(Methods *methods, SampleTime time)
@@ -186,7 +194,7 @@ static Method *renew(Methods *methods, uint64_t address, Method *old)
     if (method->can_be_unloaded) {
         count_unloadings(methods);
         bool has_stayed = old && old->name == method->name && old->bytecode == method->bytecode &&
-                          methods->unloaded_ns - methods->unloaded_before_ns > RARE_UNLOADING_NS;
+                          methods->was_rare;
         method->known_since_ns = has_stayed ? old->known_since_ns : methods->unloaded_ns;
     }
     method->read_ns = methods->time.latest_ns; /* no page of `vm` is older */

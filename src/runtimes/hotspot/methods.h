@@ -24,8 +24,8 @@ typedef struct {
 
 typedef struct Methods Methods;
 
-/* Both must outlive it. */
-Methods *methods_new(const Vm *vm, RemoteMemory *memory);
+/* Both must outlive it. `age_ns` is the JVM's. */
+Methods *methods_new(const Vm *vm, RemoteMemory *memory, int64_t age_ns);
 void methods_free(Methods *methods);
 
 /* Call it before each walk. It ends the life of all that methods_find has returned. */

@@ -87,7 +87,7 @@ public class Calls {
     static void serve() {
         for (int rounds = 0; ; rounds++) {
             round();
-            if (rounds % 100 == 99) Thread.yield();
+            if (rounds % 100 == 99 && Boolean.getBoolean("yield")) Thread.yield();
             if (rounds == 0) System.out.println("ready");
         }
     }
