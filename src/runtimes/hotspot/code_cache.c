@@ -161,6 +161,15 @@ static void note_end_of(CodeCache *cache, const Entry *entry)
         cache->wary_until_ns = cache->time.latest_ns + WARINESS_NS;
 }
 
+/* The collection that unloads classes also frees compiled code, of those and of others. */
+static int64_t known_since(CodeCache *cache, const Blob *blob)
+{
+    if (blob->kind != BLOB_METHOD)
+        return 0;
+    return cache->time.latest_ns < cache->wary_until_ns ? clock_now_ns()
+                                                        : methods_unloaded_ns(cache->methods);
+}
+
 static Entry *add_entry(CodeCache *cache, const Blob *blob)
 {
     for (Entry *old; (old = g_tree_lookup(cache->entries, blob));) {
@@ -173,7 +182,7 @@ static Entry *add_entry(CodeCache *cache, const Blob *blob)
     *entry = (Entry){
         .blob = *blob,
         .places = g_hash_table_new_full(NULL, NULL, NULL, place_free),
-        .known_since_ns = cache->time.latest_ns < cache->wary_until_ns ? clock_now_ns() : 0,
+        .known_since_ns = known_since(cache, blob),
         .confirmed_ns = cache->time.latest_ns,
     };
     g_tree_insert(cache->entries, &entry->blob, entry);

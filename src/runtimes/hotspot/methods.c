@@ -98,6 +98,12 @@ static void count_unloadings(Methods *methods)
     methods->unloaded_ns = methods->quiet_since_ns = methods->counted_ns;
 }
 
+int64_t methods_unloaded_ns(Methods *methods)
+{
+    count_unloadings(methods);
+    return methods->unloaded_ns;
+}
+
 void methods_advance(Methods *methods, SampleTime time)
 {
     methods->time = time;

@@ -35,5 +35,8 @@ const Method *methods_find(Methods *methods, uint64_t address);
 /* The same, for when a frame does not fit the method: its class may have been redefined. */
 const Method *methods_find_again(Methods *methods, uint64_t address);
 
+/* A time by which the last unloading of classes was over, as of now; or 0. */
+int64_t methods_unloaded_ns(Methods *methods);
+
 /* The strings are borrowed. An index outside the bytecode gives no line. */
 MixedFrame method_frame(const Method *method, int64_t bytecode_index);
