@@ -49,7 +49,7 @@ def test_json_has_the_documented_shape(play):
     pids += [play(scenario, "hangs/descriptors.c") for scenario in ("polls", "flock_of_parent")]
     seen = {}
     check_shape(Dump(",".join(map(str, pids)), "--children", "-d", "0"), "dump", seen)
-    kinds = re.findall(r"^### (\w+)$", GUIDE, re.MULTILINE)
+    kinds = re.findall(r"^### (\w+)$", GUIDE.split("\n## JSON")[1], re.MULTILINE)
     assert seen == {kind: set(documented_fields(kind)) for kind in kinds}
 
 
