@@ -37,9 +37,11 @@ def watch(command):
 
 
 def look(command):
-    began = time.monotonic()
+    """Seconds on the clock, and on a CPU."""
+    began = os.times()
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    return time.monotonic() - began
+    ended = os.times()
+    return ended.elapsed - began.elapsed, sum(ended[2:4]) - sum(began[2:4])
 
 
 def main():
@@ -51,7 +53,8 @@ def main():
             share, megabytes = watch(command)
             print(f"{name:34} {share:6.1%} of a core {megabytes:5.0f} MB")
         for name, command in LOOKS.items():
-            print(f"{name:34} {statistics.median(look(command) for _ in range(5)):6.2f} s")
+            wall, cpu = map(statistics.median, zip(*(look(command) for _ in range(5))))
+            print(f"{name:34} {wall:6.2f} s, and {cpu:.2f} s of CPU")
 
 
 if __name__ == "__main__":

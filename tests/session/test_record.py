@@ -176,7 +176,8 @@ def test_signals_to_wcprof_are_passed_on(spawn, how):
 def test_children_are_followed_across_fork_exec_and_orphaning():
     program = build("record/phases.c")
     script = f"(sleep 0.4 &); sh -c 'exec {program} 0.3 0.3' >/dev/null; true"
-    profile = record("--", "sh", "-c", script)
+    # On a busy machine, the 45 ms of compute may hold only a few on a CPU.
+    profile = record("-f", 2000, "--", "sh", "-c", script)
     assert profile.seconds("compute", process="phases") > 0
     assert profile.seconds(process="sleep", syscall="clock_nanosleep") > 0.1
     assert not [s for s in profile.samples if s.labels["process"].startswith("wcprof")]
