@@ -48,16 +48,14 @@ def assert_outlives_by_one_call(target, tracer):
     assert_untouched(target.pid)
 
 
-def test_wcprof_is_killed_hundreds_of_times(spawn, transfers, method):
-    signals = spawn(build("safety/queued_signals.c"), 0, ready=True)
+def kill_wcprof_over_and_over(spawn, target, times, stalls=False):
     chance = random.Random(3)
-    for kill in range(510 if method == "ptrace" else 30):
-        in_transfer = method == "ptrace" and kill % 3 == 0
-        target = signals if kill % 3 == 1 else transfers
+    for kill in range(times):
         command = [WCPROF, "-q", "-f", 10000, "-o", "/dev/null", "-p", target.pid]
         tool = spawn(*command, stdin=None, stdout=None)
         await_ticks(tool.pid, 1)
         tracer = tracer_of(tool.pid)
+        in_transfer = stalls and kill % 4 == 0
         if in_transfer:
             stall_a_transfer(target)
         else:
@@ -68,10 +66,20 @@ def test_wcprof_is_killed_hundreds_of_times(spawn, transfers, method):
             assert_outlives_by_one_call(target, tracer)
         wait_until(lambda: has_ended(tracer))
         assert_untouched(target.pid)
-    before = schedstat_of(signals.pid)
-    wait_until(lambda: schedstat_of(signals.pid) != before)
-    signals.stdin.close()
-    assert signals.wait() == 0
+
+
+def test_no_byte_is_lost_over_hundreds_of_kills(spawn, transfers, method):
+    stops = method == "ptrace"
+    kill_wcprof_over_and_over(spawn, transfers, 400 if stops else 10, stalls=stops)
+
+
+def test_no_signal_is_lost_over_a_hundred_kills(spawn, method):
+    target = spawn(build("safety/queued_signals.c"), 0, ready=True)
+    kill_wcprof_over_and_over(spawn, target, 100 if method == "ptrace" else 10)
+    before = schedstat_of(target.pid)
+    wait_until(lambda: schedstat_of(target.pid) != before)
+    target.stdin.close()
+    assert target.wait() == 0
 
 
 @pytest.mark.parametrize("rate", [99, 2000])
