@@ -9,7 +9,7 @@
 
 /* A file that has come back once, as the tools of a build do, is kept so long for its next run. */
 static const int64_t LINGER_NS = 500 * NS_PER_MS;
-static const int64_t SWEEP_EVERY_NS = 5 * NS_PER_S;
+static const int64_t SWEEP_EVERY_NS = 2 * NS_PER_S;
 
 typedef struct {
     dev_t device;

@@ -12,6 +12,7 @@ enum {
     SMALLEST_PAGE = 4096,
     LONGEST_FETCH_S = 3,
     RETRY_AFTER_S = 10,
+    TRUSTED_MS = 50,
 };
 
 typedef struct {
@@ -34,7 +35,7 @@ static GList *views;
 static bool guarding;
 static struct sigaction former_action;
 static dev_t stalled_device;
-static int64_t stalled_until_ns;
+static int64_t stalled_until_ns, closed_ns;
 
 static bool put_zeros(void *page)
 {
@@ -181,20 +182,32 @@ static void close_chunks(View *view)
     view->has_open_chunks = false;
 }
 
+void file_views_close_chunks(void)
+{
+    int64_t now_ns = clock_now_ns();
+    g_mutex_lock(&lock);
+    if (now_ns - closed_ns > TRUSTED_MS * NS_PER_MS) {
+        closed_ns = now_ns;
+        for (const GList *link = views; link; link = link->next)
+            if (((View *)link->data)->has_open_chunks)
+                close_chunks(link->data);
+    }
+    g_mutex_unlock(&lock);
+}
+
 bool file_views_check_again(void)
 {
     bool had_holes = false;
+    file_views_close_chunks();
     g_mutex_lock(&lock);
     bool may_retry = clock_now_ns() >= stalled_until_ns;
-    for (const GList *link = views; link; link = link->next) {
+    for (const GList *link = views; link && may_retry; link = link->next) {
         View *view = link->data;
-        if (may_retry && view->has_holes) {
+        if (view->has_holes) {
             fill_holes(view);
             close_chunks(view);
             view->has_holes = false;
             had_holes = true;
-        } else if (view->has_open_chunks) {
-            close_chunks(view);
         }
     }
     g_mutex_unlock(&lock);

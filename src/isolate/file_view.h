@@ -17,8 +17,11 @@ void file_views_guard(void);
 /* NULL if the file cannot be mapped. The descriptor is not kept. */
 GBytes *file_view_new(int fd, size_t size, dev_t device);
 
-/* Call it every few seconds, since pages get evicted. Returns true if pages that read as zeros may
- * now be real, and what was derived from them should be made anew. */
+/* Pages get evicted, so this has every chunk checked again at its next access. Call it before work
+ * that reads much. */
+void file_views_close_chunks(void);
+/* The same, for every few seconds. Returns true if pages that read as zeros may now be real, and
+ * what was derived from them should be made anew. */
 bool file_views_check_again(void);
 
 /* Children inherit no view, which would keep its file busy, but for those that start while it is

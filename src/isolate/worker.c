@@ -160,7 +160,7 @@ void worker_end(Worker *worker)
     kill(worker->pid, SIGKILL);
     /* Its socket closes only after it has let go of its memory and files. */
     bool has_closed;
-    while (!(has_closed = has_event(worker, 0, 10)) && is_runnable(worker))
+    while (!(has_closed = has_event(worker, 0, CHECK_MS)) && is_runnable(worker))
         continue;
     if (has_closed || has_event(worker, 0, 0)) {
         TEMP_FAILURE_RETRY(waitpid(worker->pid, NULL, __WCLONE));

@@ -20,6 +20,7 @@ static const struct {
     {"line_str", 0},
     {"addr", 0},
     {"ranges", 0},
+    {"aranges", 0},
 };
 
 struct SplitImage {

@@ -13,8 +13,9 @@ typedef struct {
 
 struct DwarfUnits {
     Dwarf *dwarf;
-    GArray *units;
-    RangeIndex *ranges; /* to an index of `units` */
+    RangeIndex *ranges; /* to the offset of a unit's root */
+    GHashTable *units;  /* by that offset */
+    bool has_read_roots;
     FunctionIndex *functions;
     GHashTable *paths; /* tidy ones, by libdw's string */
     GArray *calls;
@@ -22,20 +23,62 @@ struct DwarfUnits {
     SplitImage *package;
 };
 
-/* libdw's own look-up needs .debug_aranges, which clang omits, and a program may have in part. */
-static void index_units(DwarfUnits *units)
+/* Several units may claim a template's code. The linker kept the first's, and a search finds the
+ * last that was added. */
+static int compare_units(const void *first, const void *second)
 {
-    Unit unit = {0};
+    const AddressRange *a = first, *b = second;
+    return (a->value < b->value) - (a->value > b->value);
+}
+
+static void sort_ranges(DwarfUnits *units)
+{
+    g_array_sort(units->ranges, compare_units);
+    range_index_sort(units->ranges);
+}
+
+static void index_by_aranges(DwarfUnits *units)
+{
+    Dwarf_Aranges *all;
+    size_t count = 0;
+    dwarf_getaranges(units->dwarf, &all, &count);
+    Dwarf_Addr start;
+    Dwarf_Word size;
+    Dwarf_Off root;
+    for (size_t i = 0; i < count; i++)
+        if (!dwarf_getarangeinfo(dwarf_onearange(all, i), &start, &size, &root) && start > 1)
+            range_index_add(units->ranges, start, start + size, root);
+    sort_ranges(units);
+}
+
+/* Slower, but clang omits .debug_aranges, so a program may have it only in part. */
+static void index_by_roots(DwarfUnits *units)
+{
+    g_array_set_size(units->ranges, 0);
+    units->has_read_roots = true;
+    Dwarf_Die root;
     uint8_t type;
     for (Dwarf_CU *each = NULL;
-         !dwarf_get_units(units->dwarf, each, &each, NULL, &type, &unit.root, NULL);)
+         !dwarf_get_units(units->dwarf, each, &each, NULL, &type, &root, NULL);)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
-            g_array_append_val(units->units, unit);
-    /* Several units may claim a template's code. The linker kept the first's, and a search finds
-     * the last that was added. */
-    for (size_t i = units->units->len; i--;)
-        entry_add_ranges(&g_array_index(units->units, Unit, i).root, units->ranges, i);
-    range_index_sort(units->ranges);
+            entry_add_ranges(&root, units->ranges, dwarf_dieoffset(&root));
+    sort_ranges(units);
+}
+
+static Unit *unit_at(DwarfUnits *units, uint64_t address)
+{
+    if (!units->has_read_roots && !range_index_find(units->ranges, address))
+        index_by_roots(units);
+    const AddressRange *range = range_index_find(units->ranges, address);
+    if (!range)
+        return NULL;
+    Unit *unit = g_hash_table_lookup(units->units, GSIZE_TO_POINTER(range->value));
+    Dwarf_Die root;
+    if (!unit && dwarf_offdie(units->dwarf, range->value, &root)) {
+        unit = g_memdup2(&(Unit){.root = root}, sizeof *unit);
+        g_hash_table_insert(units->units, GSIZE_TO_POINTER(range->value), unit);
+    }
+    return unit;
 }
 
 DwarfUnits *dwarf_units_new(const ElfFile *file, const ElfFile *shared, SplitFileFinder *find)
@@ -43,7 +86,7 @@ DwarfUnits *dwarf_units_new(const ElfFile *file, const ElfFile *shared, SplitFil
     DwarfUnits *units = g_new(DwarfUnits, 1);
     *units = (DwarfUnits){
         .dwarf = dwarf_image_open(file),
-        .units = g_array_new(FALSE, FALSE, sizeof(Unit)),
+        .units = g_hash_table_new(NULL, NULL),
         .ranges = range_index_new(),
         .functions = function_index_new(),
         .paths = g_hash_table_new(NULL, NULL),
@@ -52,7 +95,7 @@ DwarfUnits *dwarf_units_new(const ElfFile *file, const ElfFile *shared, SplitFil
     };
     if (units->dwarf && shared)
         dwarf_setalt(units->dwarf, dwarf_image_open(shared));
-    index_units(units);
+    index_by_aranges(units);
     return units;
 }
 
@@ -135,10 +178,9 @@ static SourceFrame place_of_call(DwarfUnits *units, Unit *unit, Dwarf_Die *call)
 
 void dwarf_units_find(DwarfUnits *units, uint64_t address, GArray *frames)
 {
-    const AddressRange *range = range_index_find(units->ranges, address);
-    if (!range)
+    Unit *unit = unit_at(units, address);
+    if (!unit)
         return;
-    Unit *unit = &g_array_index(units->units, Unit, range->value);
     GArray *calls = g_array_set_size(units->calls, 0);
     function_index_find(units->functions, entries_of(units, unit), address, calls);
 

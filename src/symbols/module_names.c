@@ -1,5 +1,6 @@
 #include "symbols/module_names.h"
 
+#include "isolate/file_view.h"
 #include "symbols/linker_names.h"
 
 typedef enum {
@@ -172,6 +173,7 @@ bool module_names_begin(ModuleNames *names)
 {
     if (!g_hash_table_size(names->expected))
         return names->info;
+    file_views_close_chunks();
     const DebugFiles *files = files_with_dwarf(names);
     g_autoptr(GArray) batch = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(SourceFrame));

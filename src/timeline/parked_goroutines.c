@@ -64,6 +64,7 @@ void parked_goroutines_sample(ParkedGoroutines *parked, Programs *programs,
         (!now && began_ns < parked->next_ns))
         return;
     bool has_go = false;
+    int64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     GHashTableIter each;
     g_hash_table_iter_init(&each, table->processes);
     for (const Process *process; g_hash_table_iter_next(&each, NULL, (void **)&process);) {
@@ -75,7 +76,7 @@ void parked_goroutines_sample(ParkedGoroutines *parked, Programs *programs,
     }
     parked->watched_ns = watched_ns;
     /* The first look reads every stack, and says nothing of what the others will cost. */
-    int64_t cost_ns = parked->looks ? clock_now_ns() - began_ns : 0;
+    int64_t cost_ns = parked->looks ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns : 0;
     parked->next_ns = began_ns + MAX(SHORTEST_INTERVAL_MS * NS_PER_MS, cost_ns * 100 / CPU_PERCENT);
     if (!has_go)
         return;

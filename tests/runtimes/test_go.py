@@ -117,8 +117,10 @@ def test_without_the_option_the_summary_offers_it(start):
 
 
 def test_no_stack_is_wrong_while_goroutines_run_and_their_stacks_move(start):
-    profile = record("-p", start("churn", 50).pid, "-d", "1s", "--goroutines")
-    samples = profile.select("time.Sleep", thread="goroutines")
+    target = start("churn", 50)
+    wait_until(lambda: sum(len(calls) > 2 for _, calls, _ in own_account(target).values()) > 30)
+    profile = record("-p", target.pid, "-d", "1s", "--goroutines")
+    samples = profile.select("main.churn", lambda s: "time.Sleep" in s.names, thread="goroutines")
     assert len(samples) > 10
     for sample in samples:
         calls = " ".join(name for name in sample.names if is_own(name))

@@ -58,7 +58,7 @@ func takeTurns() {
 	}
 }
 
-// Each level leaves its mark, and the goroutine parks only at the bottom.
+// The goroutine parks only at the bottom of calls that alternate.
 //
 //go:noinline
 func ping(depth int) {
@@ -79,9 +79,14 @@ func pong(depth int) {
 func churn(seed int) {
 	for i := seed; ; i++ {
 		ping(i * 7 % 40)
-		if i%500 == 0 {
-			runtime.GC() // which moves stacks
-		}
+	}
+}
+
+// A collection shrinks stacks, and so moves them.
+func collect() {
+	for {
+		runtime.GC()
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 
@@ -118,6 +123,7 @@ func main() {
 			go takeTurns()
 		}
 	case "churn":
+		go collect()
 		for i := 0; i < count; i++ {
 			go churn(i)
 		}
