@@ -95,4 +95,4 @@ def test_a_thread_that_never_reaches_a_safepoint_is_blamed(spawn):
 
     dump = wait_until(blame)
     assert "Pauses.count" in str(dump.stack("straggler"))
-    assert "safepoint" in dump.wait("VM Thread")["text"]
+    assert dump.wait("bystander")["object"] == "garbage collection"

@@ -3,6 +3,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
+JNIEXPORT jlong JNICALL Java_Calls_throughC(JNIEnv *env, jclass class, jlong value);
+JNIEXPORT void JNICALL Java_Waits_lockInC(JNIEnv *env, jclass class);
+JNIEXPORT void JNICALL Java_Waits_pauseInC(JNIEnv *env, jclass class);
+
 JNIEXPORT jlong JNICALL Java_Calls_throughC(JNIEnv *env, jclass class, jlong value)
 {
     static jmethodID method;
