@@ -1,4 +1,4 @@
-"""Real Java programs with default flags. They are slow, so they run only for a JDK that is chosen."""
+"""Real Java programs with default flags. Being slow, they run only for a JDK that is chosen."""
 
 from concurrent.futures import ThreadPoolExecutor
 

@@ -1,4 +1,4 @@
-"""Debian's Tomcat on loopback, with default flags and 200 workers, and a page for wrk to ask for."""
+"""Debian's Tomcat on loopback, with default flags, 200 workers and a page for wrk."""
 
 import contextlib
 import urllib.request
