@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from support import build, record, status_of, wait_until, wcprof
 from support.dumps import family, settle
-from support.python import PYTHON, SCRIPTS, debian_only, python_frames
+from support.python import PYTHON, SCRIPTS, debian_only, has_gil, python_frames
 
 STOPS = int(os.environ.get("WCPROF_TEST_STOPS", 1500))
 
@@ -51,6 +51,7 @@ def test_in_a_container(spawn):
 
 
 @pytest.mark.skipif(not shutil.which("py-spy"), reason="needs py-spy")
+@pytest.mark.skipif(not has_gil(), reason="py-spy cannot read a free-threaded Python")
 def test_py_spy_agrees(spawn):
     _, pid = blocked(spawn)
     profile = record("-p", pid, "-d", "50ms")
