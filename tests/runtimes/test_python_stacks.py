@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import build, record, status_of, wait_until, wcprof
@@ -37,6 +38,15 @@ def assert_frames_match(target, profile):
 def test_blocked_threads_have_the_frames_and_names_that_python_gives(spawn, stop):
     target, pid = blocked(spawn)
     assert_frames_match(target, record("-p", pid, "-d", "50ms", "--stop", stop))
+
+
+def test_perf_trampolines_add_no_frames(spawn):
+    target = spawn(PYTHON, "-X", "perf", SCRIPTS / "troubles.py", "blocked_loop", ready=True)
+    try:
+        [sample] = record("-p", settle(target.pid), "-d", "50ms").select(thread="loop")
+    finally:
+        Path(f"/tmp/perf-{target.pid}.map").unlink(missing_ok=True)
+    assert "handler" in sample.names and not [name for name in sample.names if "py::" in name]
 
 
 def test_after_a_fork_from_a_thread(spawn):

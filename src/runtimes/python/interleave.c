@@ -126,6 +126,15 @@ static void place_by_address(const PythonStack *python, const Walk *walk, uint16
     }
 }
 
+/* With -X perf, each evaluator is called through generated code that bears its function's name. */
+static bool is_trampoline(const InterpreterCode *code, const Walk *walk, size_t index)
+{
+    if (!index || !interpreter_is_evaluator(code, walk->addresses[index - 1]))
+        return false;
+    const CodeRange *range = address_space_find_code(code->host->space, walk->addresses[index]);
+    return range && !range->module;
+}
+
 static void add_python_frame(MixedStack *mixed, const PythonFrame *frame)
 {
     if (!frame->is_hidden)
@@ -151,7 +160,8 @@ bool python_interleave(const InterpreterCode *code, const PythonStack *python, c
         size_t first = next;
         while (next < depth && (places[next] == i || (is_whole && places[next] == NOWHERE)))
             add_python_frame(mixed, python_stack_frame(python, next++));
-        if (next == first && !is_interpreter(code, walk->addresses[i]))
+        if (next == first && !is_interpreter(code, walk->addresses[i]) &&
+            !is_trampoline(code, walk, i))
             mixed_stack_add(mixed, (MixedFrame){.address = walk->addresses[i]});
     }
     /* Where the native stack is truncated, the Python frames beyond are known all the same. */

@@ -4,8 +4,6 @@
 #include "runtimes/python/locks.h"
 #include "runtimes/python/waits.h"
 
-#include <sys/syscall.h>
-
 enum {
     /* A thread that is stopped in the middle of a call or a return may show no sense once. */
     MOST_BROKEN_IN_A_ROW = 3,
@@ -146,7 +144,7 @@ static RuntimeWait python_explain_wait(Runtime *runtime, pid_t tid, const Syscal
     RuntimeWait wait = thread->wait;
     if (!wait.kind)
         return wait;
-    if (call->number != SYS_futex || call->args[0] != thread->futex)
+    if (call->number == NO_SYSCALL || call->args[0] != thread->futex)
         return (RuntimeWait){0};
     wait.timed = call->args[3] && wait.kind != RUNTIME_WAIT_TURN;
     if (in_depth && lock_has_holder(thread->lock)) {
