@@ -7,6 +7,7 @@
 #include "formats/html.h"
 #include "formats/pprof.h"
 #include "formats/read.h"
+#include "report/text.h"
 
 #include <stdlib.h>
 
