@@ -46,6 +46,13 @@ def test_running_stacks_are_whole_and_follow_the_source(spawn, method, variant):
     assert profile.select("Calls.fromC") and profile.select("Calls.dispatch")
 
 
+@pytest.mark.parametrize("stop", ["running", "all"])
+def test_stops_find_a_thread_by_its_whole_name(spawn, stop):
+    jvm = spawn(*java("Calls"), ready=True)
+    profile = record("-p", jvm.pid, "-d", 0.5, "--stop", stop, "--thread", WORKER)
+    assert profile.select("Calls.round", where=lambda sample: sample.whole), profile
+
+
 def test_an_inlined_loop_has_its_own_frame(spawn):
     flags = ["-XX:-TieredCompilation", "-Xbatch", "-XX:CompileThreshold=200", "-Dloop=true"]
     jvm = spawn(*java(*flags, "Calls"), ready=True)

@@ -158,11 +158,14 @@ static bool queue_stop(WatchedThread *thread, bool running)
     Request *request = ring_reserve(ring, sizeof *request, RING_SIZE);
     if (!request)
         return false;
+    /* libunwind cannot walk the frames of such a runtime, which needs a copy of the stack. */
+    const CopyPlan *plan = thread->process->memory.plan;
+    bool needs_copy = plan && plan->copier && plan->copier->reads_live;
     *request = (Request){
         REQUEST_STOP,
         thread->process->pid,
         thread->tid,
-        .walks = watch->settings.stop == STOP_ALL,
+        .walks = watch->settings.stop == STOP_ALL && !needs_copy,
         .is_asleep = !running,
         .is_quick = !thread->stops.slow_to_stop,
         .cpu = thread->stat.cpu,
