@@ -97,11 +97,25 @@ static Fd place_order(FileWorker *worker, FileWorker *place_if_stalled, int root
     return fd;
 }
 
+/* A process's map_files stall together, behind the lock on its memory and before any filesystem. */
+static bool is_in_stalled_folder(const FileLoader *loader, const char *path)
+{
+    const char *name = strrchr(path, '/');
+    for (size_t i = 0; name && i < MAX_DEAD_MOUNTS; i++) {
+        const FileWorker *stalled = &loader->stalled[i];
+        if (stalled->process.pid && !stalled->order->device &&
+            !strncmp(stalled->order->path, path, name + 1 - path))
+            return true;
+    }
+    return false;
+}
+
 Fd file_open(FileLoader *loader, int root_fd, const char *path, FileFacts *facts)
 {
     FileWorker *place;
     FileOrder *order = root_fd >= 0 || root_fd == OWN_ROOT ? prepare_order(loader, &place) : NULL;
-    if (!order || g_strlcpy(order->path, path, sizeof order->path) >= sizeof order->path)
+    if (!order || (root_fd == OWN_ROOT && is_in_stalled_folder(loader, path)) ||
+        g_strlcpy(order->path, path, sizeof order->path) >= sizeof order->path)
         return -1;
     return place_order(&loader->active, place, root_fd, facts);
 }

@@ -31,4 +31,4 @@ typedef struct {
 } DwarfMessage;
 
 /* Takes a DwarfWorkerInput, and serves batches until the socket closes. */
-void dwarf_worker_run(void *input);
+void dwarf_worker_run(void *data);

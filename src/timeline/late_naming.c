@@ -119,8 +119,8 @@ static bool open_sources(Search *search, const Profile *profile)
     Source *sources = search->sources;
     for (guint i = 0; i < profile->locations->len; i++) {
         const Location *location = profile->locations->pdata[i];
-        Source *source = source_of(search, location);
-        if (source) {
+        if (location->binary) {
+            Source *source = &sources[location->binary->index];
             source->lacks_names |= location->lines[0].function->unnamed;
             source->lacks_lines |= !location->lines[0].line;
         }
