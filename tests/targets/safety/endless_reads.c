@@ -13,7 +13,7 @@ int main(void)
     const ssize_t large = 4 << 20, huge = 128 << 20;
     char *buffer = mmap(NULL, huge, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     int zero = open("/dev/zero", O_RDONLY), urandom = open("/dev/urandom", O_RDONLY);
-    while (thread_seconds() < 0.15) {
+    for (double end = thread_seconds() + 0.15; thread_seconds() < end;) {
         struct iovec halves[] = {{buffer, large}, {buffer + large, large}};
         CHECK(read(zero, buffer, large) == large);
         CHECK(readv(zero, halves, 2) == 2 * large);

@@ -10,7 +10,7 @@ int main(int argc, char **argv)
     static _Alignas(8) char entries[1 << 20];
     CHECK(argc == 3);
     int folder = open(argv[1], O_RDONLY | O_DIRECTORY);
-    while (thread_seconds() < 0.05) {
+    for (double end = thread_seconds() + 0.05; thread_seconds() < end;) {
         CHECK(lseek(folder, 0, SEEK_SET) == 0);
         ssize_t size = getdents64(folder, entries, sizeof entries);
         long count = 0;

@@ -34,7 +34,7 @@ FRAME void verify_a_loop(void)
 
 int main(void)
 {
-    while (thread_seconds() < 0.05) {
+    for (double end = thread_seconds() + 0.05; thread_seconds() < end;) {
         allocate();
         verify_a_loop();
     }
