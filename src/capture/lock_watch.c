@@ -134,6 +134,19 @@ static void send_holder(WatchedThread *waiter)
     watch_send(waiter, (Event){EVENT_HOLDER, .holder = event});
 }
 
+static void send_holder_within_budget(WatchedThread *waiter)
+{
+    WatchedProcess *process = waiter->process;
+    if (!budget_allows(&process->locks.reads, process->watch->now_ns)) {
+        process->locks.has_new_waiter = true; /* so that a later tick gets to it */
+        return;
+    }
+    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    send_holder(waiter);
+    budget_spend(&process->locks.reads, process->watch->now_ns,
+                 clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+}
+
 /* A lock changes hands only if some thread runs, though that may be in another process. */
 static bool may_have_changed(const WatchedProcess *process)
 {
@@ -151,7 +164,6 @@ void lock_watch_tick(WatchedProcess *process)
     if (!locks->waiters || !g_hash_table_size(locks->waiters) || !process->memory.maps ||
         !may_have_changed(process) || !budget_allows(&locks->reads, process->watch->now_ns))
         return;
-    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     locks->has_new_waiter = false;
     g_autoptr(GHashTable) done = g_hash_table_new(g_int64_hash, g_int64_equal);
     memory_open(&process->memory);
@@ -162,11 +174,9 @@ void lock_watch_tick(WatchedProcess *process)
         if (!waiter || !waiter->locks.lock || waiter->state != STATE_SLEEPING || waiter->owes_stack)
             g_hash_table_iter_remove(&each);
         else if (g_hash_table_add(done, &waiter->locks.lock))
-            send_holder(waiter);
+            send_holder_within_budget(waiter);
     }
     memory_rest(&process->memory);
-    budget_spend(&locks->reads, process->watch->now_ns,
-                 clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 }
 
 void lock_watch_clear(ProcessLocks *locks)

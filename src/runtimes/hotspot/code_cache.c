@@ -6,8 +6,9 @@
 
 enum {
     MOST_HEAPS = 8,
-    MOST_PLACES = 100000,
+    MOST_PLACES = 100000, /* each frame of one counts too */
     MOST_COPIED_BYTES = 8 << 20,
+    MOST_COPIED_IN_WALK = 64 << 20,
     MOST_HOPS = 1 << 16,
     FREE_SEGMENT = 0xff,
 };
@@ -38,7 +39,8 @@ struct CodeCache {
     Methods *methods;
     Heap heaps[MOST_HEAPS];
     size_t heap_count, place_count;
-    size_t copied_bytes;    /* since all contents were last dropped */
+    size_t copied_bytes; /* since all contents were last dropped */
+    size_t copied_in_walk;
     GTree *entries;         /* by the range of their blobs */
     GPtrArray *unconfirmed; /* that this walk has used */
     GPtrArray *retired;     /* replaced during this walk */
@@ -130,6 +132,7 @@ bool code_cache_holds(const CodeCache *cache, uint64_t address)
 void code_cache_advance(CodeCache *cache, SampleTime time)
 {
     cache->time = time;
+    cache->copied_in_walk = 0;
     g_ptr_array_set_size(cache->retired, 0);
     if (cache->place_count > MOST_PLACES) {
         g_tree_unref(cache->entries);
@@ -220,6 +223,11 @@ static bool copy_contents(CodeCache *cache, Entry *entry)
 {
     if (entry->contents)
         return true;
+    const Blob *blob = &entry->blob;
+    cache->copied_in_walk +=
+        blob->end - blob->start + blob->outside[0].size + blob->outside[1].size;
+    if (cache->copied_in_walk > MOST_COPIED_IN_WALK)
+        return false;
     if (cache->copied_bytes > MOST_COPIED_BYTES) {
         g_tree_foreach(cache->entries, drop_contents, NULL);
         cache->copied_bytes = 0;
@@ -239,7 +247,7 @@ const Place *code_cache_place(CodeCache *cache, const Blob *blob, uint64_t addre
     place = place_read(cache->vm, cache->methods, blob, entry->contents, address, behind);
     if (place) {
         g_hash_table_insert(entry->places, key, place);
-        cache->place_count++;
+        cache->place_count += place->count + 1;
     }
     return place;
 }

@@ -23,6 +23,7 @@ struct JavaWalker {
     uint64_t call_stub_return;
     const Snapshot *snapshot;
     Named named[MAX_FRAMES];
+    size_t named_count; /* the rest are zeros */
 };
 
 JavaWalker *java_walker_new(const Vm *vm, RemoteMemory *memory, int64_t age_ns)
@@ -96,8 +97,10 @@ static RuntimeStep step(void *context, const OfferedFrame *frame, Registers *cal
 {
     JavaWalker *walker = context;
     uint64_t pc = frame->registers->value[REGISTER_PC];
-    if (!code_cache_holds(walker->code, pc))
+    if (!code_cache_holds(walker->code, pc - frame->behind))
         return RUNTIME_STEP_DECLINED;
+    if (!frame->is_trial)
+        walker->named_count = MAX(walker->named_count, frame->index + 1);
     Named tried, *named = frame->is_trial ? &tried : &walker->named[frame->index];
     *named = (Named){0};
     StackWords stack = {walker->snapshot, false};
@@ -131,6 +134,8 @@ void java_walk(JavaWalker *walker, Unwinder *unwinder, AddressSpace *space,
     methods_advance(walker->methods, time);
     code_cache_advance(walker->code, time);
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        memset(walker->named, 0, walker->named_count * sizeof *walker->named);
+        walker->named_count = 0;
         unwind_with_runtime(unwinder, space, snapshot, &(RuntimeStepper){step, walker}, walk);
         if (code_cache_confirm(walker->code))
             return;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MOST_METHODS = 50000,
+    MOST_BYTES = 16 << 20, /* between walks; one walk may add as much again */
     MOST_COUNTERS = 4096,
     HAS_LINES = 1, /* a flag of ConstMethod */
 };
@@ -25,6 +25,7 @@ struct Methods {
     RemoteMemory *memory;
     GHashTable *by_address;
     GPtrArray *retired; /* replaced since the walk began */
+    size_t bytes;       /* of all that were read since the table was emptied */
     SampleTime time;
     uint64_t counter; /* the address of a number that changes when classes are unloaded */
     uint32_t count;
@@ -108,8 +109,10 @@ void methods_advance(Methods *methods, SampleTime time)
 {
     methods->time = time;
     g_ptr_array_set_size(methods->retired, 0);
-    if (g_hash_table_size(methods->by_address) > MOST_METHODS)
+    if (methods->bytes > MOST_BYTES) {
         g_hash_table_remove_all(methods->by_address);
+        methods->bytes = 0;
+    }
     if (methods->counted_ns < time.latest_ns)
         count_unloadings(methods);
 }
@@ -194,9 +197,11 @@ static Method *read_method(const Vm *vm, uint64_t address)
 
 static Method *renew(Methods *methods, uint64_t address, Method *old)
 {
-    Method *method = read_method(methods->vm, address);
+    Method *method = methods->bytes / 2 < MOST_BYTES ? read_method(methods->vm, address) : NULL;
     if (!method)
         return NULL;
+    methods->bytes += sizeof *method + strlen(method->name) + strlen(method->file) +
+                      method->lines->len * sizeof(LineEntry);
     if (method->can_be_unloaded) {
         count_unloadings(methods);
         bool has_stayed = old && old->name == method->name && old->bytecode == method->bytecode &&

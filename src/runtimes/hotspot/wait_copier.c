@@ -8,9 +8,20 @@ enum {
     HINT_LOCK_CLASS,
 };
 
-static bool read_directly(void *fd, uint64_t address, void *buffer, size_t size)
+/* Some owners are found only by asking each thread, and the JVM says how many there are. */
+enum {
+    MOST_READS = 4096
+};
+
+typedef struct {
+    int fd, reads;
+} DirectMemory;
+
+static bool read_directly(void *source, uint64_t address, void *buffer, size_t size)
 {
-    return pread(*(int *)fd, buffer, size, (off_t)address) == (ssize_t)size;
+    DirectMemory *memory = source;
+    return memory->reads++ < MOST_READS &&
+           pread(memory->fd, buffer, size, (off_t)address) == (ssize_t)size;
 }
 
 WaitCopy wait_copy_read(const Vm *vm, uint64_t thread)
@@ -31,8 +42,7 @@ static size_t copy_wait(const void *layout, const CopySource *source, uint8_t *o
 {
     if (!is_in_futex_wait(source->snapshot))
         return 0;
-    int fd = source->memory_fd;
-    Vm vm = {layout, read_directly, &fd};
+    Vm vm = {layout, read_directly, &(DirectMemory){source->memory_fd, 0}};
     source->hint->words[HINT_THREAD] = thread_of_stack(&vm, &source->snapshot->parts[0]);
     WaitCopy copy = wait_copy_read(&vm, source->hint->words[HINT_THREAD]);
     source->hint->words[HINT_LOCK_CLASS] = copy.awaited.klass;
@@ -43,8 +53,7 @@ static size_t copy_wait(const void *layout, const CopySource *source, uint8_t *o
 static uint64_t awaited_lock(const void *layout, const CopySource *source, const Syscall *call)
 {
     (void)call;
-    int fd = source->memory_fd;
-    Vm vm = {layout, read_directly, &fd};
+    Vm vm = {layout, read_directly, &(DirectMemory){source->memory_fd, 0}};
     WaitCopy copy;
     if (!wait_copy_of(source->snapshot, &copy))
         return 0;
@@ -56,7 +65,7 @@ static uint64_t awaited_lock(const void *layout, const CopySource *source, const
 /* A collector may have moved the lock, so it is found anew through its waiter. */
 static pid_t lock_holder(const void *layout, int memory_fd, uint64_t lock, const RuntimeHint *hint)
 {
-    Vm vm = {layout, read_directly, &memory_fd};
+    Vm vm = {layout, read_directly, &(DirectMemory){memory_fd, 0}};
     Awaited now = thread_awaited(&vm, hint->words[HINT_THREAD]);
     bool has_exited;
     if (now.kind == AWAITS_MONITOR)
