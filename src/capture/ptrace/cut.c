@@ -138,10 +138,17 @@ static Cut judge_socket_call(const Transfer *transfer, const SyscallInfo *info)
         return (has_messages ? judge_received_messages : judge_receive)(transfer, flags);
     if (!blocks(transfer))
         return CUT_NOT;
-    /* The program counts its calls to know when a buffer that was not copied is free again. */
-    if (has_messages ? !is_last_message_whole(transfer) : flags & MSG_ZEROCOPY)
+    /* The program counts its calls to know when a buffer that was not copied is free again.
+     * A call that connects as well cannot be made twice. */
+    if (has_messages ? !is_last_message_whole(transfer) : flags & (MSG_ZEROCOPY | MSG_FASTOPEN))
         return CUT_FOR_GOOD;
     return CUT_FINISHABLE;
+}
+
+static Cut judge_splice_from_pipe(const Transfer *transfer)
+{
+    int held = transfer_pipe_bytes(transfer);
+    return held < 0 ? CUT_FOR_GOOD : finishable_if(held);
 }
 
 Cut cut_judge(const Transfer *transfer)
@@ -158,7 +165,7 @@ Cut cut_judge(const Transfer *transfer)
     case SYS_sendfile:
         return finishable_if(!S_ISFIFO(type_of(transfer, 0).mode));
     case SYS_splice:
-        return finishable_if(!S_ISFIFO(type_of(transfer, 2).mode));
+        return S_ISFIFO(type_of(transfer, 2).mode) ? CUT_NOT : judge_splice_from_pipe(transfer);
     case SYS_io_uring_enter:
         return finishable_if(call->args[3] & ENTER_GETEVENTS && (uint32_t)call->args[2]);
     default:

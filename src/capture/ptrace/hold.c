@@ -235,8 +235,8 @@ static bool await_reports(Watch *watch, int fd, const struct timespec *timeout)
     bool has_died = fds[1].revents && !inbox_hear(reports);
     hold_serve(watch);
     if (has_died) {
-        watch_note(watch, "The process that stops threads for wcprof was killed, so running time "
-                          "is shown as [running] from then on.");
+        watch_note(watch, "The process that stops threads for wcprof was killed, or got stuck, so "
+                          "running time is shown as [running] from then on.");
         send_markers(watch, STACK_NOT_STOPPED);
         g_hash_table_foreach_remove(watch->stops.held, clear_hold, NULL);
         end_tracer(watch);

@@ -49,6 +49,12 @@ static bool is_finishing(const Held *held)
     return held->state == HELD_IN_REPAIR && repair_needs_tracer(&held->repair);
 }
 
+static void note_step(Loop *loop)
+{
+    loop->watchdog.steps++;
+    loop->watchdog.held = g_hash_table_size(loop->held);
+}
+
 static void report(Loop *loop, Report what)
 {
     copier_send(&loop->mailbox->reports, &what);
@@ -138,7 +144,7 @@ static void serve_news(Loop *loop)
     TraceeNews news;
     while ((g_hash_table_size(loop->held) || loop->mailbox->program) && tracee_poll(&news)) {
         serve(loop, &news);
-        loop->watchdog.steps++;
+        note_step(loop);
     }
 }
 
@@ -194,6 +200,7 @@ static void stop(Loop *loop, const Request *request)
     Held held = {*request, HELD_INTERRUPTED, began_ns,
                  .shares_cpu = request->cpu == sched_getcpu()};
     g_hash_table_insert(loop->held, GINT_TO_POINTER(request->tid), g_memdup2(&held, sizeof held));
+    note_step(loop);
     if (!request->is_quick || held.shares_cpu)
         return;
     copier_rehearse(loop->copier, request);
@@ -212,7 +219,7 @@ static void take_requests(Loop *loop)
             copier_describe(loop->copier, request->pid,
                             request->kind == REQUEST_DESCRIBE ? (void *)(request + 1) : NULL);
         ring_consume(ring);
-        loop->watchdog.steps++;
+        note_step(loop);
     }
 }
 
@@ -229,7 +236,7 @@ static void await_work(Loop *loop)
         rung = tracee_await_news(loop->is_alone ? -1 : requests->bell[0], holds ? SWEEP_NS : -1);
     loop->is_alone |= rung && !inbox_hear(requests);
     loop->watchdog.is_idle = false;
-    loop->watchdog.steps++;
+    note_step(loop);
 }
 
 static gboolean needs_tracer(void *tid, void *value, void *unused)

@@ -1,11 +1,16 @@
 #include "capture/ptrace/transfer.h"
 
+#include "base/fd.h"
 #include "capture/ptrace/tracee.h"
+#include "procfs/proc.h"
 
 #include <fcntl.h>
 #include <glib.h>
 #include <limits.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 /* No transfer moves more at once. */
 static const uint64_t MAX_TRANSFER = 0x7ffff000;
@@ -33,6 +38,22 @@ uint64_t transfer_vector_size(pid_t tid, uint64_t vector, uint64_t count)
         if (!read_element(tid, vector + i * sizeof element, &element))
             return 0;
     return size;
+}
+
+int transfer_pipe_bytes(const Transfer *transfer)
+{
+    /* Opened only once it is known to be a pipe. One more reader changes nothing for it. */
+    char path[32];
+    snprintf(path, sizeof path, "fd/%d", (int)transfer->call.args[0]);
+    g_auto(Fd) found = proc_open(transfer->pid, transfer->tid, path, O_PATH);
+    struct statx type;
+    if (statx(found, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &type) ||
+        !S_ISFIFO(type.stx_mode))
+        return -1;
+    snprintf(path, sizeof path, "/proc/self/fd/%d", found);
+    g_auto(Fd) reader = open(path, O_RDONLY | O_NONBLOCK);
+    int held;
+    return ioctl(reader, FIONREAD, &held) ? -1 : held;
 }
 
 /* Drops the elements that are done. `first` is what is left of the next, and is cut if the result
@@ -126,13 +147,8 @@ bool transfer_prepare_rest(const Transfer *transfer, TransferRest *rest)
     uint64_t *args = rest->call.args, *size = &args[info->size_argument], done = transfer->done;
     if (info->traits & CALL_AT_OFFSET && args[3] != UINT64_MAX)
         args[3] += done;
-    if (info->traits & CALL_ON_SOCKET)
-        size[1] &= ~(uint64_t)MSG_FASTOPEN;
-    if (info->traits & CALL_ON_SOCKET && info->size_form == SIZE_OF_BUFFER)
-        args[4] = args[5] = 0; /* the peer's address */
-    /* Not to wait for more than the pipe holds now. */
-    if (transfer->call.number == SYS_splice)
-        args[5] |= SPLICE_F_NONBLOCK;
+    if (transfer->call.number == SYS_recvfrom)
+        args[4] = args[5] = 0; /* it has the peer's address, whose size may exceed the room */
 
     if (info->size_form == SIZE_OF_VECTOR || info->size_form == SIZE_IN_MESSAGE)
         return prepare_vector(transfer, rest);
@@ -141,5 +157,10 @@ bool transfer_prepare_rest(const Transfer *transfer, TransferRest *rest)
     if (info->size_form == SIZE_OF_MESSAGES)
         size[-1] += done * sizeof(struct mmsghdr);
     *size = whole_size(&transfer->call) - done;
-    return true;
+    if (transfer->call.number != SYS_splice)
+        return true;
+    /* It must not wait for more than the pipe holds now. */
+    int held = transfer_pipe_bytes(transfer);
+    *size = MIN(*size, (uint64_t)held);
+    return held > 0;
 }

@@ -1,5 +1,6 @@
 /* A call that a stopped thread is returning from with part of its work done, and the call that
- * would do the rest. That is always the same system call, which a seccomp filter must allow. */
+ * would do the rest. That is the same system call with the same descriptors and flags, so a
+ * seccomp filter that allowed the first allows it too. */
 #pragma once
 
 #include "arch/syscalls.h"
@@ -24,5 +25,7 @@ bool transfer_is_short(const Transfer *transfer);
  * written where a signal's frame would go, below the stack in use. False if that fails. */
 bool transfer_prepare_rest(const Transfer *transfer, TransferRest *rest);
 
+/* How much is in the pipe that a splice reads; -1 if that cannot be told. */
+int transfer_pipe_bytes(const Transfer *transfer);
 /* The size of a vector in the thread's memory, in bytes; 0 if it cannot be read. */
 uint64_t transfer_vector_size(pid_t tid, uint64_t vector, uint64_t count);

@@ -1,7 +1,8 @@
 /* Waits briefly in calls that Linux would resume as restart_syscall, under a seccomp filter that
- * kills for any call that the program does not make itself. */
+ * kills for any call that the program does not make itself, and for a splice with other flags. */
 #include "target.h"
 
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
@@ -22,8 +23,17 @@ FRAME void wait_for(long ns)
     CHECK(!poll(NULL, 0, (int)(ns / 1000000)));
 }
 
+FRAME void empty_a_pipe(const int ends[2], int sink)
+{
+    static char bytes[60000];
+    CHECK(write(ends[1], bytes, sizeof bytes) == sizeof bytes);
+    CHECK(splice(ends[0], NULL, sink, NULL, 1 << 20, 0) == sizeof bytes);
+}
+
 int main(void)
 {
+    int ends[2], sink = open("/dev/null", O_WRONLY);
+    CHECK(!pipe(ends));
     struct sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         ALLOW(clock_nanosleep),
@@ -36,6 +46,10 @@ int main(void)
 #endif
         ALLOW(write),
         ALLOW(exit_group),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_splice, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[5])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
     };
     struct sock_fprog filter = {sizeof code / sizeof *code, code};
@@ -44,5 +58,7 @@ int main(void)
     for (double end = now() + 0.4; now() < end;)
         wait_for(1000);
     wait_for(20000000);
+    for (double end = now() + 0.1; now() < end;)
+        empty_a_pipe(ends, sink);
     _exit(0);
 }
