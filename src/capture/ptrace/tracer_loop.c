@@ -178,6 +178,8 @@ static bool interrupt(Loop *loop, const Request *request)
             report(loop, sample);
             return false;
         }
+        /* A seize can wait long for an exec, but no stopped thread waits for it. */
+        loop->watchdog.held = 0;
         InterruptResult result = tracee_interrupt(request->tid, g_hash_table_size(loop->held));
         if (result == INTERRUPT_FAILED)
             report(loop, (Report){REPORT_REFUSED, .tid = request->tid});

@@ -9,7 +9,7 @@
 
 enum {
     LOOK_MS = 250,
-    STUCK_LOOKS = 2,
+    STUCK_LOOKS = 4,
     PATIENT_LOOKS = 12,
 };
 
