@@ -139,6 +139,7 @@ static void attach(Sampler *sampler)
     do
         tick_take(watch);
     while (!is_starting && reader_wants_more(watch, deadline_ns, &versions));
+    perf_skip_tick(watch); /* what the kernel has sampled so far is of no watched time */
     watch->attaching = false;
     channel_send(watch->channel, &(Event){.kind = EVENT_TICK_END});
     sampler->started_before = true;
