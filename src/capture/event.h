@@ -17,6 +17,7 @@ typedef enum {
     EVENT_THREAD, /* it came, or was renamed; a leader renames its process */
     EVENT_THREAD_EXIT,
     EVENT_PROCESS_EXIT, /* after those of its threads */
+    EVENT_EXEC,         /* its one remaining thread has the id of the process */
     EVENT_MAPS,         /* the process's code has changed */
     EVENT_STATE,
     EVENT_STACK,  /* the stack of the last state, and of those before it that await one */
@@ -53,7 +54,7 @@ typedef struct {
 typedef enum {
     STACK_COPIED,
     STACK_NOT_STOPPED,
-    STACK_STARTING, /* it is in an exec, between two programs */
+    STACK_STARTING, /* it has yet to run, or is in an exec */
     STACK_EXITING,  /* it is past its last instruction */
     STACK_LOST,
 } StackForm;

@@ -69,6 +69,8 @@ void memory_rest(Memory *memory)
 
 static void open_image(Memory *memory, pid_t tid, const ThreadStat *stat)
 {
+    if (memory->stack_start && memory->stack_start != stat->stack_start)
+        process_code_exec(&memory->code);
     memory_clear(memory);
     memory->code_start = stat->code_start;
     memory->stack_start = stat->stack_start;

@@ -75,6 +75,7 @@ void process_code_fork(ProcessCode *child, ProcessCode *parent)
 
 void process_code_exec(ProcessCode *code)
 {
+    channel_send(code->channel, &(Event){.kind = EVENT_EXEC, code->pid, code->pid});
     if (!code->image)
         return;
     replace(code, image_ref(code->image), maps_with(NULL, NULL, 0), copy_plan_new());

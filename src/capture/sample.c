@@ -75,12 +75,23 @@ static void leave_to_perf_events(WatchedThread *thread)
     send_sampled_state(thread);
 }
 
+/* A new thread that has yet to get a CPU has no stack to speak of. */
+static void send_unstarted(WatchedThread *thread)
+{
+    send_state(thread, STATE_RUNNING, false);
+    watch_send_stack(thread, (StackEvent){STACK_STARTING, .mode = MODE_QUEUED});
+}
+
 static bool choose_state(WatchedThread *thread)
 {
     /* A stop that we asked for is no state of the program's. */
     ThreadState state =
         hold_is_held(thread) && thread->stat.letter == 't' ? thread->state : thread->stat.state;
     bool running = thread->still_runnable = state == STATE_RUNNING;
+    if (running && !thread->sched.times_run && thread->process->known_run_ns) {
+        send_unstarted(thread);
+        return false;
+    }
     if (running && !thread->parked && !hold_is_held(thread) && perf_serves(thread)) {
         leave_to_perf_events(thread);
         return false;

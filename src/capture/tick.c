@@ -7,6 +7,7 @@
 #include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
 #include "capture/sample.h"
+#include "procfs/listing.h"
 
 static const int64_t SHORT_TICK_NS = NS_PER_MS / 2;
 
@@ -91,6 +92,13 @@ static void find_children(WatchedProcess *process)
     }
 }
 
+static void find_all_children(WatchedProcess *process)
+{
+    g_autoptr(GArray) children = proc_list_children(process->pid, 0);
+    for (size_t i = 0; i < children->len; i++)
+        discovery_adopt_child(process->watch, g_array_index(children, pid_t, i), false);
+}
+
 static void follow_arrivals_and_exits(WatchedProcess *process)
 {
     Watch *watch = process->watch;
@@ -118,6 +126,8 @@ static void tick_process(WatchedProcess *process)
 {
     process->memory.read_this_tick = false;
     idle_follow_plan(process);
+    if (process->watch->settings.children && perf_has_lost_records(process->watch))
+        find_all_children(process);
     if (rest_passes_over(process))
         return;
     process->stated_thread_count = 0;

@@ -148,7 +148,21 @@ static GHashTable *awaiting_stack_of(Holders *holders, Thread *holder)
     return g_hash_table_lookup(holders->awaiting, holder);
 }
 
-void holders_follow(Holders *holders, pid_t pid, const HolderEvent *event, int64_t now_ns)
+/* The next stack of a thread that no longer holds the lock says nothing of its holding. */
+static void give_up_on_former(Holders *holders, Thread *waiter, const Thread *holder,
+                              int64_t now_ns)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, holders->awaiting);
+    for (void *former, *waiters; g_hash_table_iter_next(&each, &former, &waiters);) {
+        if (former != holder && g_hash_table_remove(waiters, waiter)) {
+            timeline_advance(&waiter->timeline, now_ns);
+            timeline_replace_holder(&waiter->timeline, holders->unseen.place, NULL, NULL);
+        }
+    }
+}
+
+void holders_follow(Holders *holders, pid_t pid, const HolderEvent *event, Moment now)
 {
     static const HolderLabels none;
     const AwaitedLock *lock =
@@ -164,6 +178,7 @@ void holders_follow(Holders *holders, pid_t pid, const HolderEvent *event, int64
     GHashTableIter each;
     g_hash_table_iter_init(&each, lock->waiters);
     for (Thread *waiter; g_hash_table_iter_next(&each, (void **)&waiter, NULL);) {
+        give_up_on_former(holders, waiter, holder, now.ns);
         if (awaits)
             g_hash_table_add(awaiting_stack_of(holders, holder), waiter);
         Labels labels = waiter->timeline.labels;
@@ -171,7 +186,8 @@ void holders_follow(Holders *holders, pid_t pid, const HolderEvent *event, int64
             continue;
         labels.holder = found->place;
         labels.holder_stack = found->stack;
-        timeline_advance(&waiter->timeline, now_ns);
+        timeline_advance(&waiter->timeline, now.ns);
+        timeline_settle_if_due(&waiter->timeline, now);
         timeline_set_labels(&waiter->timeline, &labels);
     }
 }

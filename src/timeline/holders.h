@@ -15,5 +15,5 @@ void holders_set_awaited(Holders *holders, Thread *thread, uint64_t lock);
 /* For each stack and sample. Waits that lack their holder's stack get it afterwards. */
 void holders_take_stack(Holders *holders, const Thread *thread, CallPath *path);
 /* `pid` is the process of the lock's waiters. */
-void holders_follow(Holders *holders, pid_t pid, const HolderEvent *event, int64_t now_ns);
+void holders_follow(Holders *holders, pid_t pid, const HolderEvent *event, Moment now);
 void holders_forget_thread(Holders *holders, Thread *thread);

@@ -3,6 +3,7 @@
 static void thread_free(void *data)
 {
     Thread *thread = data;
+    g_ref_string_release(thread->kernel_name);
     timeline_clear(&thread->timeline);
     g_free((char *)thread->view.descriptor);
     g_free(thread);

@@ -16,6 +16,7 @@ typedef struct {
     Process *process;
     Timeline timeline;
     bool wait_is_named;
+    GRefString *kernel_name;
     bool has_runtime_name; /* which the kernel's does not replace */
 } Thread;
 

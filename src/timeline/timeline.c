@@ -79,6 +79,8 @@ static Sighting *add_sighting(Timeline *timeline, Sighting more)
     labels_hold(&more.labels);
     if (more.path)
         call_path_ref(more.path);
+    else
+        timeline->awaiting_count++;
     g_array_append_val(timeline->sightings, more);
     return sighting_at(timeline, count);
 }
@@ -138,15 +140,13 @@ void timeline_replace_holder(Timeline *timeline, const char *old, const char *ho
     }
 }
 
-/* Those that await a stack are always the last, apart from samples that came in between. */
 static void supply_path(Timeline *timeline, CallPath *path, RunMode mode)
 {
-    for (size_t i = timeline->sightings->len; !timeline->path && i-- > 0;) {
+    for (size_t i = timeline->sightings->len; timeline->awaiting_count && i-- > 0;) {
         Sighting *sighting = sighting_at(timeline, i);
-        if (sighting->path && sighting->labels.state != STATE_RUNNING)
-            break;
         if (sighting->path)
             continue;
+        timeline->awaiting_count--;
         sighting->path = call_path_ref(path);
         if (sighting->labels.state == STATE_RUNNING)
             sighting->labels.mode = mode;
@@ -196,7 +196,8 @@ void timeline_set_path(Timeline *timeline, CallPath *path, RunMode mode)
 {
     const TimelineContext *context = timeline->context;
     bool running = timeline->labels.state == STATE_RUNNING;
-    bool is_stack = path != context->lost && path != context->unsampled;
+    bool is_stack =
+        path != context->lost && path != context->unsampled && path != context->starting;
     if (running && is_stack)
         replace_provisional(timeline, path, mode);
     supply_path(timeline, path, mode);
@@ -204,14 +205,15 @@ void timeline_set_path(Timeline *timeline, CallPath *path, RunMode mode)
     if (!running)
         return;
     timeline->labels.mode = mode;
-    if (!timeline->running_path || (is_stack && mode != MODE_QUEUED))
+    if (timeline->running_path ? is_stack && mode != MODE_QUEUED : path != context->starting)
         note_running_path(timeline, path, mode);
 }
 
 void timeline_add_sample(Timeline *timeline, CallPath *path, RunMode mode, int64_t stands_for_ns,
                          bool provisional)
 {
-    cpu_account_note_sample(&timeline->account, stands_for_ns);
+    if (stands_for_ns || timeline->is_counted)
+        cpu_account_note_sample(&timeline->account, stands_for_ns);
     if (!provisional && path != timeline->context->lost)
         replace_provisional(timeline, path, mode);
     if (stands_for_ns)
@@ -241,7 +243,14 @@ void timeline_count(Timeline *timeline, const CpuTime *time, int64_t now_ns)
     timeline->preempted_ns += time->woken_ns;
 }
 
-bool timeline_is_due(const Timeline *timeline, int64_t now_ns)
+void timeline_forget_program(Timeline *timeline)
+{
+    replace_path(&timeline->running_path, NULL);
+    if (timeline->is_sampled)
+        replace_path(&timeline->path, NULL);
+}
+
+static bool is_due(const Timeline *timeline, int64_t now_ns)
 {
     return now_ns - timeline->since.ns >=
            MAX(STRETCH_NS, LEAST_STRETCH_PERIODS * timeline->context->period_ns);
@@ -374,7 +383,7 @@ static void close_stretch(Timeline *timeline, Moment end, int how)
         .length_ns = MAX(end.ns - timeline->since.ns, 0),
         .sampled = add_up_sightings(timeline),
         .queued_for_ns = queued_for_ns(timeline, end.ns),
-        .has_running_stack = timeline->running_path,
+        .has_running_stack = timeline->running_path || add_up_sightings(timeline).on_cpu_ns,
         .end = how,
     };
     TimeSplit split = cpu_account_split(&timeline->account, &stretch);
@@ -409,6 +418,12 @@ void timeline_settle(Timeline *timeline, Moment end)
     int64_t length_ns = end.ns - timeline->since.ns;
     if (length_ns > 0 && (length_ns > LONGEST_AWAIT_NS || !awaits_stack(timeline)))
         close_stretch(timeline, end, STRETCH_GOES_ON);
+}
+
+void timeline_settle_if_due(Timeline *timeline, Moment end)
+{
+    if (is_due(timeline, end.ns))
+        timeline_settle(timeline, end);
 }
 
 void timeline_finish(Timeline *timeline, Moment end, bool exited)

@@ -15,6 +15,7 @@ typedef struct {
     GPtrArray *sinks; /* of SpanSink */
     int64_t period_ns;
     CallPath *lost, *unsampled; /* for time whose stack did not arrive, and was not taken */
+    CallPath *starting;
     GRefString *empty;
 } TimelineContext;
 
@@ -30,6 +31,7 @@ typedef struct {
     bool is_counted;    /* the kernel keeps counts for it; the tracker says so */
     int64_t ran_ns;     /* the last tick that found it to have run, or to be woken */
     GArray *sightings;
+    size_t awaiting_count;  /* of those that have no stack yet */
     int64_t preempted_ns;   /* since `since` */
     CallPath *running_path; /* the last stack on a CPU, or NULL */
     RunMode running_mode;
@@ -61,9 +63,12 @@ void timeline_add_sample(Timeline *timeline, CallPath *path, RunMode mode, int64
                          bool provisional);
 void timeline_count(Timeline *timeline, const CpuTime *time, int64_t now_ns);
 
-/* Whether enough has been gathered by now. */
-bool timeline_is_due(const Timeline *timeline, int64_t now_ns);
+/* After an exec, its earlier stacks must not stand for later time. */
+void timeline_forget_program(Timeline *timeline);
+
 /* Hands out the time until `end`, unless a stack for it may yet come. */
 void timeline_settle(Timeline *timeline, Moment end);
+/* The same, once enough has been gathered. */
+void timeline_settle_if_due(Timeline *timeline, Moment end);
 /* Hands it out in any case. */
 void timeline_finish(Timeline *timeline, Moment end, bool exited);

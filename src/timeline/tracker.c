@@ -31,6 +31,7 @@ Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_
         .period_ns = period_ns,
         .lost = tracker_marker(tracker, FRAME_LOST),
         .unsampled = tracker_marker(tracker, FRAME_RUNNING),
+        .starting = tracker_marker(tracker, FRAME_STARTING),
         .empty = labels_intern(""),
     };
     tracker->name_wait = name_wait;
@@ -103,10 +104,15 @@ static Labels with_state(const Tracker *tracker, Labels labels, ThreadState stat
     return labels;
 }
 
+static void advance_to_gap(Tracker *tracker, Thread *thread)
+{
+    advance(tracker, thread, now(tracker).ns - tracker->clock.unwatched_ns);
+}
+
 /* No tick has seen what the thread did in the gap before this one. */
 static void skip_gap(Tracker *tracker, Thread *thread)
 {
-    advance(tracker, thread, now(tracker).ns - tracker->clock.unwatched_ns);
+    advance_to_gap(tracker, thread);
     timeline_skip(&thread->timeline, now(tracker).ns);
 }
 
@@ -127,25 +133,47 @@ static void on_thread(Tracker *tracker, Process *process, Thread *thread, const 
         GHashTableIter each;
         g_hash_table_iter_init(&each, process->threads);
         for (Thread *sibling; g_hash_table_iter_next(&each, NULL, (void **)&sibling);) {
-            advance(tracker, sibling, now(tracker).ns);
+            advance_to_gap(tracker, sibling);
             relabel(sibling, sibling->timeline.labels.thread);
         }
     }
     if (thread) {
-        advance(tracker, thread, now(tracker).ns);
+        advance_to_gap(tracker, thread);
+        g_ref_string_release(thread->kernel_name);
+        thread->kernel_name = g_ref_string_acquire(name);
         if (!thread->has_runtime_name)
             relabel(thread, name);
         return;
     }
     thread = process_table_add_thread(&tracker->table, process, event->tid);
+    thread->kernel_name = g_ref_string_acquire(name);
     Labels labels = {
         .pid = event->pid, .tid = event->tid, .process = process->name, .thread = name};
     labels = with_state(tracker, labels, STATE_RUNNING, NO_SYSCALL);
     timeline_init(&thread->timeline, &tracker->context, &labels, now(tracker));
 }
 
+static void on_exec(Tracker *tracker, Thread *leader)
+{
+    advance_to_gap(tracker, leader);
+    timeline_forget_program(&leader->timeline);
+    leader->has_runtime_name = false;
+    relabel(leader, leader->kernel_name);
+}
+
+/* For a thread of which nothing more will be heard. */
+static void write_off_gap(Tracker *tracker, Thread *thread)
+{
+    advance_to_gap(tracker, thread);
+    if (thread->timeline.is_sampled)
+        timeline_await_path(&thread->timeline);
+    skip_gap(tracker, thread);
+}
+
 static void on_thread_exit(Tracker *tracker, Thread *thread, const Event *event)
 {
+    if (tracker->clock.unwatched_ns)
+        write_off_gap(tracker, thread);
     advance(tracker, thread, now(tracker).ns);
     timeline_finish(&thread->timeline, now(tracker), true);
     holders_forget_thread(tracker->holders, thread);
@@ -206,19 +234,21 @@ static void on_stack(Tracker *tracker, Thread *thread, const Event *event)
     timeline_set_path(&thread->timeline, path, event->stack.mode);
     holders_set_awaited(tracker->holders, thread, event->stack.lock);
     name_wait(tracker, thread);
+    timeline_settle_if_due(&thread->timeline, now(tracker));
 }
 
 static void on_sample(Tracker *tracker, Thread *thread, const Event *event)
 {
     const StackEvent *sample = &event->stack;
-    if (!tracker->clock.unwatched_ns)
-        advance(tracker, thread, now(tracker).ns);
+    advance_to_gap(tracker, thread);
     g_autoptr(CallPath) path = read_stack(tracker, thread, event);
     bool provisional =
         sample->finality == PROVISIONAL ||
         (sample->finality == FINAL_IF_ON_ONE_STACK && tracker->programs.walk.link.pc) ||
         (sample->finality == FINAL_IF_WHOLE && tracker->programs.walk.end != WALK_WHOLE);
     timeline_add_sample(&thread->timeline, path, sample->mode, sample->stands_for_ns, provisional);
+    if (!thread->timeline.is_counted)
+        timeline_settle_if_due(&thread->timeline, now(tracker));
 }
 
 static void on_cpu_time(Tracker *tracker, Thread *thread, const CpuTime *time)
@@ -230,8 +260,7 @@ static void on_cpu_time(Tracker *tracker, Thread *thread, const CpuTime *time)
         skip_gap(tracker, thread);
     advance(tracker, thread, now(tracker).ns);
     timeline_count(timeline, time, now(tracker).ns);
-    if (timeline_is_due(timeline, now(tracker).ns))
-        timeline_settle(timeline, now(tracker));
+    timeline_settle_if_due(timeline, now(tracker));
 }
 
 void tracker_take(Tracker *tracker, const Event *event)
@@ -259,6 +288,10 @@ void tracker_take(Tracker *tracker, const Event *event)
         program_set_maps(&tracker->programs, &process->program, event->code.image, event->code.maps,
                          event->code.plan);
         break;
+    case EVENT_EXEC:
+        if (thread)
+            on_exec(tracker, thread);
+        break;
     case EVENT_THREAD:
         on_thread(tracker, process, thread, event);
         break;
@@ -275,7 +308,7 @@ void tracker_take(Tracker *tracker, const Event *event)
         on_sample(tracker, thread, event);
         break;
     case EVENT_HOLDER:
-        holders_follow(tracker->holders, event->pid, &event->holder, now(tracker).ns);
+        holders_follow(tracker->holders, event->pid, &event->holder, now(tracker));
         break;
     case EVENT_CPU_TIME:
         on_cpu_time(tracker, thread, &event->cpu_time);
@@ -350,10 +383,8 @@ void tracker_finish(Tracker *tracker, int64_t watched_ns)
     g_autoptr(GPtrArray) threads = process_table_threads(&tracker->table);
     for (size_t i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];
-        if (is_stuck && thread->timeline.is_sampled)
-            timeline_await_path(&thread->timeline);
         if (is_stuck)
-            skip_gap(tracker, thread);
+            write_off_gap(tracker, thread);
         advance(tracker, thread, now(tracker).ns);
         timeline_finish(&thread->timeline, now(tracker), false);
     }

@@ -123,13 +123,13 @@ int main(void)
     }
     perf_events_enable(events, true);
     take_samples(events, replay.records = g_ptr_array_new(), 30);
-    perf_events_close(events);
+    perf_events_enable(events, false);
 
     Symbolizer *symbolizer = symbolizer_new(&(SymbolOptions){0});
     replay.tracker = tracker_new(symbolizer, PERIOD_NS, name_no_wait, NULL);
     Tally *tally = tally_new(replay.tracker, &(Filter){0});
     watch_open(&replay.watch, &settings);
-    replay.watch.samples.is_decided = true;
+    replay.watch.samples = (Samples){events, .is_decided = true};
     for (int cpu = 0; cpu < CPUS; cpu++) {
         replay.rings[cpu] =
             (PerfRing){g_new0(struct perf_event_mmap_page, 1), g_malloc0(RING_BYTES), RING_BYTES};

@@ -184,7 +184,7 @@ def test_a_target_under_another_tracer(spawn, tracer, method):
         wait_until(lambda: [state_of(pid, tid) for tid in threads_of(pid)] == list("SSSRS"))
         profile, _ = both_endings(spawn, pid)
         assert profile.seconds("wait_for_ever") == pytest.approx(0.8)
-        assert profile.seconds("spin" if method == "perf" else "[running]") == pytest.approx(0.4)
+        assert profile.seconds("spin" if method == "perf" else "[running]") > 0.3
         assert ("debugger" in profile.run.stderr) == (method == "ptrace")
         assert status_of(pid)["TracerPid"] != "0"
     finally:

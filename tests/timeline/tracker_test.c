@@ -90,6 +90,39 @@ static void one_that_ran_in_a_gap_between_ticks_has_no_stack_for_it(void **state
                         "app sleeping [starting] 1000; app sleeping [lost] 4000; ");
 }
 
+static void nor_has_one_that_exited_in_it(void **state)
+{
+    Subject *subject = *state;
+    begin_tick(subject, 5000, 4000);
+    take(subject, (Event){.kind = EVENT_THREAD_EXIT});
+    assert_string_equal(subject->spans->str,
+                        "app sleeping [starting] 1000; app sleeping [lost] 4000; ");
+}
+
+static void with_no_counts_the_samples_give_the_running_time(void **state)
+{
+    Subject *subject = *state;
+    StackEvent sample = {STACK_EXITING, .kernel_stack = ""};
+    take(subject, (Event){EVENT_SAMPLE, .stack = sample});
+    begin_tick(subject, 1000, 0);
+    sample.stands_for_ns = 700 * NS_PER_MS;
+    take(subject, (Event){EVENT_SAMPLE, .stack = sample});
+    assert_string_equal(subject->spans->str,
+                        "app sleeping [starting] 300; app running [exiting] 700; ");
+}
+
+static void a_stack_from_before_an_exec_stands_for_no_time_after_it(void **state)
+{
+    Subject *subject = *state;
+    take(subject, (Event){EVENT_SAMPLE, .stack = {STACK_EXITING, .kernel_stack = ""}});
+    take(subject, (Event){.kind = EVENT_EXEC});
+    begin_tick(subject, 100, 0);
+    take(subject, (Event){EVENT_CPU_TIME, .cpu_time.on_cpu_ns = 60 * NS_PER_MS});
+    end_at(subject, 100);
+    assert_string_equal(subject->spans->str,
+                        "app sleeping [starting] 40; app running [running] 60; ");
+}
+
 static void a_new_name_and_state_hold_from_their_tick(void **state)
 {
     Subject *subject = *state;
@@ -130,6 +163,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_thread_that_is_not_mentioned_stays_as_it_was),
         TEST(one_that_ran_in_a_gap_between_ticks_has_no_stack_for_it),
+        TEST(nor_has_one_that_exited_in_it),
+        TEST(with_no_counts_the_samples_give_the_running_time),
+        TEST(a_stack_from_before_an_exec_stands_for_no_time_after_it),
         TEST(a_new_name_and_state_hold_from_their_tick),
         TEST(settling_stops_at_the_last_tick_that_has_come_whole),
         TEST(a_stuck_sampler_leaves_the_state_but_no_stack),

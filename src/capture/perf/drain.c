@@ -97,7 +97,8 @@ static void on_sample(WatchedThread *thread, PerfSample *sample, int64_t time_ns
         form_of(&thread->process->memory.code, sample),
         .kernel_calls = sample->kernel_calls,
         .mode = sample->in_kernel ? MODE_KERNEL : MODE_USER,
-        .stands_for_ns = sample->period_ns & 1 ? 0 : (int64_t)sample->period_ns,
+        .stands_for_ns =
+            sample->period_ns & 1 ? 0 : perf_events_period_at(watch->samples.events, time_ns),
         .taken_ns = time_ns,
     };
     if (stack.form == STACK_COPIED) {
@@ -121,7 +122,14 @@ static void on_exec(WatchedProcess *process)
 {
     memory_clear(&process->memory);
     process_code_exec(&process->memory.code);
+    process->memory.stack_start = 0; /* so that /proc is not taken to show one more */
     process->samples.stop_until_ns = 0;
+    WatchedThread *leader = g_hash_table_lookup(process->threads, GINT_TO_POINTER(process->pid));
+    if (leader) {
+        probe_disarm(leader);
+        leader->samples = (ThreadSamples){0};
+        leader->found_ns = process->watch->now_ns;
+    }
 }
 
 void drain_record(void *context, PerfReader *reader, const PerfEntry *entry)

@@ -13,7 +13,8 @@
 enum {
     /* Every sample takes its full 64 KiB of a ring, however little of the stack was copied. */
     LEAST_RING_SIZE = 256 << 10,
-    MOST_RING_SIZE = 4 << 20,
+    USUAL_RING_SIZE = 4 << 20,
+    MOST_RING_SIZE = 16 << 20, /* for rates at which the usual one would last under 0.1 s */
     ALL_RINGS_SIZE = 64 << 20,
     TICKS_FOR_A_PERIOD = 512,
     MOST_SLOWDOWN = 16,
@@ -26,6 +27,7 @@ struct PerfEvents {
     PerfReader *reader;
     struct perf_event_attr attributes;
     int64_t tick_period_ns;
+    int64_t period_ns, former_period_ns, period_set_ns;
     unsigned ticks;
     int slowdown; /* by which the period is multiplied, while the rings are drained too rarely */
     int64_t calm_since_ns;
@@ -55,10 +57,17 @@ static int64_t next_period_ns(const PerfEvents *events)
                      (longer ? 1 + offset : 1 - offset));
 }
 
-static void set_period(const PerfEvents *events, int64_t period_ns)
+static void set_period(PerfEvents *events, int64_t period_ns)
 {
-    period_ns &= ~1;
-    control_all(events, PERF_EVENT_IOC_PERIOD, &period_ns);
+    events->former_period_ns = events->period_ns;
+    events->period_ns = period_ns & ~1;
+    events->period_set_ns = clock_now_ns();
+    control_all(events, PERF_EVENT_IOC_PERIOD, &events->period_ns);
+}
+
+int64_t perf_events_period_at(const PerfEvents *events, int64_t time_ns)
+{
+    return time_ns < events->period_set_ns ? events->former_period_ns : events->period_ns;
 }
 
 void perf_events_hurry(PerfEvents *events, int64_t period_ns)
@@ -76,9 +85,11 @@ void perf_events_vary_period(PerfEvents *events)
 /* Room for all of a short watch, else for as long a delay as the memory allows. */
 static size_t choose_ring_size(const SamplerSettings *settings)
 {
-    int64_t samples = settings->duration_ns / settings->period_ns;
+    int64_t samples = MIN(settings->duration_ns / settings->period_ns, 1 << 20) * 8 / 7;
     size_t size = LEAST_RING_SIZE;
-    while (size < MOST_RING_SIZE && 2 * size * get_nprocs() <= ALL_RINGS_SIZE &&
+    int64_t usual_ns = USUAL_RING_SIZE / MAX_PERF_RECORD_SIZE * settings->period_ns;
+    size_t most = usual_ns < 100 * NS_PER_MS ? MOST_RING_SIZE : USUAL_RING_SIZE;
+    while (size < most && 2 * size * get_nprocs() <= ALL_RINGS_SIZE &&
            (int64_t)(size / MAX_PERF_RECORD_SIZE) - 4 < samples)
         size *= 2;
     return size;
@@ -112,7 +123,7 @@ static bool open_on_cpus(PerfEvents *events, size_t ring_size, GError **error)
 {
     struct perf_event_attr attributes = events->attributes;
     attributes.config = PERF_COUNT_SW_CPU_CLOCK;
-    attributes.sample_period = next_period_ns(events) & ~1;
+    attributes.sample_period = events->period_ns = next_period_ns(events) & ~1;
     attributes.exclude_idle = true;
     attributes.mmap = attributes.mmap2 = attributes.comm = attributes.task = true;
     for (int cpu = 0; cpu < events->cpu_count; cpu++) {

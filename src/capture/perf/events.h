@@ -19,6 +19,9 @@ void perf_events_vary_period(PerfEvents *events);
 /* Sets a short period for the last moments of a watch. */
 void perf_events_hurry(PerfEvents *events, int64_t period_ns);
 
+/* What a sample of that time stands for. Its record goes on giving the first period. */
+int64_t perf_events_period_at(const PerfEvents *events, int64_t time_ns);
+
 /* Visits the records up to now. Returns false if the kernel may have dropped some. */
 bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context);
 

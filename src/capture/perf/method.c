@@ -89,6 +89,11 @@ bool perf_announces_changes(const Watch *watch)
     return watch->samples.events && !watch->samples.overflowed && !watch->attaching;
 }
 
+bool perf_has_lost_records(const Watch *watch)
+{
+    return watch->samples.overflowed;
+}
+
 bool perf_serves(WatchedThread *thread)
 {
     Watch *watch = thread->process->watch;
@@ -105,7 +110,7 @@ void perf_note_stop(WatchedThread *thread, StackForm form)
 {
     if (form == STACK_NOT_STOPPED)
         thread->samples.spare_until_ns = thread->process->watch->now_ns + NS_PER_S;
-    else
+    else if (form != STACK_STARTING)
         thread->samples.has_stack = true;
     Watch *watch = thread->process->watch;
     if (form != STACK_COPIED || !watch->samples.events || watch->samples.has_stopped)
@@ -119,8 +124,12 @@ void perf_note_stop(WatchedThread *thread, StackForm form)
 void perf_send_losses(WatchedThread *thread, const CpuTime *time)
 {
     const Watch *watch = thread->process->watch;
-    int64_t unsampled_ns = time->on_cpu_ns - thread->samples.sampled_ns;
-    thread->samples.sampled_ns = 0;
+    /* The ring may have filled in the middle of the tick before, which then counted that time. */
+    ThreadSamples *samples = &thread->samples;
+    int64_t latest_ns = time->on_cpu_ns - samples->sampled_ns;
+    int64_t unsampled_ns = latest_ns + samples->unsampled_ns;
+    samples->unsampled_ns = watch->samples.overflowed ? 0 : MAX(latest_ns, 0);
+    samples->sampled_ns = 0;
     if (watch->samples.overflowed && unsampled_ns > 2 * watch->settings.period_ns &&
         perf_serves(thread))
         watch_send_sample(thread, (StackEvent){STACK_LOST, .stands_for_ns = unsampled_ns});

@@ -15,6 +15,7 @@ void perf_start_tick(Watch *watch);
 void perf_skip_tick(Watch *watch);
 /* Whether that has found every new child, and all new code. */
 bool perf_announces_changes(const Watch *watch);
+bool perf_has_lost_records(const Watch *watch);
 
 /* Whether this thread's running stacks come with no stop. */
 bool perf_serves(WatchedThread *thread);

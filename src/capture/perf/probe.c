@@ -63,7 +63,7 @@ void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns)
          (probe->cpu == thread->stat.cpu || thread->sched.run_ns < probe->fires_at_ns)))
         return;
     probe_disarm(thread);
-    if (probe->attempts == MOST_ATTEMPTS || watch->samples.probe_count == MOST_PROBES)
+    if (probe->attempts == MOST_ATTEMPTS || watch->samples.probe_count >= MOST_PROBES)
         return;
     probe->is_of_runnable = thread->state == STATE_RUNNING;
     if (probe->is_of_runnable &&

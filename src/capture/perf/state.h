@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     bool has_stack;         /* it has been sampled as it ran */
     int64_t sampled_ns;     /* what its samples in the last drain stand for */
+    int64_t unsampled_ns;   /* of its time on a CPU at the tick before */
     int64_t stop_until_ns;  /* its stacks need a stop until then */
     int64_t spare_until_ns; /* it could not be stopped, so samples must do until then */
     Probe probe;
