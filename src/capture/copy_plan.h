@@ -25,7 +25,6 @@ typedef struct {
     uint64_t thread_pointer; /* 0 if unknown */
     RuntimeHint *hint;
     const Snapshot *snapshot;
-    bool is_isolated; /* the copy is made by a process that may wait unkillably */
 } CopySource;
 
 /* Copies what a runtime keeps outside the stack. It is plain data, so another process can run it.

@@ -56,8 +56,7 @@ static void test_the_copier_ends_on_tangled_memory(void **state)
         snapshot.registers.value[REGISTER_SP] = (uintptr_t)memory;
         snapshot.registers.value[REGISTER_FIRST_ARGUMENT] = (uintptr_t)&memory[round % 4];
         snapshot.registers.value[REGISTER_SECOND_ARGUMENT] = FUTEX_WAIT_PRIVATE;
-        CopySource source = {fd,        getpid(), (uintptr_t)memory, &(RuntimeHint){{0}},
-                             &snapshot, round & 8};
+        CopySource source = {fd, getpid(), (uintptr_t)memory, &(RuntimeHint){{0}}, &snapshot};
         MemoryCopy copy = {0, copier.copy(copier.layout, &source, out), out};
         assert_in_range(copy.size, sizeof stack.header, MAX_RUNTIME_COPY_SIZE);
         python_stack_read(&stack, layout.minor, &copy);

@@ -111,6 +111,14 @@ def test_a_thread_is_followed_into_a_subinterpreter():
     assert profile.select("subinterpreter") and profile.select("inside"), profile
 
 
+@debian_only
+@pytest.mark.root("uses userfaultfd")
+def test_a_page_that_never_comes_does_not_hold_the_thread(spawn, method):
+    pid = spawn(PYTHON, SCRIPTS / "lazy_page.py", ready=True).pid
+    assert record("-p", pid, "-d", "0.2").select("spin", state="running")
+    assert status_of(pid)["State"].startswith("R")
+
+
 def chain_of(sample):
     """The generated functions of chains.py on a stack, outermost first."""
     return [frame for frame in python_frames(sample) if re.match("[ab]_", frame[0])][::-1]

@@ -97,7 +97,7 @@ static bool copy_as(Copier *copier, Process *process, const Request *request, Re
     CopyJob job = {
         &process->memory,
         {fd, request->tid, report->hints.thread_pointer, &report->hints.for_runtime,
-         &report->snapshot, .is_isolated = true},
+         &report->snapshot},
         copier->buffer,
         .snapshot = &report->snapshot,
     };

@@ -6,7 +6,6 @@ enum {
     REFERENCE_TAG = 3, /* from 3.14, a frame's references have flags in their low bits */
     /* From this owner up, a frame is no function's, and marks an entry into the evaluator. */
     OWNED_BY_EVALUATOR = 3,
-    SMALLEST_PAGE = 4096,
     MOST_LINKS = 4 * MAX_FRAMES,
 };
 
@@ -17,14 +16,6 @@ typedef struct {
     unsigned links;
     uint64_t milestone; /* the frame at the last power of two, to find cycles by */
 } Cursor;
-
-/* From 3.11 a frame's callers mostly lie right below it. */
-static Cursor start_at(Heap *heap, uint64_t leaf)
-{
-    uint64_t below = heap->layout->minor >= 11 ? leaf % SMALLEST_PAGE : 0;
-    heap_expect(heap, leaf - below, below + heap->layout->at.frame_locals);
-    return (Cursor){.frame = leaf};
-}
 
 static void mark_evaluator(Chain *chain, Cursor *cursor, uint64_t address)
 {
@@ -63,8 +54,6 @@ static bool all_have_code(Heap *heap, const Chain *chain)
 {
     const PythonLayout *layout = heap->layout;
     for (size_t i = 0; i < chain->depth; i++)
-        heap_expect(heap, chain->frames[i].code, layout->at.code_lines + sizeof(uint64_t));
-    for (size_t i = 0; i < chain->depth; i++)
         if (object_type(heap, chain->frames[i].code) != layout->code_type)
             return false;
     return true;
@@ -72,7 +61,7 @@ static bool all_have_code(Heap *heap, const Chain *chain)
 
 static bool follow_frames(Heap *heap, uint64_t leaf, Chain *chain)
 {
-    Cursor cursor = start_at(heap, leaf);
+    Cursor cursor = {.frame = leaf};
     while (cursor.frame && step(heap, chain, &cursor))
         continue;
     /* From 3.13 the outermost frame marks an entry. */
@@ -87,7 +76,7 @@ static bool follow_cframes(Heap *heap, uint64_t cframe, Chain *chain)
 {
     const PythonOffsets *at = &heap->layout->at;
     chain->depth = 0;
-    Cursor cursor = start_at(heap, heap_word(heap, cframe + at->cframe_frame));
+    Cursor cursor = {.frame = heap_word(heap, cframe + at->cframe_frame)};
     bool agree = false;
     while (cursor.frame && step(heap, chain, &cursor)) {
         uint64_t outer = heap_word(heap, cframe + at->cframe_previous);

@@ -16,7 +16,6 @@ enum {
     LINE_BYTES_PER_CODE_BYTE = 6, /* at most, but for absurd tables */
     LARGEST_FRAME = sizeof(CopiedFrame) + LONGEST_NAME + LONGEST_FILE + LONGEST_LINES,
     COPY_SIZE = MAX_RUNTIME_COPY_SIZE - HEAP_STORE_SIZE,
-    FRAMES_AT_ONCE = 64,
     RECENT_SIZE = 64,
     JOIN_DEPTH = 2,
     BYTES_SIZE = 0, /* for python_field */
@@ -40,18 +39,6 @@ typedef struct {
     uint64_t last_file;
     uint16_t recent[RECENT_SIZE]; /* frames by the hash of their instruction */
 } Copy;
-
-static void expect_frames(Copy *copy, size_t first)
-{
-    Heap *heap = &copy->heap;
-    const PythonOffsets *at = &heap->layout->at;
-    for (size_t i = first; i < MIN(copy->chain.depth, first + FRAMES_AT_ONCE); i++) {
-        uint64_t code = copy->chain.frames[i].code;
-        string_expect(heap, heap_word(heap, code + at->code_name));
-        string_expect(heap, heap_word(heap, code + at->code_file));
-        heap_expect(heap, heap_word(heap, code + at->code_lines), 96);
-    }
-}
 
 static uint16_t find_repeat(Copy *copy, size_t index)
 {
@@ -126,8 +113,6 @@ static CopyOutcome copy_frames(Copy *copy, ThreadHint *hint)
     for (size_t i = 0; i < copy->chain.depth; i++) {
         if (copy->used + LARGEST_FRAME > COPY_SIZE)
             return COPY_CUT;
-        if (i % FRAMES_AT_ONCE == 0)
-            expect_frames(copy, i);
         const ChainFrame *frame = &copy->chain.frames[i];
         CopiedFrame copied = {frame->evaluator, .repeats = find_repeat(copy, i)};
         uint8_t *rest = copy->out + copy->used + sizeof copied;

@@ -20,7 +20,6 @@ enum {
     HAS_MANAGED_DICT = 1 << 4,
     IS_STRING_TYPE = 1 << 28,
     MOST_ENTRIES = 1 << 16,
-    ENTRIES_AT_ONCE = 32,
     LONGEST_KEY = 32,
 };
 
@@ -100,11 +99,6 @@ size_t string_read(Heap *heap, uint64_t string, char *out, size_t size)
     return used + 1;
 }
 
-void string_expect(Heap *heap, uint64_t string)
-{
-    heap_expect(heap, string, heap->layout->at.string_ascii_size + 32);
-}
-
 /* Each entry ends with a key and a value, and may start with the key's hash. */
 typedef struct {
     uint64_t first, count, size;
@@ -150,11 +144,7 @@ static uint64_t find_slot(Heap *heap, uint64_t keys, uint64_t values, const char
     if (values && heap->layout->minor >= 13)
         values += WORD;
     Entries entries = find_entries(heap, keys);
-    for (uint64_t i = 0, expected = 4; i < entries.count; i++) {
-        /* The wanted key is often among the first, and otherwise far down. */
-        if (i == expected)
-            for (; expected < MIN(entries.count, i + ENTRIES_AT_ONCE); expected++)
-                string_expect(heap, key_at(heap, &entries, expected));
+    for (uint64_t i = 0; i < entries.count; i++) {
         if (string_equals(heap, key_at(heap, &entries, i), name))
             return values ? values + i * WORD : value_slot(&entries, i);
     }

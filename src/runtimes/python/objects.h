@@ -15,8 +15,6 @@ int32_t object_small_int(Heap *heap, uint64_t object);
 /* Writes as much as fits, in UTF-8 and with a NUL. Returns the bytes written, with the NUL; or 0
  * if it is no string. */
 size_t string_read(Heap *heap, uint64_t string, char *out, size_t size);
-/* Announces the read of a string of a usual length. */
-void string_expect(Heap *heap, uint64_t string);
 
 uint64_t dict_find_name(Heap *heap, uint64_t dict, const char *name);
 /* The key is an int below 2**61. */

@@ -99,8 +99,6 @@ static bool may_have_newer_state(Heap *heap, uint64_t state)
 
 bool thread_find_state(Heap *heap, ThreadHint *hint, uint64_t *last_found)
 {
-    heap_expect(heap, hint->state, heap->layout->at.thread_id + 256);
-    heap_expect(heap, hint->name_slot, sizeof hint->name_slot);
     bool is_found =
         try_state(heap, hint, hint->state) || search_neighbours(heap, hint, *last_found);
     if ((!is_found || may_have_newer_state(heap, hint->state)) && !search_all(heap, hint))
