@@ -12,7 +12,6 @@ enum {
     SMALLEST_PAGE = 4096,
     LONGEST_FETCH_S = 3,
     RETRY_AFTER_S = 10,
-    TRUSTED_MS = 50,
 };
 
 typedef struct {
@@ -35,7 +34,7 @@ static GList *views;
 static bool guarding;
 static struct sigaction former_action;
 static dev_t stalled_device;
-static int64_t stalled_until_ns, closed_ns;
+static int64_t stalled_until_ns;
 
 static bool put_zeros(void *page)
 {
@@ -184,14 +183,10 @@ static void close_chunks(View *view)
 
 void file_views_close_chunks(void)
 {
-    int64_t now_ns = clock_now_ns();
     g_mutex_lock(&lock);
-    if (now_ns - closed_ns > TRUSTED_MS * NS_PER_MS) {
-        closed_ns = now_ns;
-        for (const GList *link = views; link; link = link->next)
-            if (((View *)link->data)->has_open_chunks)
-                close_chunks(link->data);
-    }
+    for (const GList *link = views; link; link = link->next)
+        if (((View *)link->data)->has_open_chunks)
+            close_chunks(link->data);
     g_mutex_unlock(&lock);
 }
 

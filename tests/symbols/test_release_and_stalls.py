@@ -19,7 +19,6 @@ from support.debug_files import (
     separate,
 )
 from support.filesystems import stalling_filesystem
-from support.live import state_of
 
 # It fails, and so does the recording, if the mount stays busy.
 UNMOUNT = "for i in $(seq 100); do umount m 2>/dev/null && exit; sleep .05; done; exit 9"
@@ -91,7 +90,8 @@ def test_a_disk_that_stalls_under_a_mapped_file(spawn):
             target = spawn(build("symbols/library_host.c"), -1, library, ready=True)
             profiler = spawn(WCPROF, "-p", target.pid, "-o", "out.prof", stderr=subprocess.PIPE)
             wait_until(lambda: str(library) in Path(f"/proc/{profiler.pid}/maps").read_text())
-            wait_until(lambda: state_of(profiler.pid, profiler.pid) == "S")
+            # Back in its event loop, it has finished loading.
+            wait_until(lambda: "ep_poll" in Path(f"/proc/{profiler.pid}/stack").read_text())
             with open("mounted/nap.so") as file:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             Path("source/stall").touch()
