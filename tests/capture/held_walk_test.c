@@ -53,7 +53,7 @@ static int start_child(void **state)
     Child *child = *state = g_new0(Child, 1);
     if (!(child->pid = fork())) {
         ptrace(PTRACE_TRACEME, 0, 0, 0);
-        signal(SIGUSR1, sort_some_text);
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = sort_some_text}, NULL);
         for (raise(SIGUSR1);;)
             sort_some_text(0);
     }

@@ -18,7 +18,7 @@ FRAME void verify_a_loop(void)
 {
     const struct bpf_insn loop[] = {
         {.code = BPF_ALU64 | BPF_MOV | BPF_K},
-        {.code = BPF_ALU64 | BPF_ADD | BPF_K, .imm = 1},
+        {.code = BPF_ALU64 | BPF_ADD, .imm = 1},
         {.code = BPF_JMP | BPF_JLT | BPF_K, .off = -2, .imm = 20000},
         {.code = BPF_JMP | BPF_EXIT},
     };
