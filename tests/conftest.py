@@ -11,6 +11,12 @@ pytest.register_assert_rewrite("support")
 from support.methods import refuse_perf_events  # noqa: E402
 
 
+def pytest_configure():
+    """A shell's background job starts with these ignored, and every child would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+
+
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("root"):
         if os.geteuid() != 0:
