@@ -26,8 +26,19 @@ static const int64_t STRAGGLER_NS = 50 * NS_PER_MS;
 typedef struct {
     unsigned serial;
     Signal signal;
-    bool was_seen;
 } Question;
+
+/* The witness sends one for each signal of that number that it finds from another sender, and
+ * then a last one. */
+typedef struct {
+    unsigned serial;
+    enum {
+        SAW_ANOTHER,
+        SAW_IT,
+        SAW_NO_MORE
+    } finding;
+    pid_t sender;
+} Answer;
 
 static bool take_pending(int number, int64_t wait_ns, siginfo_t *info)
 {
@@ -48,10 +59,16 @@ static _Noreturn void run_witness(Fd fd, size_t own_words_size)
     for (Question question; read(0, &question, sizeof question) == sizeof question;) {
         const Signal *signal = &question.signal;
         int64_t wait_ns = signal->meaning == SIGNAL_TO_END ? STRAGGLER_NS : 0;
-        siginfo_t info;
-        while (!question.was_seen && take_pending(signal->number, wait_ns, &info))
-            question.was_seen = info.si_pid == signal->sender;
-        send(0, &question, sizeof question, MSG_NOSIGNAL);
+        Answer answer = {.serial = question.serial};
+        do {
+            siginfo_t info = {0};
+            bool found = take_pending(signal->number, wait_ns, &info);
+            answer.sender = info.si_pid;
+            answer.finding = !found                          ? SAW_NO_MORE
+                             : info.si_pid == signal->sender ? SAW_IT
+                                                             : SAW_ANOTHER;
+            send(0, &answer, sizeof answer, MSG_NOSIGNAL);
+        } while (answer.finding == SAW_ANOTHER);
     }
     _exit(0);
 }
@@ -83,7 +100,8 @@ bool signal_relay_start(SignalRelay *relay, pid_t program, char **argv, GError *
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
     if (started)
-        *relay = (SignalRelay){program, witness, ends[0], 0};
+        *relay =
+            (SignalRelay){program, witness, ends[0], 0, g_array_new(false, false, sizeof(Signal))};
     else
         close(ends[0]);
     return started;
@@ -96,6 +114,7 @@ void signal_relay_clear(SignalRelay *relay)
     close(relay->fd);
     kill(relay->witness, SIGKILL);
     waitpid(relay->witness, NULL, __WALL);
+    g_array_unref(relay->unmatched);
     *relay = (SignalRelay){0};
 }
 
@@ -107,24 +126,53 @@ static bool ask_witness(SignalRelay *relay, const Signal *signal)
     if (stop.si_pid)
         kill(relay->witness, SIGCONT);
 
-    Question question = {++relay->questions, *signal, false};
+    Question question = {++relay->questions, *signal};
     send(relay->fd, &question, sizeof question, MSG_NOSIGNAL | MSG_DONTWAIT);
+    Answer answer;
     while (TEMP_FAILURE_RETRY(poll(&(struct pollfd){relay->fd, POLLIN, 0}, 1, ANSWER_WAIT_MS)) >
                0 &&
-           read(relay->fd, &question, sizeof question) == sizeof question)
-        if (question.serial == relay->questions)
-            return question.was_seen;
+           read(relay->fd, &answer, sizeof answer) == sizeof answer) {
+        if (answer.serial != question.serial)
+            continue;
+        if (answer.finding != SAW_ANOTHER)
+            return answer.finding == SAW_IT;
+        Signal other = {.number = signal->number, .sender = answer.sender};
+        g_array_append_val(relay->unmatched, other);
+    }
     return false;
+}
+
+static bool take_unmatched(SignalRelay *relay, const Signal *signal)
+{
+    for (guint i = 0; i < relay->unmatched->len; i++) {
+        const Signal *kept = &g_array_index(relay->unmatched, Signal, i);
+        if (kept->number == signal->number && kept->sender == signal->sender) {
+            g_array_remove_index(relay->unmatched, i);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* wcprof's copy may have merged with another signal. If the witness's copy were kept, it would
+ * hide that sender's next signal to wcprof alone. */
+static void forget_unless_pending(SignalRelay *relay)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (guint i = relay->unmatched->len; i-- > 0;)
+        if (!sigismember(&pending, g_array_index(relay->unmatched, Signal, i).number))
+            g_array_remove_index(relay->unmatched, i);
 }
 
 bool signal_relay_went_to_group(SignalRelay *relay, const Signal *signal)
 {
-    if (!ask_witness(relay, signal))
-        return false;
+    bool went_to_group = take_unmatched(relay, signal) || ask_witness(relay, signal);
     /* timeout(1) signals its child and then the group. In the program the two would have merged. */
-    if (signal->number < SIGRTMIN)
+    if (went_to_group && signal->number < SIGRTMIN)
         take_pending(signal->number, 0, NULL);
-    return true;
+    forget_unless_pending(relay);
+    return went_to_group;
 }
 
 void signal_relay_pass_on(const SignalRelay *relay, const Signal *signal, bool went_to_group)

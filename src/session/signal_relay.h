@@ -10,6 +10,7 @@ typedef struct {
     pid_t program, witness;
     int fd;
     unsigned questions;
+    GArray *unmatched; /* of Signal: seen by the witness, and not yet read by wcprof */
 } SignalRelay;
 
 /* `argv` is the program's. Without a witness, as at a limit on processes, it fails. */

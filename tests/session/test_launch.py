@@ -58,6 +58,25 @@ def test_the_groups_user_signals_are_the_programs(spawn):
     assert launched.arrivals() == [] and os.path.exists("out.prof")
 
 
+def signal_from_two_senders(launched, number):
+    """Another process signals wcprof, and this one the group, before wcprof can read either."""
+    os.kill(launched.pid, signal.SIGSTOP)
+    wait_until(lambda: state_of(launched.pid) == "T")
+    subprocess.run(["sh", "-c", f"kill -{number:d} {launched.pid}"], check=True)
+    os.killpg(launched.pid, number)
+    assert launched.tool.stdout.readline() == f"{number:d} 0\n"
+    os.kill(launched.pid, SIGCONT)
+    return [arrival for arrival in launched.arrivals() if arrival != SIGCONT]
+
+
+@pytest.mark.parametrize("number", [signal.SIGRTMIN + 3, SIGALRM], ids=["queued", "merged"])
+def test_two_senders_signals_arrive_once_each_and_hide_no_later_one(spawn, number):
+    launched = Launched(spawn)
+    assert signal_from_two_senders(launched, number) == [number]
+    os.kill(launched.pid, number)
+    assert launched.arrivals() == [number]
+
+
 def test_a_queued_signal_keeps_its_value(spawn):
     launched = Launched(spawn)
     ctypes.CDLL(None).sigqueue(launched.pid, signal.SIGRTMIN, ctypes.c_void_p(42))
