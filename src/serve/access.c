@@ -1,6 +1,7 @@
 #include "serve/access.h"
 
 #include "base/error.h"
+#include "base/sudo.h"
 #include "base/values.h"
 #include "serve/peer.h"
 
@@ -128,8 +129,7 @@ bool serve_access_is_foreign(const ServeAccess *access, struct evhttp_request *r
 
 static bool is_trusted(uid_t user)
 {
-    g_autofree char *text = g_strdup_printf("%u", user);
-    return !user || user == geteuid() || !g_strcmp0(g_getenv("SUDO_UID"), text);
+    return !user || user == geteuid() || is_sudo_user(user);
 }
 
 bool serve_access_check_user(const ServeAccess *access, struct evhttp_request *request,

@@ -3,22 +3,16 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/sudo.h"
 #include "session/draft.h"
 #include "session/file_names.h"
+#include "session/path_walk.h"
 #include "session/queued_stream.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/magic.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
-
-enum {
-    MAX_LINKS = 40
-};
 
 struct Destination {
     char *path;
@@ -33,22 +27,39 @@ struct Destination {
     QueuedStream *queue;
 };
 
+/* What a write would take the place of. */
 static bool find_old_file(const Destination *destination, struct stat *old)
 {
     bool replaces = !(destination->flags & DESTINATION_IS_NEW) || destination->owns_name;
     return replaces && !destination->stream && destination->name &&
-           !fstatat(destination->directory, destination->name, old, AT_SYMLINK_NOFOLLOW) &&
-           S_ISREG(old->st_mode);
+           !fstatat(destination->directory, destination->name, old, AT_SYMLINK_NOFOLLOW);
 }
 
 bool destination_fail(const Destination *destination, GError **error)
 {
     const char *cause =
         destination->queue && errno == ETIMEDOUT ? "its reader has stalled" : g_strerror(errno);
+    struct stat old;
+    bool has_old_file = find_old_file(destination, &old) && S_ISREG(old.st_mode);
     return fail(error, "cannot write %s: %s%s",
                 g_str_equal(destination->path, "-") ? "to standard output" : destination->path,
-                cause,
-                find_old_file(destination, &(struct stat){0}) ? "; the old file is unchanged" : "");
+                cause, has_old_file ? "; the old file is unchanged" : "");
+}
+
+/* In a directory like /tmp anyone can take the name first, so as to be given the profile. */
+static bool check_owner(const Destination *destination, const struct stat *file, GError **error)
+{
+    struct stat directory;
+    if (fstat(destination->directory, &directory))
+        return destination_fail(destination, error);
+    uid_t owner = file->st_uid;
+    if (directory.st_mode & S_ISVTX && (S_ISREG(file->st_mode) || S_ISFIFO(file->st_mode)) &&
+        owner != geteuid() && owner != directory.st_uid && !is_sudo_user(owner))
+        return fail(error,
+                    "will not write %s: it is another user's, in a shared directory; remove it, "
+                    "or choose another name",
+                    destination->path);
+    return true;
 }
 
 static char *path_of(Fd fd)
@@ -122,7 +133,10 @@ static bool write_file(Destination *destination, ContentWriter *writer, const vo
     if (!start_draft(destination, &draft, error))
         return false;
     struct stat old;
-    if (find_old_file(destination, &old)) {
+    bool exists = find_old_file(destination, &old);
+    if (exists && !check_owner(destination, &old, error))
+        return false;
+    if (exists && S_ISREG(old.st_mode)) {
         /* Only root may keep another's ownership, and some file systems have neither. */
         G_GNUC_UNUSED int refused = fchown(fileno(draft.file), old.st_uid, old.st_gid);
         fchmod(fileno(draft.file), old.st_mode & ACCESSPERMS);
@@ -173,7 +187,11 @@ static bool open_in_place(Destination *destination, int flags, GError **error)
     }
     if (fd >= 0)
         fcntl(fd, F_SETFL, flags & ~O_NONBLOCK);
-    return use_stream(destination, fd, error);
+    if (!use_stream(destination, fd, error))
+        return false;
+    /* The name may have changed hands during the wait. */
+    return fstat(fd, &file) ? destination_fail(destination, error)
+                            : check_owner(destination, &file, error);
 }
 
 static bool check_new_file(const Destination *destination, GError **error)
@@ -191,95 +209,67 @@ static bool holds_a_program(const Destination *destination)
            (g_str_equal(start, ELFMAG) || g_str_has_prefix(start, "#!"));
 }
 
-static bool check_old_file(const Destination *destination, const struct statx *file, GError **error)
+static bool check_old_file(const Destination *destination, Fd fd, GError **error)
 {
     struct stat directory;
+    struct statx file;
     if (faccessat(destination->directory, destination->name, W_OK, AT_EACCESS) ||
-        fstat(destination->directory, &directory))
+        fstat(destination->directory, &directory) || statx(fd, "", AT_EMPTY_PATH, STATX_UID, &file))
         return destination_fail(destination, error);
     if (holds_a_program(destination))
         return fail(error, "will not replace %s: it is a program. -o names the profile to write",
                     destination->path);
     uid_t user = geteuid();
-    if (directory.st_mode & S_ISVTX && user && user != file->stx_uid && user != directory.st_uid)
+    if (directory.st_mode & S_ISVTX && user && user != file.stx_uid && user != directory.st_uid)
         return fail(error, "cannot replace %s: it is another user's; choose another name",
                     destination->path);
-    if (file->stx_attributes & STATX_ATTR_MOUNT_ROOT)
+    if (file.stx_attributes & STATX_ATTR_MOUNT_ROOT)
         return fail(error, "cannot replace %s: it is a mount point; mount its directory instead",
                     destination->path);
     return check_new_file(destination, error);
 }
 
-/* Moves to a path, which is relative to the present directory. Sets errno if it fails. */
-static bool move_to(Destination *destination, const char *path)
+/* The path is relative to the destination's present directory. */
+static bool resolve(Destination *destination, const char *path, GError **error)
 {
-    const char *slash = strrchr(path, '/');
-    g_autofree char *parent = g_path_get_dirname(path);
-    g_free(destination->name);
-    destination->name = g_strdup(!slash ? path : slash[1] ? slash + 1 : ".");
-    g_auto(Fd) from = destination->directory;
-    destination->directory =
-        openat(from < 0 ? AT_FDCWD : from, parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return destination->directory >= 0;
-}
-
-static bool is_in_proc(const Destination *destination)
-{
-    struct statfs system;
-    return !fstatfs(destination->directory, &system) && system.f_type == PROC_SUPER_MAGIC;
-}
-
-/* Links are followed by hand, because the target's user may have planted one for root to write
- * through. Each is judged and read by one descriptor, so it cannot be swapped in between. */
-static bool resolve(Destination *destination, const char *path, int links, GError **error)
-{
-    if (!move_to(destination, path))
-        return destination_fail(destination, error);
-    g_auto(Fd) fd =
-        openat(destination->directory, destination->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0 && errno == ENOENT)
-        return check_new_file(destination, error);
-    struct statx file;
-    if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_UID, &file))
-        return destination_fail(destination, error);
-    if (S_ISREG(file.stx_mode))
-        return check_old_file(destination, &file, error);
-    if (!S_ISLNK(file.stx_mode))
-        return open_in_place(destination, O_NOFOLLOW, error);
-
-    if (file.stx_uid != geteuid() && file.stx_uid != 0)
+    g_auto(PathWalk) walk = {.directory = destination->directory};
+    destination->directory = -1;
+    g_auto(Fd) fd = -1;
+    bool arrived = destination->flags & DESTINATION_IS_NEW ? path_walk_to_parent(&walk, path)
+                                                           : path_walk_to_file(&walk, path, &fd);
+    if (walk.is_refused)
         return fail(error,
-                    "will not write %s: it is another user's symbolic link; remove it, or name "
-                    "the file that it points to",
-                    destination->path);
-    /* /dev/stdout and /dev/fd/N stand for a descriptor, whatever that is open on. */
-    if (is_in_proc(destination))
-        return open_in_place(destination, O_APPEND, error);
-    char target[PATH_MAX + 1] = "";
-    errno = ELOOP;
-    if (links == MAX_LINKS || readlinkat(fd, "", target, PATH_MAX) < 0)
+                    "will not write %s: %s is another user's symbolic link; remove it, or name "
+                    "the place that it points to",
+                    destination->path, walk.suspect_link);
+    if (!arrived)
         return destination_fail(destination, error);
-    return resolve(destination, target, links + 1, error);
+    destination->name = g_steal_pointer(&walk.name);
+    destination->directory = walk.directory;
+    walk.directory = -1;
+
+    if (fd < 0)
+        return check_new_file(destination, error);
+    struct stat file;
+    if (fstat(fd, &file))
+        return destination_fail(destination, error);
+    if (!check_owner(destination, &file, error))
+        return false;
+    if (S_ISREG(file.st_mode))
+        return check_old_file(destination, fd, error);
+    /* /dev/stdout and /dev/fd/N stand for a descriptor, whatever that is open on. */
+    return open_in_place(destination, S_ISLNK(file.st_mode) ? O_APPEND : O_NOFOLLOW, error);
 }
 
-static bool open_path(Destination *destination, GError **error)
-{
-    const char *path = destination->path;
-    if (!*path)
-        return fail_usage(error, "the output's name is empty");
-    if (g_str_equal(path, "-"))
-        return use_stream(destination, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), error);
-    if (!(destination->flags & DESTINATION_IS_NEW))
-        return resolve(destination, path, 0, error);
-    return move_to(destination, path) ? check_new_file(destination, error)
-                                      : destination_fail(destination, error);
-}
-
-Destination *destination_open(const char *path, DestinationFlags flags, GError **error)
+/* Takes the directory, in which `path` starts. Messages speak of `shown_path`. */
+static Destination *open_at(Fd directory, const char *path, const char *shown_path,
+                            DestinationFlags flags, GError **error)
 {
     g_autoptr(Destination) destination = g_new(Destination, 1);
-    *destination = (Destination){g_strdup(path), flags, .directory = -1};
-    if (!open_path(destination, error))
+    *destination = (Destination){g_strdup(shown_path), flags, .directory = directory};
+    if (g_str_equal(path, "-")
+            ? !use_stream(destination, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), error)
+            : !resolve(destination, path, error))
         return NULL;
     g_autofree char *directory_path = path_of(destination->directory);
     if (leads_to(directory_path, destination->directory))
@@ -287,13 +277,26 @@ Destination *destination_open(const char *path, DestinationFlags flags, GError *
     return g_steal_pointer(&destination);
 }
 
+Destination *destination_open(const char *path, DestinationFlags flags, GError **error)
+{
+    if (*path)
+        return open_at(AT_FDCWD, path, path, flags, error);
+    fail_usage(error, "the output's name is empty");
+    return NULL;
+}
+
 Destination *destination_open_beside(const Destination *destination, const char *suffix,
                                      GError **error)
 {
-    g_autofree char *path = g_strconcat(destination->path, suffix, NULL);
+    g_autofree char *name = g_strconcat(destination->name, suffix, NULL);
+    g_autofree char *as_given = g_path_get_dirname(destination->path);
+    bool is_elsewhere = destination->directory_path && !leads_to(as_given, destination->directory);
+    const char *parent = is_elsewhere ? destination->directory_path : as_given;
+    g_autofree char *path = g_build_filename(g_str_equal(parent, ".") ? "" : parent, name, NULL);
     /* Else each snapshot would add a file. A private one is written only once. */
     bool is_private = destination->flags & DESTINATION_IS_PRIVATE;
-    return destination_open(path, is_private ? destination->flags : DESTINATION_REPLACES, error);
+    return open_at(fcntl(destination->directory, F_DUPFD_CLOEXEC, 3), name, path,
+                   is_private ? destination->flags : DESTINATION_REPLACES, error);
 }
 
 void destination_free(Destination *destination)

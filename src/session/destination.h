@@ -17,7 +17,7 @@ typedef enum {
 
 /* Refuses what could not be written later, and changes nothing. */
 Destination *destination_open(const char *path, DestinationFlags flags, GError **error);
-/* One whose path has `suffix` after this one's. */
+/* One in this file's directory, with `suffix` after its name. */
 Destination *destination_open_beside(const Destination *destination, const char *suffix,
                                      GError **error);
 void destination_free(Destination *destination);

@@ -200,6 +200,67 @@ def test_another_users_link_is_refused_and_their_file_stays_theirs():
     assert os.stat("theirs").st_uid == 1234
 
 
+def under_sudo(user):
+    return os.environ | {"SUDO_UID": str(user)}
+
+
+@pytest.mark.root("to give files to another user")
+@pytest.mark.parametrize("path", ["link/out", "via/out", "last", "link/../folder/out"])
+@pytest.mark.parametrize(
+    "link_owner, folder_owner, sudo_user, followed",
+    [(0, 1234, 0, True), (1234, 1234, 1234, True), (1234, 0, 1234, False), (1234, 0, 99, False)],
+)
+def test_every_link_in_a_path_is_judged(path, link_owner, folder_owner, sudo_user, followed):
+    os.mkdir("folder")
+    os.chown("folder", folder_owner, -1)
+    Path("folder/out").write_text("old")
+    os.symlink(os.path.abspath("folder"), "link")
+    os.lchown("link", link_owner, -1)
+    os.symlink("link", "via")
+    os.symlink("link/out", "last")
+    run = write(path, env=under_sudo(sudo_user), status=0 if followed else 1)
+    assert Path("folder/out").read_text() == (FOLDED if followed else "old")
+    assert followed or "link is another user's symbolic link" in run.stderr
+
+
+def test_each_processs_file_goes_to_the_folder_that_was_checked():
+    os.mkdir("first")
+    os.mkdir("second")
+    os.symlink("first", "link")
+    script = "ln -sfn second link; sleep 0.2; true"
+    run = wcprof("--format", "gperftools", "-o", "link/out", "--", "sh", "-c", script)
+    assert len(os.listdir("first")) > 1 and not os.listdir("second")
+    assert "first/out_" in run.stderr
+
+
+@pytest.fixture
+def shared_folder():
+    os.mkdir("shared")
+    os.chmod("shared", 0o1777)
+
+
+@pytest.mark.root("to give files to another user")
+@pytest.mark.parametrize("create", ["touch", "mkfifo"])
+def test_a_name_that_another_user_took_in_a_shared_folder_is_refused(shared_folder, create):
+    plant = f"{create} shared/out; chown 1234 shared/out; sleep 0.1"
+    during = wcprof("-o", "shared/out", "--", "sh", "-c", plant, status=125)
+    before = write("shared/out", status=1)
+    assert all("another user's, in a shared directory" in run.stderr for run in (during, before))
+    assert os.stat("shared/out").st_size == 0 and Profile(*rescued(during)).seconds() > 0
+
+
+@pytest.mark.root("to give files to another user")
+@pytest.mark.parametrize("folder_owner, sudo_user", [(1234, 0), (0, 1234)])
+def test_a_shared_folders_owner_and_the_sudo_user_are_trusted(
+    shared_folder, folder_owner, sudo_user
+):
+    os.chown("shared", folder_owner, -1)
+    Path("shared/out").touch()
+    os.chown("shared/out", 1234, -1)
+    write("shared/out", env=under_sudo(sudo_user))
+    assert Path("shared/out").read_text() == FOLDED
+
+
 @pytest.mark.parametrize(
     "path, cause",
     [
