@@ -7,8 +7,33 @@
 #include <sys/mman.h>
 
 enum {
-    LONGEST_LOAD_S = 10
+    LONGEST_LOAD_S = 10,
+    LARGEST_COPY = 1 << 30,
+    MEMORY_PER_COPIED_BYTE = 8, /* all copies together take at most an eighth of the machine's */
 };
+
+static _Atomic uint64_t copied_bytes;
+
+static uint64_t room_for_copy(void)
+{
+    uint64_t most = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / MEMORY_PER_COPIED_BYTE;
+    return MIN(most - MIN(copied_bytes, most), LARGEST_COPY);
+}
+
+static void copy_free(void *view)
+{
+    copied_bytes -= g_bytes_get_size(view);
+    g_bytes_unref(view);
+}
+
+static GBytes *view_of(Fd fd, const FileFacts *facts)
+{
+    GBytes *view = fd < 0 ? NULL : file_view_new(fd, facts->size, facts->device);
+    if (!view || !facts->copied)
+        return view;
+    copied_bytes += facts->size;
+    return g_bytes_new_with_free_func(g_bytes_get_data(view, NULL), facts->size, copy_free, view);
+}
 
 typedef struct {
     Worker process;
@@ -71,6 +96,7 @@ static FileOrder *prepare_order(FileLoader *loader, FileWorker **place_if_stalle
     if (end_if_it_has_news(&loader->active) && !file_worker_start(&loader->active))
         return NULL;
     FileOrder *order = memset(loader->active.order, 0, sizeof *order);
+    order->most_to_copy = room_for_copy();
     *place_if_stalled = NULL;
     for (size_t i = 0; i < MAX_DEAD_MOUNTS; i++) {
         if (end_if_it_has_news(&loader->stalled[i]))
@@ -126,7 +152,7 @@ GBytes *file_load(FileLoader *loader, int root_fd, const char *path, FileFacts *
     g_auto(Fd) fd = file_open(loader, root_fd, path, &own);
     if (facts)
         *facts = own;
-    return fd < 0 ? NULL : file_view_new(fd, own.size, own.device);
+    return view_of(fd, &own);
 }
 
 GBytes *file_load_from_memory(FileLoader *loader, pid_t pid, dev_t device, const FilePiece *pieces,
@@ -146,5 +172,5 @@ GBytes *file_load_from_memory(FileLoader *loader, pid_t pid, dev_t device, const
     order->piece_count = count;
     FileFacts facts = {0};
     g_auto(Fd) fd = place_order(&loader->active, place, OWN_ROOT, &facts);
-    return fd < 0 ? NULL : file_view_new(fd, facts.size, 0);
+    return view_of(fd, &facts);
 }

@@ -15,7 +15,6 @@ enum {
     MAX_LINKS = 40,
     MAX_DEPTH = 128,
     COPY_STEP = 64 << 10,
-    MAX_COPY = 1 << 30,
     MAX_HOLES = 64 << 20,
     MAX_SPARSENESS = 32, /* above what a filesystem gains by compression */
     ZFS_MAGIC = 0x2fc12fc1,
@@ -110,7 +109,7 @@ static int copy_pieces(FileOrder *order, int from, const FilePiece *pieces, size
     g_auto(Fd) copy = memfd_create("wcprof", 0);
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++) {
-        if ((total += pieces[i].size) > MAX_COPY || !copy_piece(from, copy, pieces[i]))
+        if ((total += pieces[i].size) > order->most_to_copy || !copy_piece(from, copy, pieces[i]))
             return -1;
         order->facts.size = MAX(order->facts.size, pieces[i].offset + pieces[i].size);
     }

@@ -31,6 +31,7 @@ typedef struct {
     char path[PATH_MAX];
     size_t piece_count; /* if not 0, `path` is a process's memory */
     FilePiece pieces[MAX_FILE_PIECES];
+    uint64_t most_to_copy;
     dev_t dead_devices[MAX_DEAD_MOUNTS]; /* not to be touched; 0 in unused places */
 
     /* How the work goes. */

@@ -1,6 +1,7 @@
 #include "isolate/remote_memory.h"
 
 #include "base/fd.h"
+#include "base/interrupt.h"
 #include "procfs/listing.h"
 #include "procfs/proc.h"
 
@@ -10,6 +11,7 @@
 #include <sys/syscall.h>
 
 static const int64_t PATIENCE_US = 500 * G_TIME_SPAN_MILLISECOND;
+static const int64_t LONGEST_READ_US = 3 * G_TIME_SPAN_SECOND;
 static const int64_t LONGEST_IDLE_US = G_TIME_SPAN_SECOND;
 
 /* Counted by reference, since a reader that is stuck outlives its owner. */
@@ -134,9 +136,11 @@ static bool reader_is_runnable(const RemoteMemory *memory)
 
 static bool await_reader(RemoteMemory *memory)
 {
-    while (memory->is_pending && (g_cond_wait_until(&memory->changed, &memory->lock,
-                                                    g_get_monotonic_time() + PATIENCE_US) ||
-                                  reader_is_runnable(memory)))
+    int64_t deadline_us = g_get_monotonic_time() + LONGEST_READ_US;
+    while (
+        memory->is_pending && g_get_monotonic_time() < deadline_us &&
+        (g_cond_wait_until(&memory->changed, &memory->lock, g_get_monotonic_time() + PATIENCE_US) ||
+         (reader_is_runnable(memory) && !user_has_interrupted())))
         continue;
     return !memory->is_pending;
 }

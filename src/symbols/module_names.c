@@ -1,5 +1,6 @@
 #include "symbols/module_names.h"
 
+#include "base/hash.h"
 #include "isolate/file_view.h"
 #include "symbols/linker_names.h"
 
@@ -26,6 +27,11 @@ struct ModuleNames {
     bool has_crashed, has_given_up;
 };
 
+static unsigned address_hash(const void *address)
+{
+    return hash_add(0, *(const uint64_t *)address);
+}
+
 static void address_free(void *data)
 {
     g_autofree Address *address = data;
@@ -51,7 +57,7 @@ ModuleNames *module_names(Module *module, const FileSearch *search)
         .module = module,
         .search = search,
         .cache = name_cache_new(),
-        .addresses = g_hash_table_new_full(g_int64_hash, g_int64_equal, address_free, NULL),
+        .addresses = g_hash_table_new_full(address_hash, g_int64_equal, address_free, NULL),
         .expected = g_hash_table_new(NULL, NULL),
     };
     module_set_data(module, MODULE_NAME_DATA, names, module_names_free);

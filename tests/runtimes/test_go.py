@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import record, wait_until, wcprof
+from support import build, record, wait_until, wcprof
 from support.go import build_go
 
 BUILDS = {
@@ -18,8 +18,8 @@ BUILDS = {
 
 @pytest.fixture
 def start(spawn):
-    def start(*arguments, build="plain"):
-        return spawn(build_go("go/waits.go", *BUILDS[build]), *arguments, ready=True)
+    def start(*arguments, kind="plain"):
+        return spawn(build_go("go/waits.go", *BUILDS[kind]), *arguments, ready=True)
 
     return start
 
@@ -57,10 +57,10 @@ def place(frame):
     return frame["function"], f"{frame['file']}:{frame['line']}"
 
 
-@pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.parametrize("kind", BUILDS)
 @pytest.mark.parametrize("mode", ["idle", "deadlock"])
-def test_dump_agrees_with_the_programs_own_account(start, build, mode):
-    target = start(mode, build=build)
+def test_dump_agrees_with_the_programs_own_account(start, kind, mode):
+    target = start(mode, kind=kind)
     expected = settled_account(target)
     seen = {}
     for group in dump_of(target, "-d", "0")["goroutines"]:
@@ -82,15 +82,15 @@ def test_like_goroutines_are_folded_and_an_idle_runtime_is_no_finding(start):
     assert not re.search("^(Stuck|Contention)", text, re.M)
 
 
-@pytest.mark.parametrize("build", ["plain", "stripped"])
-def test_goroutines_that_stay_on_a_lock_are_the_verdict(start, build):
-    target = start("deadlock", build=build)
+@pytest.mark.parametrize("kind", ["plain", "stripped"])
+def test_goroutines_that_stay_on_a_lock_are_the_verdict(start, kind):
+    target = start("deadlock", kind=kind)
     settled_account(target)
     dump = dump_of(target)
     assert dump["verdict"] == "stuck" and "3 goroutines" in dump["findings"][0]["headline"]
     assert any("at main.cross (waits.go:" in line for line in dump["findings"][0]["details"])
     locks = {group["lock"] for group in dump["goroutines"] if group["stuck"]}
-    assert locks == ({"main.left", "main.right", "main.table"} if build == "plain" else {None})
+    assert locks == ({"main.left", "main.right", "main.table"} if kind == "plain" else {None})
 
 
 def test_a_queue_that_moves_is_contention(start):
@@ -102,7 +102,7 @@ def test_a_queue_that_moves_is_contention(start):
 
 
 def test_parked_goroutines_are_recorded_under_the_code_that_waits(start, method):
-    target = start("idle", 10, build="stripped")
+    target = start("idle", 10, kind="stripped")
     settled_account(target)
     profile = record("-p", target.pid, "-d", "500ms", "--goroutines")
     waited = profile.seconds("main.awaitOrders", thread="goroutines", wait="chan receive")
@@ -133,3 +133,10 @@ def test_an_unknown_version_gets_a_note_and_native_frames(spawn):
     dump = dump_of(spawn("./future", "idle", ready=True))
     assert not dump["goroutines"] and any("another version" in note for note in dump["notes"])
     assert "main.main" in [frame["function"] for s in dump["stacks"] for frame in s["frames"]]
+
+
+def test_memory_that_makes_no_sense_gets_a_note(spawn):
+    target = spawn(build("go/impostor.c"), ready=True)
+    dump = dump_of(target)
+    assert not dump["goroutines"] and any("could not be read" in note for note in dump["notes"])
+    assert record("-p", target.pid, "-d", "300ms", "--goroutines").select("main")

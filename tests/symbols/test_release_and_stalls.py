@@ -1,5 +1,6 @@
 """wcprof lets go of the target's files, and no disk or server holds up a recording."""
 
+import json
 import os
 import signal
 import subprocess
@@ -7,7 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import ROOT, WCPROF, Profile, build, record, wait_until
+from support import ROOT, WCPROF, Profile, build, record, wait_until, wcprof
 from support.debug_files import (
     LIBRARY,
     NAPPER,
@@ -75,6 +76,12 @@ def test_a_program_that_returns_keeps_its_frames():
     assert paths.count(str(program)) == 1
 
 
+def callers_of(pid):
+    dump = json.loads(wcprof("dump", "--json", "-d", "0", "-p", pid).stdout)
+    stack = next(thread["stack"] for thread in dump["threads"] if thread["tid"] == pid)
+    return [frame["function"] for frame in dump["stacks"][stack]["frames"]]
+
+
 @pytest.mark.root("mounts filesystems")
 def test_a_disk_that_stalls_under_a_mapped_file(spawn):
     """An overlay is mapped like any local disk. The symbols lie far from all that is read early."""
@@ -91,7 +98,7 @@ def test_a_disk_that_stalls_under_a_mapped_file(spawn):
             profiler = spawn(WCPROF, "-p", target.pid, "-o", "out.prof", stderr=subprocess.PIPE)
             wait_until(lambda: str(library) in Path(f"/proc/{profiler.pid}/maps").read_text())
             # Back in its event loop, it has finished loading.
-            wait_until(lambda: "ep_poll" in Path(f"/proc/{profiler.pid}/stack").read_text())
+            wait_until(lambda: "event_base_loop" in callers_of(profiler.pid)[:4])
             with open("mounted/nap.so") as file:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             Path("source/stall").touch()

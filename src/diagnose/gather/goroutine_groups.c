@@ -27,6 +27,12 @@ typedef struct {
     LockProgress progress;
 } GroupKey;
 
+/* GLib's own hash ignores the high half, which the target chooses. */
+static unsigned address_hash(const void *address)
+{
+    return hash_add(0, (uintptr_t)address);
+}
+
 static Lock *lock_at(Subject *subject, uint64_t address)
 {
     Lock *lock = g_hash_table_lookup(subject->locks, GSIZE_TO_POINTER(address));
@@ -39,7 +45,7 @@ static void look_first(Subject *subject)
 {
     subject->seen = goroutines_look(subject->thread->runtime);
     subject->first_ns = subject->seen.began_ns;
-    subject->locks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    subject->locks = g_hash_table_new_full(address_hash, NULL, NULL, g_free);
     for (size_t i = 0; i < subject->seen.count; i++)
         if (subject->seen.all[i].lock)
             lock_at(subject, subject->seen.all[i].lock)->at_first++;

@@ -41,20 +41,31 @@ static bool begins_with_main_goroutine(const GoProcess *go, uint64_t array)
            go_word(g, G_SELF) == first && go_word(g, go->layout->id) == 1;
 }
 
+static int compare_words(const void *first, const void *second)
+{
+    const uint64_t *a = first, *b = second;
+    return (*a > *b) - (*a < *b);
+}
+
+static bool occurs_twice(GArray *sorted, uint64_t word)
+{
+    const uint64_t *words = (const void *)sorted->data;
+    guint at;
+    return g_array_binary_search(sorted, &word, compare_words, &at) &&
+           ((at && words[at - 1] == word) || (at + 1 < sorted->len && words[at + 1] == word));
+}
+
 /* It is a slice, and runtime.allgptr holds a second pointer to its array. */
 uint64_t go_find_goroutine_list(const GoProcess *go)
 {
     uint64_t address = 0;
     g_autoptr(GArray) array = read_words(go, ".bss", &address);
     const uint64_t *words = (const void *)array->data;
-    g_autoptr(GHashTable) once = g_hash_table_new(g_int64_hash, g_int64_equal);
-    g_autoptr(GHashTable) twice = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (size_t i = 0; i < array->len; i++)
-        if (words[i] && !g_hash_table_add(once, (void *)&words[i]))
-            g_hash_table_add(twice, (void *)&words[i]);
+    g_autoptr(GArray) sorted = g_array_copy(array);
+    g_array_sort(sorted, compare_words);
     for (size_t i = 0, tried = 0; i + 2 < array->len && tried < MOST_CANDIDATES; i++) {
         if (!words[i + 1] || words[i + 1] > words[i + 2] || words[i + 2] > UINT32_MAX ||
-            words[i] <= words[i + 2] || !g_hash_table_contains(twice, &words[i]))
+            words[i] <= words[i + 2] || !occurs_twice(sorted, words[i]))
             continue;
         tried++;
         if (begins_with_main_goroutine(go, words[i]))

@@ -11,6 +11,7 @@ enum {
     BATCH = 512,
     MOST_STACK_BYTES = 128 << 10,
     TRIES = 3,
+    SEARCH_PAUSE = 100, /* times as long as the search took */
 };
 
 /* The goroutines of one batch whose stacks are yet to be read. */
@@ -38,7 +39,11 @@ static bool prepare(GoProcess *go)
 {
     if (go->list_address)
         return true;
+    int64_t began_ns = clock_now_ns();
+    if (began_ns < go->search_again_ns)
+        return false;
     go->list_address = go_find_goroutine_list(go);
+    go->search_again_ns = began_ns + (clock_now_ns() - began_ns) * SEARCH_PAUSE;
     if (!go->list_address)
         return false;
     go->shares_clock = shares_clock(go->host->pid);

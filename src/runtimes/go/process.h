@@ -15,9 +15,10 @@ typedef struct {
     GHashTable *idle_threads;
 
     /* These are found at the first look. */
-    uint64_t list_address; /* of runtime.allgs; 0 until the runtime has started */
-    bool shares_clock;     /* it has no time namespace of its own */
-    GPtrArray *reasons;    /* the text of each wait reason */
+    uint64_t list_address;   /* of runtime.allgs; 0 until the runtime has started */
+    int64_t search_again_ns; /* for that, after a search in vain */
+    bool shares_clock;       /* it has no time namespace of its own */
+    GPtrArray *reasons;      /* the text of each wait reason */
     Unwinder *unwinder;
     GArray *goroutines; /* in the order of runtime.allgs */
     GArray *glimpses;   /* what each looked like when it was last read */
