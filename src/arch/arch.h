@@ -1,4 +1,4 @@
-/* What differs between CPUs: registers and system calls. x86-64 is the only CPU so far. */
+/* What differs between CPUs: registers and system calls. */
 #pragma once
 
 #include <elf.h>
@@ -7,27 +7,24 @@
 #include <stdint.h>
 #include <sys/user.h>
 
-#ifndef __x86_64__
-#error "wcprof supports only x86-64"
+enum {
+    NO_SYSCALL = -1
+};
+
+typedef struct {
+    int number; /* NO_SYSCALL outside a call, as in a page fault */
+    uint64_t args[6];
+} Syscall;
+
+/* Each defines the DWARF numbers of the registers, a stopped thread's RawRegisters, and
+ * arch_code_address, which takes the signature off a return address. */
+#if defined(__x86_64__)
+#include "arch/x86_64/cpu.h"
+#elif defined(__aarch64__)
+#include "arch/aarch64/cpu.h"
+#else
+#error "wcprof supports only x86-64 and arm64"
 #endif
-
-/* Registers have their DWARF numbers. */
-enum {
-    REGISTER_SECOND_ARGUMENT = 4,
-    REGISTER_FIRST_ARGUMENT = 5,
-    REGISTER_FP = 6,
-    REGISTER_SP = 7,
-    REGISTER_PC = 16,
-    REGISTER_COUNT = 17,
-};
-
-enum {
-    RED_ZONE_SIZE = 128
-};
-
-enum {
-    ELF_MACHINE = EM_X86_64
-};
 
 /* One bit for each register. */
 typedef uint64_t RegisterMask;
@@ -54,23 +51,11 @@ static inline void registers_set(Registers *registers, int number, uint64_t valu
     registers->known |= register_bit(number);
 }
 
-enum {
-    NO_SYSCALL = -1
-};
-
-typedef struct {
-    int number; /* NO_SYSCALL outside a call, as in a page fault */
-    uint64_t args[6];
-} Syscall;
-
 /* NULL for a number that this build does not know. */
 const char *arch_syscall_name(int number);
 
 /* The little that a blocked thread shows: SP, PC and the registers that hold a call's arguments. */
 Registers arch_blocked_registers(const Syscall *call, uint64_t sp, uint64_t pc);
-
-/* A stopped thread's registers, as ptrace gives them. */
-typedef struct user_regs_struct RawRegisters;
 
 Registers arch_registers(const RawRegisters *raw);
 bool arch_is_native(const RawRegisters *raw); /* false for 32-bit code */

@@ -59,6 +59,8 @@ typedef struct {
 } SavedStack;
 
 SavedStack arch_saved_go_stack(const Code *code, uint64_t address);
+/* For a Go function whose table gives this size of frame. False if its caller is out of reach. */
+bool arch_go_rules(int32_t frame_size, bool sp_is_own, bool is_injected, RuleSet *rules);
 /* Whether the instruction that ends at the address lowers SP by this much. */
 bool arch_grew_frame(const Code *code, uint64_t address, int64_t size);
 

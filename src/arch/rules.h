@@ -16,12 +16,6 @@ typedef struct {
     Rule rules[REGISTER_COUNT];
 } RuleSet;
 
-enum {
-    REGISTER_RESULT = 0, /* of a system call */
-    /* rbx, rbp and r12 to r15 */
-    CALLEE_SAVED_REGISTERS = 1 << 3 | 1 << REGISTER_FP | 0xf << 12
-};
-
 static inline void rule_set_add(RuleSet *set, Rule rule)
 {
     set->rules[set->count++] = rule;

@@ -102,6 +102,7 @@ SeenLibraries libraries_look(const Memory *memory, pid_t tid, const Snapshot *sn
     uint64_t word = snapshot->registers.value[REGISTER_PC];
     size_t gaps = 0;
     for (uint64_t slot = sp; look.seen.count < MAX_SEEN_LIBRARIES; slot += sizeof word) {
+        word = arch_code_address(word);
         const Mapping *next = word > UINT16_MAX && word - sp > snapshot->parts[0].size
                                   ? maps_find_from(memory->maps, word)
                                   : NULL;

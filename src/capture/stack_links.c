@@ -95,7 +95,7 @@ void stack_links_follow(const StackLinks *links, const Snapshot *snapshot, size_
     for (int found = 0; found < LINKS_PER_PART && copy_read(search.part, slot, &word);
          slot += sizeof word) {
         size_t before = wanted->count;
-        follow_from(&search, word, slot + sizeof word);
+        follow_from(&search, arch_code_address(word), slot + sizeof word);
         found += wanted->count > before;
     }
 }

@@ -1,6 +1,7 @@
 #include "elf/address_space.h"
 
 #include "elf/embedded.h"
+#include "elf/symbol_list.h"
 
 #include <stdlib.h>
 
@@ -155,6 +156,14 @@ static int compare_with_range(const void *key, const void *element)
 const CodeRange *address_space_find_code(AddressSpace *space, uint64_t address)
 {
     return bsearch(&address, space->ranges, space->count, sizeof(CodeRange), compare_with_range);
+}
+
+const CodeRange *address_space_find_export(AddressSpace *space, const char *name, Elf64_Sym *symbol)
+{
+    for (const CodeRange *code = space->ranges; code < space->ranges + space->count; code++)
+        if (code->module && elf_find_export(module_file(code->module), name, symbol))
+            return code;
+    return NULL;
 }
 
 Module *address_space_find_data(AddressSpace *space, uint64_t address, uint64_t *link_address)

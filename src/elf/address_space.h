@@ -21,5 +21,8 @@ const Maps *address_space_maps(const AddressSpace *space);
 
 /* NULL if the address is not in executable memory. */
 const CodeRange *address_space_find_code(AddressSpace *space, uint64_t address);
+/* The code of the lowest module that exports the name, or NULL. */
+const CodeRange *address_space_find_export(AddressSpace *space, const char *name,
+                                           Elf64_Sym *symbol);
 /* The module whose data or bss holds the address, and its link-time form; or NULL. */
 Module *address_space_find_data(AddressSpace *space, uint64_t address, uint64_t *link_address);

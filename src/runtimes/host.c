@@ -1,22 +1,14 @@
 #include "runtimes/host.h"
 
-#include "elf/symbol_list.h"
 #include "procfs/namespace_ids.h"
 
 bool host_find_symbol(const RuntimeHost *host, const char *name, HostSymbol *symbol)
 {
-    const Maps *maps = address_space_maps(host->space);
-    for (const Mapping *each = maps->mappings; each < maps->mappings + maps->count; each++) {
-        const CodeRange *code =
-            each->executable ? address_space_find_code(host->space, each->start) : NULL;
-        const ElfFile *file = code && code->module ? module_file(code->module) : NULL;
-        Elf64_Sym found;
-        if (file && elf_find_export(file, name, &found)) {
-            *symbol = (HostSymbol){code, found.st_value + code->bias, found.st_size};
-            return true;
-        }
-    }
-    return false;
+    Elf64_Sym found;
+    const CodeRange *code = address_space_find_export(host->space, name, &found);
+    if (code)
+        *symbol = (HostSymbol){code, found.st_value + code->bias, found.st_size};
+    return code;
 }
 
 void host_note(const RuntimeHost *host, const char *format, ...)

@@ -22,9 +22,27 @@ static Spot find_spot(Walker *walker, uint64_t pc, bool behind)
 
 bool find_return_spot(Walker *walker, uint64_t address, Spot *spot)
 {
-    *spot = find_spot(walker, address, true);
+    *spot = find_spot(walker, arch_code_address(address), true);
     const Row *row = spot->row;
     return row ? row->after_call || row->planted || row->kind == ROW_OUTERMOST : spot->code != NULL;
+}
+
+Reach call_reaches(Walker *walker, const Spot *caller, const Spot *callee)
+{
+    Row *row = caller->row;
+    if (!row || !row->after_call || (callee->row && callee->row->planted))
+        return REACH_MAYBE;
+    bool same_module = caller->code->module == callee->code->module;
+    if (row->call_kind == TARGET_DIRECT)
+        return row_calls(row, caller->code->module, same_module ? callee->row : NULL);
+    if (callee->row && row_imports(row, caller->code->module, callee->row, callee->code->module))
+        return REACH_SURELY;
+    /* A program does not call itself through its PLT. A static one does, for its ifuncs,
+     * but those have frames of a fixed size. */
+    uint64_t program = address_space_image(walker->space)->code_start;
+    bool leaves = row->call_kind == TARGET_STUB && same_module &&
+                  caller->code == address_space_find_code(walker->space, program);
+    return leaves ? REACH_NEVER : REACH_MAYBE;
 }
 
 Frame frame_of_leaf(Walker *walker)
@@ -48,6 +66,7 @@ Frame frame_of_leaf(Walker *walker)
 static Step enter_caller(Walker *walker, Frame *frame, uint64_t sp, uint64_t pc)
 {
     Spot spot;
+    pc = arch_code_address(pc);
     bool interrupted = frame->spot.row && frame->spot.row->interrupted;
     if (interrupted) {
         spot = find_spot(walker, pc, false);
@@ -64,6 +83,7 @@ static Step enter_caller(Walker *walker, Frame *frame, uint64_t sp, uint64_t pc)
             return STEP_DISPROVED;
     }
     frame->spot = spot;
+    frame->is_vague = false;
     frame->behind = !interrupted && !(spot.row && spot.row->planted);
     frame->registers.value[REGISTER_SP] = sp;
     frame->registers.value[REGISTER_PC] = pc;
@@ -81,7 +101,7 @@ static Step restore(Walker *walker, Frame *frame, const Registers *restored, Reg
         return step;
     /* No compiler counts on a scratch register across a call. Where an entry does, as in OpenSSL's
      * assembly, its author knew that the callee leaves it alone. */
-    frame->registers.known &= kept | ~CALLEE_SAVED_REGISTERS;
+    frame->registers.known &= kept | ~(RegisterMask)(CALLEE_SAVED_REGISTERS | LINK_REGISTERS);
     for (RegisterMask left = restored->known; left; left &= left - 1)
         registers_set(&frame->registers, __builtin_ctzll(left),
                       restored->value[__builtin_ctzll(left)]);
@@ -90,6 +110,8 @@ static Step restore(Walker *walker, Frame *frame, const Registers *restored, Reg
 
 static Step step_without(RegisterMask missing)
 {
+    if (missing & LINK_REGISTERS)
+        return STEP_NEEDS_LINK;
     return missing >> REGISTER_FP & 1 ? STEP_NEEDS_FP : STEP_STUCK;
 }
 

@@ -25,16 +25,18 @@ typedef struct {
 typedef struct {
     Registers registers;
     Spot spot;
-    bool behind; /* PC is just past the instruction in progress */
+    bool behind;   /* PC is just past the instruction in progress */
+    bool is_vague; /* PC is one of several calls in its function that fit */
 } Frame;
 
 typedef enum {
     STEP_DONE,
     STEP_OUTERMOST,
-    STEP_NEEDS_FP,  /* the frame has rules, but they need FP, which is unknown */
-    STEP_NO_RULES,  /* nothing describes the frame, and FP is no help */
-    STEP_STUCK,     /* there may be a caller, but it is out of reach */
-    STEP_DISPROVED, /* what the rules lead to is no caller */
+    STEP_NEEDS_FP,   /* the frame has rules, but they need FP, which is unknown */
+    STEP_NEEDS_LINK, /* the same for the register that holds the return address */
+    STEP_NO_RULES,   /* nothing describes the frame, and FP is no help */
+    STEP_STUCK,      /* there may be a caller, but it is out of reach */
+    STEP_DISPROVED,  /* what the rules lead to is no caller */
 } Step;
 
 Frame frame_of_leaf(Walker *walker);
@@ -47,6 +49,9 @@ Step frame_return_through(Walker *walker, Frame *frame, uint64_t slot);
 
 /* Whether a function can return to the address, and to what place. */
 bool find_return_spot(Walker *walker, uint64_t address, Spot *spot);
+
+/* Whether the call that `caller` is in can have led to `callee`. */
+Reach call_reaches(Walker *walker, const Spot *caller, const Spot *callee);
 
 /* Whether a spot that has a row is in the function where the program began. */
 bool is_program_start(Walker *walker, const Spot *spot);

@@ -94,6 +94,11 @@ static Step step_in_generated_code(Walker *walker, Frame *frame)
 
 Step frame_step_without_table(Walker *walker, Frame *frame)
 {
+    /* With a link register, neither FP nor a word on the stack tells where a frame ends. */
+    if (LINK_REGISTERS)
+        return !frame->spot.row && step_by(walker, frame, read_code(walker, frame)->rules)
+                   ? STEP_DONE
+                   : STEP_STUCK;
     if (!frame->spot.row)
         return step_in_generated_code(walker, frame);
     return leave_frameless_code(walker, frame) || follow_clear_fp(walker, frame) ? STEP_DONE

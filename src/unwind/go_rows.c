@@ -29,6 +29,7 @@ static CfiProgram *return_from_c(SavedStack saved, int32_t frame_size)
 RowKind go_row_describe(const GoFrame *frame, const Code *code, Row *row, RuleSet *rules)
 {
     row->start = frame->start;
+    row->end = frame->end;
     row->interrupted = frame->kind == GO_INJECTED;
     row->starts_thread = frame->kind == GO_STARTS_THREAD;
     if (frame->kind == GO_OUTERMOST || (frame->kind == GO_ENTERS_SYSTEM_STACK && row->after_call))
@@ -41,15 +42,7 @@ RowKind go_row_describe(const GoFrame *frame, const Code *code, Row *row, RuleSe
         row->program = return_from_c(saved, frame->frame_size);
         return ROW_PROGRAM;
     }
-    /* A frame of any size but 0 keeps its caller's FP below the return address. */
-    int32_t size = frame->frame_size;
     bool sp_is_own = frame->kind == GO_ORDINARY || frame->kind == GO_INJECTED || row->after_syscall;
-    if (!sp_is_own) {
-        *rules = rule_set_by_frame_pointer();
-        return size ? ROW_RULES : ROW_BROKEN;
-    }
-    *rules = rule_set_returning(REGISTER_SP, size, register_bit(REGISTER_FP));
-    if (size)
-        rule_set_add(rules, (Rule){REGISTER_FP, REGISTER_SP, true, size - 8});
-    return ROW_RULES;
+    return arch_go_rules(frame->frame_size, sp_is_own, row->interrupted, rules) ? ROW_RULES
+                                                                                : ROW_BROKEN;
 }

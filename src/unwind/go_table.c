@@ -184,6 +184,7 @@ bool go_table_find(const GoTable *table, uint64_t address, GoFrame *frame)
     Reader function = function_record(table, low);
     frame->record = function;
     frame->start = function_start(table, low);
+    frame->end = function_start(table, low + 1);
     frame->name = reader_from(table->names, field(function, FIELD_NAME, 4));
     frame->kind = kind_of(table, function, frame->name);
     uint32_t sizes = field(function, FIELD_FRAME_SIZES, 4);

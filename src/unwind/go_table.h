@@ -24,7 +24,7 @@ typedef enum {
 
 typedef struct {
     GoKind kind;
-    uint64_t start;
+    uint64_t start, end;
     Reader record;      /* the runtime's _func */
     Reader name;        /* up to a NUL */
     int32_t frame_size; /* from SP to the return address */

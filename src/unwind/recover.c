@@ -1,5 +1,7 @@
 #include "unwind/recover.h"
 
+#include "unwind/link_register.h"
+
 enum {
     /* What one walk may spend on searches: steps of trial walks, and words of stack. */
     MAX_TRIAL_STEPS = 8 * MAX_FRAMES,
@@ -10,25 +12,6 @@ enum {
 };
 
 static const FrameSize any_size = {0, INT32_MAX};
-
-/* Whether the call that `caller` is in can have led to `callee`. */
-static Reach call_reaches(Walker *walker, const Spot *caller, const Spot *callee)
-{
-    Row *row = caller->row;
-    if (!row || !row->after_call || (callee->row && callee->row->planted))
-        return REACH_MAYBE;
-    bool same_module = caller->code->module == callee->code->module;
-    if (row->call_kind == TARGET_DIRECT)
-        return row_calls(row, caller->code->module, same_module ? callee->row : NULL);
-    if (callee->row && row_imports(row, caller->code->module, callee->row, callee->code->module))
-        return REACH_SURELY;
-    /* A program does not call itself through its PLT. A static one does, for its ifuncs,
-     * but those have frames of a fixed size. */
-    uint64_t program = address_space_image(walker->space)->code_start;
-    bool leaves = row->call_kind == TARGET_STUB && same_module &&
-                  caller->code == address_space_find_code(walker->space, program);
-    return leaves ? REACH_NEVER : REACH_MAYBE;
-}
 
 static Step step_with_fp(Walker *walker, Frame *frame, uint64_t fp)
 {
@@ -214,6 +197,8 @@ static Step search_stack(Walker *walker, Frame *frame, bool by_fp, FrameSize siz
 
 Step recover_step(Walker *walker, Frame *frame, Step failure)
 {
+    if (failure == STEP_NEEDS_LINK)
+        return step_without_link(walker, frame);
     if (failure == STEP_NO_RULES)
         return search_stack(walker, frame, false, any_size);
     Step step = step_by_prologue(walker, frame);

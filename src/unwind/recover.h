@@ -4,5 +4,6 @@
 
 #include "unwind/frame.h"
 
-/* Takes over after a step that gave STEP_NEEDS_FP or STEP_NO_RULES, and is then like frame_step. */
+/* Takes over after a step that gave STEP_NEEDS_FP, STEP_NEEDS_LINK or STEP_NO_RULES, and is then
+ * like frame_step. */
 Step recover_step(Walker *walker, Frame *frame, Step failure);

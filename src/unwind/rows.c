@@ -200,14 +200,19 @@ Reach row_calls(Row *row, Module *module, const Row *callee)
     return row->answer;
 }
 
+SlotTarget row_link(Row *row, Module *module)
+{
+    if (!row->linked)
+        row->link = elf_slot_target(module_file(module), row->call_target);
+    row->linked = true;
+    return row->link;
+}
+
 bool row_imports(Row *row, Module *module, const Row *callee, Module *callee_module)
 {
     if (row->call_kind == TARGET_DIRECT || row->call_kind == TARGET_COMPUTED || !callee->start)
         return false;
-    if (!row->linked) {
-        row->link = elf_slot_target(module_file(module), row->call_target);
-        row->linked = true;
-    }
+    row_link(row, module);
     return row->link.name
                ? elf_exports_at(module_file(callee_module), row->link.name, callee->start)
                : module == callee_module && row->link.address == callee->start;

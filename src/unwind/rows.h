@@ -52,5 +52,7 @@ bool row_escapes(const Row *row, Module *module);
 /* Whether the direct call before the row leads to `callee`, a row of the same module; or, if that
  * is NULL, to code elsewhere. */
 Reach row_calls(Row *row, Module *module, const Row *callee);
+/* Where the slot that the call before the row goes through is linked to. */
+SlotTarget row_link(Row *row, Module *module);
 /* Whether the call before the row goes through a slot that is linked to `callee`'s function. */
 bool row_imports(Row *row, Module *module, const Row *callee, Module *callee_module);

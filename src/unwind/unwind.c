@@ -24,6 +24,13 @@ void unwinder_free(Unwinder *unwinder)
     g_free(unwinder);
 }
 
+static uint64_t address_of(const Frame *frame)
+{
+    if (frame->is_vague)
+        return frame->spot.row->start + frame->spot.code->bias;
+    return frame->registers.value[REGISTER_PC] - frame->behind;
+}
+
 void unwind_with_runtime(Unwinder *unwinder, AddressSpace *space, const Snapshot *snapshot,
                          const RuntimeStepper *runtime, Walk *walk)
 {
@@ -38,7 +45,7 @@ void unwind_with_runtime(Unwinder *unwinder, AddressSpace *space, const Snapshot
     Step step = STEP_DONE;
     uint64_t missed = 0;
     for (walk->depth = 0; step == STEP_DONE && walk->depth < MAX_FRAMES; walk->depth++) {
-        walk->addresses[walk->depth] = frame.registers.value[REGISTER_PC] - frame.behind;
+        walk->addresses[walk->depth] = address_of(&frame);
         walk->sps[walk->depth] = frame_sp(&frame);
         walk->fps[walk->depth] =
             registers_know(&frame.registers, REGISTER_FP) ? frame.registers.value[REGISTER_FP] : 0;
@@ -48,14 +55,14 @@ void unwind_with_runtime(Unwinder *unwinder, AddressSpace *space, const Snapshot
         step = frame_step(&walker, &frame);
         missed = walker.stack.first_missed;
         walker.in_trial = true;
-        if (step == STEP_NEEDS_FP || step == STEP_NO_RULES)
+        if (step == STEP_NEEDS_FP || step == STEP_NEEDS_LINK || step == STEP_NO_RULES)
             step = recover_step(&walker, &frame, step);
         walker.in_trial = false;
     }
     bool is_stuck = step != STEP_OUTERMOST && step != STEP_DONE;
     walk->link = is_stuck ? find_link_to_other_stack(&walker, &frame, missed) : (StackLink){0};
     if (step == STEP_OUTERMOST) {
-        walk->addresses[walk->depth - 1] = frame.registers.value[REGISTER_PC] - frame.behind;
+        walk->addresses[walk->depth - 1] = address_of(&frame);
         walk->end = WALK_WHOLE;
     } else {
         walk->end = is_stuck && !walk->link.pc && walker.stack.out_of_copy ? WALK_OUT_OF_COPY

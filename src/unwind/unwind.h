@@ -16,7 +16,7 @@ typedef struct {
     StackLink link; /* where it was truncated for want of another stack */
     size_t depth;
     /* Leaf first. Each lies within the instruction in progress: a caller's is its return
-     * address less one. */
+     * address less one. Where only a caller's function is known, it is the start of that. */
     uint64_t addresses[MAX_FRAMES];
     /* Each frame's SP and FP while it is at that address; 0 if unknown. On one stack, a frame's
      * variables lie between its SP and the next frame's. */

@@ -225,6 +225,20 @@ SavedStack arch_saved_go_stack(const Code *code, uint64_t address)
     return (SavedStack){0};
 }
 
+bool arch_go_rules(int32_t frame_size, bool sp_is_own, G_GNUC_UNUSED bool is_injected,
+                   RuleSet *rules)
+{
+    /* A frame of any size but 0 keeps its caller's FP below the return address. */
+    if (!sp_is_own) {
+        *rules = rule_set_by_frame_pointer();
+        return frame_size;
+    }
+    *rules = rule_set_returning(REGISTER_SP, frame_size, register_bit(REGISTER_FP));
+    if (frame_size)
+        rule_set_add(rules, (Rule){REGISTER_FP, REGISTER_SP, true, frame_size - 8});
+    return true;
+}
+
 bool arch_grew_frame(const Code *code, uint64_t address, int64_t size)
 {
     /* The lengths of push, of sub or lea with a short operand, and of those with a long one. */

@@ -204,14 +204,20 @@ __asm__(".pushsection .text\n"
         "    call *%rdi; ud2; .cfi_endproc\n"
         ".popsection");
 
+static char *new_stack(size_t size)
+{
+    char *bottom = malloc(size);
+    return bottom + size;
+}
+
 FRAME void on_second_stack(void)
 {
-    switch_by_fp(runtime_function, (char *)malloc(SMALL_STACK) + SMALL_STACK);
+    switch_by_fp(runtime_function, new_stack(SMALL_STACK));
 }
 
 FRAME void on_three_stacks(void)
 {
-    switch_by_slot(on_second_stack, (char *)malloc(LARGE_STACK) + LARGE_STACK);
+    switch_by_slot(on_second_stack, new_stack(LARGE_STACK));
 }
 
 /* As glibc up to 2.22 waits for a mutex: in a stub whose entry computes where it will jump back. */

@@ -43,7 +43,8 @@ int main(int argc, char **argv)
     CHECK(argc == 3);
     /* With so many, reading the mappings costs too much to do at every change. */
     for (int i = 0; i < 1000; i++)
-        mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK(mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+              MAP_FAILED);
     call_a(argv[1]);
     say_ready();
     for (;;) {

@@ -1,0 +1,32 @@
+/* The constants and types that arch.h has for arm64. */
+#pragma once
+
+enum {
+    REGISTER_RESULT = 0, /* of a system call */
+    REGISTER_FIRST_ARGUMENT = 0,
+    REGISTER_SECOND_ARGUMENT = 1,
+    REGISTER_FP = 29,
+    REGISTER_LINK = 30,
+    REGISTER_SP = 31,
+    REGISTER_PC = 32,
+    REGISTER_COUNT = 33,
+    CALLEE_SAVED_REGISTERS = 0x7ff << 19, /* x19 to x29 */
+    LINK_REGISTERS = 1 << REGISTER_LINK,
+    RED_ZONE_SIZE = 0,
+    ELF_MACHINE = EM_AARCH64,
+};
+
+/* The kernel's own set shows neither a thread's call nor its thread pointer. */
+typedef struct {
+    struct user_regs_struct user;
+    uint64_t thread_pointer;
+    Syscall call;
+    int64_t result;
+} RawRegisters;
+
+static inline uint64_t arch_code_address(uint64_t word)
+{
+    register uint64_t link __asm__("x30") = word;
+    __asm__("hint 7" : "+r"(link)); /* xpaclri, which does nothing on a CPU that signs none */
+    return link;
+}

@@ -1,0 +1,186 @@
+/* Follows the flow of control through code that has no unwind entry. */
+#include "arch/code.h"
+
+#include "arch/aarch64/encoding.h"
+
+#include <glib.h>
+
+enum {
+    MAX_STEPS = 4096,
+    FOLLOWED = 3, /* FP, the link register and SP, whose numbers are in a row */
+};
+
+/* What a path has made of the registers, each as a rule in terms of those where it began. */
+typedef struct {
+    uint64_t address;
+    unsigned calls;
+    Rule now[FOLLOWED], stored[FOLLOWED], stored_at[FOLLOWED];
+} Path;
+
+static const Rule unknown = {.base = UINT8_MAX};
+
+static Rule value_of(const Path *path, int reg, int64_t offset)
+{
+    Rule value = reg >= REGISTER_FP ? path->now[reg - REGISTER_FP] : unknown;
+    if (offset && (value.load || ABS(offset + value.offset) > INT32_MAX / 2))
+        return unknown;
+    value.offset += (int32_t)offset;
+    return value;
+}
+
+static void assign(Path *path, int reg, Rule value)
+{
+    if (reg >= REGISTER_FP)
+        path->now[reg - REGISTER_FP] = value;
+}
+
+static Rule load_from(const Path *path, Rule slot)
+{
+    for (int i = 0; i < FOLLOWED; i++)
+        if (slot.base == path->stored_at[i].base && slot.offset == path->stored_at[i].offset)
+            return path->stored[i];
+    return slot.load ? unknown : (Rule){0, slot.base, true, slot.offset};
+}
+
+static void access_memory(Path *path, const MemoryAccess *access)
+{
+    Path before = *path;
+    for (int i = 0; i < 2; i++) {
+        int reg = access->registers[i];
+        Rule slot = value_of(&before, access->base, access->offset + INT64_C(8) * i);
+        if (access->loads) {
+            assign(path, reg, load_from(&before, slot));
+        } else if (reg >= REGISTER_FP && path->stored_at[reg - REGISTER_FP].base == unknown.base) {
+            path->stored[reg - REGISTER_FP] = value_of(&before, reg, 0);
+            path->stored_at[reg - REGISTER_FP] = slot;
+        }
+    }
+    if (access->change)
+        assign(path, access->base, value_of(&before, access->base, access->change));
+}
+
+static void execute(const Code *code, Path *path, const Instruction *step)
+{
+    MemoryAccess access;
+    if (decode_access(fetch(code, path->address), &access))
+        access_memory(path, &access);
+    else if (step->operation == OP_MOVE)
+        assign(path, step->reg, value_of(path, step->base, step->value));
+    else if (step->operation == OP_CLOBBER)
+        assign(path, step->reg, unknown);
+    else if (step->operation == OP_CALL)
+        assign(path, REGISTER_LINK, unknown);
+    path->calls += step->operation == OP_CALL;
+}
+
+typedef bool Visit(void *context, const Path *path, const Instruction *step);
+
+/* Breadth first, until a visit returns true. REACH_MAYBE if there was too much code. */
+static Reach follow(const Code *code, Path start, Visit *visit, void *context)
+{
+    g_autoptr(GArray) paths =
+        g_array_append_vals(g_array_new(false, false, sizeof start), &start, 1);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < MIN(paths->len, MAX_STEPS); i++) {
+        Path path = g_array_index(paths, Path, i);
+        Instruction step = arch_decode(code, path.address);
+        if (!g_hash_table_add(seen, GSIZE_TO_POINTER(path.address)) || step.operation == OP_INVALID)
+            continue;
+        if (visit(context, &path, &step))
+            return REACH_SURELY;
+        execute(code, &path, &step);
+        path.address = step.value;
+        if (step.operation > OP_CALL && step.target == TARGET_DIRECT)
+            g_array_append_val(paths, path);
+        path.address = step.next;
+        if (step.operation != OP_JUMP && step.operation != OP_RETURN)
+            g_array_append_val(paths, path);
+    }
+    return paths->len > MAX_STEPS ? REACH_MAYBE : REACH_NEVER;
+}
+
+static Path path_from(uint64_t address)
+{
+    Path path = {.address = address};
+    for (int i = 0; i < FOLLOWED; i++) {
+        path.now[i] = (Rule){.base = REGISTER_FP + i};
+        path.stored[i] = path.stored_at[i] = unknown;
+    }
+    return path;
+}
+
+static bool add_rule(RuleSet *rules, int target, Rule value)
+{
+    value.target = target;
+    if (value.base != unknown.base)
+        rule_set_add(rules, value);
+    return value.base != unknown.base;
+}
+
+/* A path that has run on past a call that does not return has lost its return address. */
+static bool take_return(void *context, const Path *path, const Instruction *step)
+{
+    enum {
+        STUB_REGISTER = 17
+    };
+    if (!(step->operation == OP_RETURN && step->base == REGISTER_LINK) &&
+        !(step->operation == OP_JUMP && step->base == STUB_REGISTER))
+        return false;
+    RuleSet rules = {0};
+    if (!add_rule(&rules, REGISTER_SP, value_of(path, REGISTER_SP, 0)) ||
+        !add_rule(&rules, REGISTER_PC, value_of(path, REGISTER_LINK, 0)))
+        return false;
+    add_rule(&rules, REGISTER_FP, value_of(path, REGISTER_FP, 0));
+    *(RuleSet *)context = rules;
+    return true;
+}
+
+bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleSet *rules)
+{
+    Path start = path_from(address);
+    if (after_call)
+        assign(&start, REGISTER_LINK, unknown);
+    return follow(code, start, take_return, rules) == REACH_SURELY;
+}
+
+bool arch_edge_rules(const Code *code, uint64_t address, RuleSet *rules)
+{
+    return arch_trace_rules(code, address, false, rules);
+}
+
+/* FP tells a caller's PC but not its SP, so it is never the way. */
+bool arch_uses_fp(G_GNUC_UNUSED const Code *code, G_GNUC_UNUSED uint64_t address)
+{
+    return false;
+}
+
+/* libgcc adds a register to SP, after the call that overwrites the frame and one for debuggers. */
+static bool moves_to_handler(G_GNUC_UNUSED void *context, const Path *path, const Instruction *step)
+{
+    return path->calls <= 1 && step->operation == OP_CLOBBER && step->reg == REGISTER_SP;
+}
+
+bool arch_installs_handler(const Code *code, uint64_t address)
+{
+    return follow(code, path_from(address - INSTRUCTION_SIZE), moves_to_handler, NULL) ==
+           REACH_SURELY;
+}
+
+typedef struct {
+    uint64_t address;
+    bool met_computed_jump;
+} Goal;
+
+static bool is_at_goal(void *context, const Path *path, const Instruction *step)
+{
+    Goal *goal = context;
+    goal->met_computed_jump |= step->operation == OP_JUMP && step->target != TARGET_DIRECT;
+    return goal->address - path->address < INSTRUCTION_SIZE;
+}
+
+Reach arch_reaches(const Code *code, uint64_t from, uint64_t to)
+{
+    Goal goal = {to, false};
+    Reach reach = follow(code, path_from(from), is_at_goal, &goal);
+    return reach == REACH_NEVER && goal.met_computed_jump ? REACH_MAYBE : reach;
+}
