@@ -64,23 +64,11 @@ static const SyscallInfo table[] = {
     CALL(ioctl, FORM_OTHER, ON_FILE),
     CALL(close, FORM_OTHER, ON_FILE | CALL_NEVER_RESTART),
 
-    CALL(open, FORM_PATH),
-    CALL(creat, FORM_PATH),
-    CALL(stat, FORM_PATH),
-    CALL(lstat, FORM_PATH),
     CALL(statfs, FORM_PATH),
-    CALL(access, FORM_PATH),
-    CALL(readlink, FORM_PATH),
     CALL(getxattr, FORM_PATH),
     CALL(lgetxattr, FORM_PATH),
     CALL(chdir, FORM_PATH),
-    CALL(mkdir, FORM_PATH),
-    CALL(rmdir, FORM_PATH),
-    CALL(unlink, FORM_PATH),
-    CALL(rename, FORM_PATH),
     CALL(truncate, FORM_PATH),
-    CALL(chmod, FORM_PATH),
-    CALL(chown, FORM_PATH),
     CALL(umount2, FORM_PATH),
     CALL(openat, FORM_PATH_AT),
     CALL(openat2, FORM_PATH_AT),
@@ -97,11 +85,8 @@ static const SyscallInfo table[] = {
     CALL(fchownat, FORM_PATH_AT),
     CALL(utimensat, FORM_PATH_AT),
 
-    CALL(poll, FORM_POLL, RESUMES | CALL_POLLS, LIMIT(IN_MS, 2)),
     CALL(ppoll, FORM_POLL, SURVIVES | CALL_POLLS, LIMIT(POINTER, 2)),
-    CALL(select, FORM_SELECT, SURVIVES, LIMIT(POINTER, 4)),
     CALL(pselect6, FORM_SELECT, SURVIVES, LIMIT(POINTER, 4)),
-    CALL(epoll_wait, FORM_EPOLL, WAITS_ON_FILE, LIMIT(IN_MS, 3)),
     CALL(epoll_pwait, FORM_EPOLL, WAITS_ON_FILE, LIMIT(IN_MS, 3)),
     CALL(epoll_pwait2, FORM_EPOLL, WAITS_ON_FILE, LIMIT(POINTER, 3)),
 
@@ -115,8 +100,6 @@ static const SyscallInfo table[] = {
 
     CALL(wait4, FORM_WAIT4, SURVIVES),
     CALL(waitid, FORM_WAITID, SURVIVES),
-    CALL(fork, FORM_OTHER, CALL_LOSES_NO_WORK),
-    CALL(vfork, FORM_VFORK, CALL_LOSES_NO_WORK),
     CALL(clone, FORM_VFORK, CALL_LOSES_NO_WORK),
     CALL(clone3, FORM_VFORK, CALL_LOSES_NO_WORK),
     CALL(execve, FORM_PATH, CALL_LOSES_NO_WORK),
@@ -125,7 +108,6 @@ static const SyscallInfo table[] = {
     CALL(nanosleep, FORM_SLEEP, RESUMES, LIMIT(POINTER, 0)),
     CALL(clock_nanosleep, FORM_SLEEP, RESUMES, LIMIT(POINTER, 2)),
     CALL(restart_syscall, FORM_OTHER, SURVIVES),
-    CALL(pause, FORM_SIGNAL, SURVIVES),
     CALL(rt_sigsuspend, FORM_SIGNAL, SURVIVES),
     CALL(rt_sigtimedwait, FORM_SIGNAL, WAITS, LIMIT(POINTER, 2)),
 
@@ -134,6 +116,27 @@ static const SyscallInfo table[] = {
     CALL(io_getevents, FORM_EVENTS, FAILS_LATE, LIMIT(POINTER, 4)),
     CALL(io_pgetevents, FORM_EVENTS, FAILS_LATE, LIMIT(POINTER, 4)),
     CALL(io_uring_enter, FORM_EVENTS, ON_FILE | FAILS_LATE, SIZE(OF_REQUESTS, 1)),
+
+#ifdef SYS_open /* newer CPUs have only the more general forms */
+    CALL(open, FORM_PATH),
+    CALL(creat, FORM_PATH),
+    CALL(stat, FORM_PATH),
+    CALL(lstat, FORM_PATH),
+    CALL(access, FORM_PATH),
+    CALL(readlink, FORM_PATH),
+    CALL(mkdir, FORM_PATH),
+    CALL(rmdir, FORM_PATH),
+    CALL(unlink, FORM_PATH),
+    CALL(rename, FORM_PATH),
+    CALL(chmod, FORM_PATH),
+    CALL(chown, FORM_PATH),
+    CALL(poll, FORM_POLL, RESUMES | CALL_POLLS, LIMIT(IN_MS, 2)),
+    CALL(select, FORM_SELECT, SURVIVES, LIMIT(POINTER, 4)),
+    CALL(epoll_wait, FORM_EPOLL, WAITS_ON_FILE, LIMIT(IN_MS, 3)),
+    CALL(fork, FORM_OTHER, CALL_LOSES_NO_WORK),
+    CALL(vfork, FORM_VFORK, CALL_LOSES_NO_WORK),
+    CALL(pause, FORM_SIGNAL, SURVIVES),
+#endif
 };
 
 const SyscallInfo *syscall_info(int number)

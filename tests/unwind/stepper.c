@@ -16,7 +16,7 @@
 
 enum {
     COPY_SIZE = 1 << 20,
-    MAX_INSTRUCTION_LENGTH = 15,
+    MAX_INSTRUCTION_LENGTH = LINK_REGISTERS ? 4 : 15,
 };
 
 typedef struct {
@@ -54,28 +54,57 @@ static void read_maps(Stepper *stepper, uint64_t pc)
     g_assert_nonnull(address_space_find_code(space, pc));
 }
 
-static Snapshot take_snapshot(Stepper *stepper, const RawRegisters *raw)
+static uint64_t sp_of(const Registers *registers)
 {
-    uint64_t start = raw->rsp - RED_ZONE_SIZE;
+    return registers->value[REGISTER_SP];
+}
+
+static uint64_t pc_of(const Registers *registers)
+{
+    return registers->value[REGISTER_PC];
+}
+
+static Snapshot take_snapshot(Stepper *stepper, const Registers *registers)
+{
+    uint64_t start = sp_of(registers) - RED_ZONE_SIZE;
     struct iovec here = {stepper->copy, MIN(stepper->stack_top - start, COPY_SIZE)};
     struct iovec there = {(void *)start, here.iov_len};
     ssize_t size = process_vm_readv(stepper->pid, &here, 1, &there, 1, 0);
-    return (Snapshot){.registers = arch_registers(raw),
-                      .parts = {{start, MAX(size, 0), stepper->copy}}};
+    return (Snapshot){.registers = *registers, .parts = {{start, MAX(size, 0), stepper->copy}}};
 }
 
-/* A call is whatever pushes the address just after itself and goes elsewhere. */
-static void follow_calls(Stepper *stepper, const RawRegisters *before, const RawRegisters *after)
+/* A call is whatever leaves the address just after itself, on the stack or in the link register,
+ * and goes elsewhere. */
+static void follow_calls(Stepper *stepper, const Registers *before, const Registers *after)
 {
     GArray *calls = stepper->calls;
-    while (calls->len && g_array_index(calls, Call, calls->len - 1).slot < after->rsp)
-        g_array_set_size(calls, calls->len - 1);
-    if (after->rsp != before->rsp - 8)
+    for (; calls->len; g_array_set_size(calls, calls->len - 1)) {
+        const Call *last = &g_array_index(calls, Call, calls->len - 1);
+        bool is_back = last->slot == sp_of(after) && last->return_address == pc_of(after);
+        if (last->slot >= sp_of(after) && !is_back)
+            break;
+    }
+#ifdef __aarch64__
+    uint64_t left = after->value[REGISTER_LINK];
+#else
+    if (sp_of(after) != sp_of(before) - 8)
         return;
-    uint64_t pushed = ptrace(PTRACE_PEEKDATA, stepper->pid, after->rsp, 0);
-    uint64_t length = pushed - before->rip;
-    if (length && length <= MAX_INSTRUCTION_LENGTH && after->rip - before->rip > length)
-        g_array_append_vals(calls, &(Call){after->rsp, pushed}, 1);
+    uint64_t left = ptrace(PTRACE_PEEKDATA, stepper->pid, sp_of(after), 0);
+#endif
+    uint64_t length = left - pc_of(before);
+    if (length && length <= MAX_INSTRUCTION_LENGTH && pc_of(after) - pc_of(before) > length)
+        g_array_append_vals(calls, &(Call){sp_of(after), left}, 1);
+}
+
+/* A walk gives the start of a function if it cannot tell which of its calls is in progress. */
+static bool is_in_call(Stepper *stepper, uint64_t address, uint64_t return_address)
+{
+    const CodeRange *code = address_space_find_code(stepper->space, address);
+    uint64_t start;
+    return address + 1 == return_address ||
+           (LINK_REGISTERS && code->module &&
+            unwind_function_start(code->module, return_address - 1 - code->bias, &start) &&
+            start + code->bias == address);
 }
 
 static void judge(Stepper *stepper, const Snapshot *snapshot, Totals *totals)
@@ -85,8 +114,8 @@ static void judge(Stepper *stepper, const Snapshot *snapshot, Totals *totals)
     const GArray *calls = stepper->calls;
     size_t right = 1;
     while (right < walk.depth && right <= calls->len &&
-           walk.addresses[right] + 1 ==
-               g_array_index(calls, Call, calls->len - right).return_address)
+           is_in_call(stepper, walk.addresses[right],
+                      g_array_index(calls, Call, calls->len - right).return_address))
         right++;
     bool whole = walk.end == WALK_WHOLE;
     bool wrong = right < walk.depth || (whole && right <= calls->len);
@@ -98,32 +127,37 @@ static void judge(Stepper *stepper, const Snapshot *snapshot, Totals *totals)
                walk.addresses[right - 1] - code->bias);
 }
 
-static bool next_stop(pid_t pid, RawRegisters *raw)
+static bool next_stop(pid_t pid, Registers *registers)
 {
     int status;
-    return waitpid(pid, &status, 0) == pid && WIFSTOPPED(status) && WSTOPSIG(status) == SIGTRAP &&
-           ptrace(PTRACE_GETREGS, pid, 0, raw) == 0;
+    RawRegisters raw = {0};
+    struct iovec room = {&raw, sizeof(struct user_regs_struct)};
+    bool stopped = waitpid(pid, &status, 0) == pid && WIFSTOPPED(status) &&
+                   WSTOPSIG(status) == SIGTRAP &&
+                   ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &room) == 0;
+    *registers = arch_registers(&raw);
+    return stopped;
 }
 
-static RawRegisters start(Stepper *stepper, bool from_trap)
+static Registers start(Stepper *stepper, bool from_trap)
 {
-    RawRegisters raw;
-    g_assert_true(next_stop(stepper->pid, &raw));
+    Registers now;
+    g_assert_true(next_stop(stepper->pid, &now));
     ptrace(PTRACE_SETOPTIONS, stepper->pid, 0, PTRACE_O_EXITKILL);
-    stepper->stack_top = raw.rsp + 256;
+    stepper->stack_top = sp_of(&now) + 256;
     if (from_trap)
         g_assert_true(ptrace(PTRACE_CONT, stepper->pid, 0, 0) == 0 &&
-                      next_stop(stepper->pid, &raw));
-    read_maps(stepper, raw.rip);
+                      next_stop(stepper->pid, &now));
+    read_maps(stepper, pc_of(&now));
 
     Walk walk;
-    Snapshot snapshot = take_snapshot(stepper, &raw);
+    Snapshot snapshot = take_snapshot(stepper, &now);
     snapshot.in_syscall = !from_trap; /* execve */
     unwind_snapshot(stepper->unwinder, stepper->space, &snapshot, &walk);
-    g_assert_true(walk.end == WALK_WHOLE && walk.addresses[0] == raw.rip);
+    g_assert_true(walk.end == WALK_WHOLE && walk.addresses[0] == pc_of(&now));
     while (--walk.depth)
         g_array_append_vals(stepper->calls, &(Call){UINT64_MAX, walk.addresses[walk.depth] + 1}, 1);
-    return raw;
+    return now;
 }
 
 int main(G_GNUC_UNUSED int argc, char **argv)
@@ -143,20 +177,20 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     stepper->calls = g_array_new(false, false, sizeof(Call));
     Totals totals[] = {{.name = "running"}, {.name = "no-red-zone"}, {.name = "blocked"}};
 
-    RawRegisters now = start(stepper, from_trap);
-    for (RawRegisters before = now;
-         ptrace(PTRACE_SINGLESTEP, pid, 0, 0) == 0 && next_stop(pid, &now); before = now) {
-        if (!address_space_find_code(stepper->space, now.rip))
-            read_maps(stepper, now.rip);
+    Registers now = start(stepper, from_trap);
+    for (Registers before = now; ptrace(PTRACE_SINGLESTEP, pid, 0, 0) == 0 && next_stop(pid, &now);
+         before = now) {
+        if (!address_space_find_code(stepper->space, pc_of(&now)))
+            read_maps(stepper, pc_of(&now));
         follow_calls(stepper, &before, &now);
         Snapshot snapshot = take_snapshot(stepper, &now);
         judge(stepper, &snapshot, &totals[0]);
         Snapshot from_sp = snapshot;
-        from_sp.parts[0] = (MemoryCopy){now.rsp, snapshot.parts[0].size - RED_ZONE_SIZE,
+        from_sp.parts[0] = (MemoryCopy){sp_of(&now), snapshot.parts[0].size - RED_ZONE_SIZE,
                                         stepper->copy + RED_ZONE_SIZE};
         judge(stepper, &from_sp, &totals[1]);
         snapshot.registers =
-            arch_blocked_registers(&(Syscall){.number = NO_SYSCALL}, now.rsp, now.rip);
+            arch_blocked_registers(&(Syscall){.number = NO_SYSCALL}, sp_of(&now), pc_of(&now));
         judge(stepper, &snapshot, &totals[2]);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
