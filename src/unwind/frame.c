@@ -102,7 +102,7 @@ static Step restore(Walker *walker, Frame *frame, const Registers *restored, Reg
     /* No compiler counts on a scratch register across a call. Where an entry does, as in OpenSSL's
      * assembly, its author knew that the callee leaves it alone. */
     frame->registers.known &= kept | ~(RegisterMask)(CALLEE_SAVED_REGISTERS | LINK_REGISTERS);
-    for (RegisterMask left = restored->known; left; left &= left - 1)
+    for (RegisterMask left = restored->known & ~register_bit(REGISTER_PC); left; left &= left - 1)
         registers_set(&frame->registers, __builtin_ctzll(left),
                       restored->value[__builtin_ctzll(left)]);
     return step;

@@ -71,7 +71,8 @@ static size_t choose_probes(const GoTable *table, Probe probes[PROBES])
         uint64_t length = reader_leb128(&sizes, false), change = reader_leb128(&sizes, false);
         if (!starts_empty || !change || change & 1)
             continue;
-        probes[count++] = (Probe){field(function, 0, 4) + length, (int64_t)(change >> 1)};
+        probes[count++] =
+            (Probe){field(function, 0, 4) + length * CODE_ALIGNMENT, (int64_t)(change >> 1)};
         index = MAX(index, count * table->count / (2 * PROBES));
     }
     return count;
@@ -138,7 +139,7 @@ GoTable go_table_read(Module *module)
     return table.text ? table : (GoTable){0};
 }
 
-/* The values are pairs: a change of the value, in zigzag form, and for how many bytes it holds. */
+/* The values are pairs: a change of the value, in zigzag form, and for how long it holds. */
 bool go_table_value(const GoTable *table, uint32_t start, uint64_t offset, int32_t *result)
 {
     Reader values = reader_from(table->values, start);
@@ -149,7 +150,7 @@ bool go_table_value(const GoTable *table, uint32_t start, uint64_t offset, int32
         if ((!change && end) || !length) /* only the first may leave the value as it is */
             return false;
         value += change >> 1 ^ -(change & 1);
-        end += length;
+        end += length * CODE_ALIGNMENT;
     }
     *result = value;
     return value < INT32_MAX / 2;

@@ -35,13 +35,15 @@ def start(spawn, program, *arguments):
     return pid
 
 
-def stacks_of(pid, threads, *options):
-    """The walked samples of each thread. A busy machine may take long to give a thread its turn."""
+def stacks_of(pid, threads, *options, may_be_cut=()):
+    """The walked samples of each thread. A busy machine may take long to give a thread its turn.
+    Truncated samples of the threads in `may_be_cut` do not count."""
     found = {thread: [] for thread in threads}
 
     def record_more():
         for sample in record("-p", pid, "-f", 500, "-d", "60ms", *options).samples:
-            if sample.names[-1] not in ("[lost]", "[running]"):
+            excused = not sample.whole and sample.labels["thread"] in may_be_cut
+            if sample.names[-1] not in ("[lost]", "[running]") and not excused:
                 found.get(sample.labels["thread"], []).append(sample)
         return all(found.values())
 

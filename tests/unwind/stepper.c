@@ -156,7 +156,10 @@ static Registers start(Stepper *stepper, bool from_trap)
     unwind_snapshot(stepper->unwinder, stepper->space, &snapshot, &walk);
     g_assert_true(walk.end == WALK_WHOLE && walk.addresses[0] == pc_of(&now));
     while (--walk.depth)
-        g_array_append_vals(stepper->calls, &(Call){UINT64_MAX, walk.addresses[walk.depth] + 1}, 1);
+        g_array_append_vals(stepper->calls,
+                            &(Call){walk.sps[walk.depth] - (LINK_REGISTERS ? 0 : 8),
+                                    walk.addresses[walk.depth] + 1},
+                            1);
     return now;
 }
 

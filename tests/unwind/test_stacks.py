@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, build, record, status_of, wait_until
-from support.stacks import STACKS, compile_with, stacks_of, start
+from support.stacks import STACKS, compile_with, stacks_of, start, threads_by_name
 
 FP = "-fno-omit-frame-pointer"
 HARDENING = "-O2 -fstack-protector-strong -fstack-clash-protection -fcf-protection -Wl,-z,now"
@@ -49,6 +49,9 @@ CPP = {"plain": r"stay shop::Queue<int>::inner\S* shop::Queue<int>::inlined\S* s
 RUST = {"plain": "rust::inner rust::inlined rust::outer "}
 GO = {"plain": "main.inner main.inlined main.outer .*runtime.goexit"}
 SIGNAL = r"stay rest handler \S+ "
+# A perf event copies at most 64 KiB, and stops at an untouched page. A later sample makes up for
+# that, unless the recording has ended by then.
+LARGE_FRAMES = ["r-alloca", "r-megabytes"]
 CASES = [
     c_build("gcc -O0"),
     c_build("gcc -O2 -no-pie -gdwarf-4 -fuse-ld=gold"),
@@ -135,7 +138,7 @@ def test_stacks_are_whole_and_right(spawn, case):
     program = case.program().resolve()
     pid = start(spawn, program, *case.arguments)
     threads = [f"{state}-{name}" for name in case.expected for state in "rb"]
-    found = stacks_of(pid, threads + [program.name])
+    found = stacks_of(pid, threads + [program.name], may_be_cut=LARGE_FRAMES)
     held = stacks_of(pid, threads, "--stop=all")
     oracle = gdb_stacks(pid) if case.gdb_can else None
 
@@ -204,6 +207,15 @@ def test_an_import_proves_the_caller_of_a_frame_of_unknown_size(spawn, flag):
     wait_until(lambda: status_of(pid)["State"][0] == "S")
     for sample in stacks_of(pid, ["imported"])["imported"]:
         assert sample.whole and "wait_in_library importer main" in " ".join(sample.names)
+
+
+def test_the_common_waits_of_the_c_library_are_whole(spawn):
+    pid = start(spawn, build("stacks/blocking_calls.c"))
+    threads = threads_by_name(pid)
+    del threads["blocking_calls"]
+    wait_until(lambda: all(status_of(pid, tid)["State"][0] == "S" for tid in threads.values()))
+    for name, samples in stacks_of(pid, threads).items():
+        assert samples[-1].whole and f"wait_in_{name} run_{name}" in " ".join(samples[-1].names)
 
 
 def test_short_programs_are_whole_from_their_first_instruction(method):

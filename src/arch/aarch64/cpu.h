@@ -13,6 +13,7 @@ enum {
     CALLEE_SAVED_REGISTERS = 0x7ff << 19, /* x19 to x29 */
     LINK_REGISTERS = 1 << REGISTER_LINK,
     RED_ZONE_SIZE = 0,
+    CODE_ALIGNMENT = 4,
     ELF_MACHINE = EM_AARCH64,
 };
 

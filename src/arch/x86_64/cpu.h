@@ -13,6 +13,7 @@ enum {
     CALLEE_SAVED_REGISTERS = 1 << 3 | 1 << REGISTER_FP | 0xf << 12,
     LINK_REGISTERS = 0, /* a call pushes its return address instead */
     RED_ZONE_SIZE = 128,
+    CODE_ALIGNMENT = 1,
     ELF_MACHINE = EM_X86_64,
 };
 
