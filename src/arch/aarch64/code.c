@@ -37,11 +37,10 @@ static uint64_t slot_of_stub(const Code *code, uint64_t address)
 
 uint64_t arch_plt_slot(const Code *plt, uint64_t address)
 {
-    const uint32_t saves_for_binding = 0xa9bf7bf0;
     address -= address % INSTRUCTION_SIZE;
     for (uint64_t start = address; address - start < MAX_STUB_SIZE; start -= INSTRUCTION_SIZE) {
         uint32_t before = fetch(plt, start - INSTRUCTION_SIZE);
-        uint64_t slot = before == saves_for_binding ? 0 : slot_of_stub(plt, start);
+        uint64_t slot = before == PUSH_FOR_BINDING ? 0 : slot_of_stub(plt, start);
         if (slot || before == BR_X17)
             return slot;
     }

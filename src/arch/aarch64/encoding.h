@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* stp x16, x30, [sp, -16]!, with which a PLT begins to bind a function. */
+#define PUSH_FOR_BINDING 0xa9bf7bf0
+
 enum {
     INSTRUCTION_SIZE = 4
 };

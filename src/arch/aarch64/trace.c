@@ -117,6 +117,11 @@ static bool add_rule(RuleSet *rules, int target, Rule value)
     return value.base != unknown.base;
 }
 
+typedef struct {
+    const Code *code;
+    RuleSet *rules;
+} ReturnSearch;
+
 /* A path that has run on past a call that does not return has lost its return address. */
 static bool take_return(void *context, const Path *path, const Instruction *step)
 {
@@ -126,12 +131,15 @@ static bool take_return(void *context, const Path *path, const Instruction *step
     if (!(step->operation == OP_RETURN && step->base == REGISTER_LINK) &&
         !(step->operation == OP_JUMP && step->base == STUB_REGISTER))
         return false;
+    const ReturnSearch *search = context;
+    bool binds =
+        fetch(search->code, path->address - UINT64_C(4) * INSTRUCTION_SIZE) == PUSH_FOR_BINDING;
     RuleSet rules = {0};
-    if (!add_rule(&rules, REGISTER_SP, value_of(path, REGISTER_SP, 0)) ||
+    if (!add_rule(&rules, REGISTER_SP, value_of(path, REGISTER_SP, binds ? 16 : 0)) ||
         !add_rule(&rules, REGISTER_PC, value_of(path, REGISTER_LINK, 0)))
         return false;
     add_rule(&rules, REGISTER_FP, value_of(path, REGISTER_FP, 0));
-    *(RuleSet *)context = rules;
+    *search->rules = rules;
     return true;
 }
 
@@ -140,7 +148,7 @@ bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleS
     Path start = path_from(address);
     if (after_call)
         assign(&start, REGISTER_LINK, unknown);
-    return follow(code, start, take_return, rules) == REACH_SURELY;
+    return follow(code, start, take_return, &(ReturnSearch){code, rules}) == REACH_SURELY;
 }
 
 bool arch_edge_rules(const Code *code, uint64_t address, RuleSet *rules)
