@@ -77,7 +77,7 @@ static RowKind describe_entry(const UnwindEntry *entry, const Code *code, uint64
         (rules->kept & register_bit(REGISTER_FP) && !row->after_call &&
          arch_has_replaced_fp(code, row->start, row->pc)))
         return ROW_BROKEN;
-    if (LINK_REGISTERS && result == CFI_RULES)
+    if (LINK_REGISTERS && rules->count)
         include_return_address(rules);
     return kinds[result];
 }

@@ -7,6 +7,7 @@
 
 enum {
     MAX_STEPS = 4096,
+    MAX_EPILOGUE_STEPS = 32,
     FOLLOWED = 3, /* FP, the link register and SP, whose numbers are in a row */
 };
 
@@ -162,16 +163,29 @@ bool arch_uses_fp(G_GNUC_UNUSED const Code *code, G_GNUC_UNUSED uint64_t address
     return false;
 }
 
-/* libgcc adds a register to SP, after the call that overwrites the frame and one for debuggers. */
-static bool moves_to_handler(G_GNUC_UNUSED void *context, const Path *path, const Instruction *step)
+/* After the call that overwrites the frame, and one for debuggers, libgcc replaces the return
+ * address. */
+static bool stores_handler(void *code, const Path *path, G_GNUC_UNUSED const Instruction *step)
 {
-    return path->calls <= 1 && step->operation == OP_CLOBBER && step->reg == REGISTER_SP;
+    MemoryAccess access;
+    return path->calls <= 1 && decode_access(fetch(code, path->address), &access) &&
+           !access.loads && access.base >= REGISTER_FP && access.offset == 8 &&
+           access.registers[0] != REGISTER_LINK;
 }
 
 bool arch_installs_handler(const Code *code, uint64_t address)
 {
-    return follow(code, path_from(address - INSTRUCTION_SIZE), moves_to_handler, NULL) ==
-           REACH_SURELY;
+    /* The epilogue, which ends by adding a register to SP, serves a plain return too. */
+    uint64_t at = address - INSTRUCTION_SIZE * (arch_decode(code, address).operation == OP_RETURN);
+    for (int i = 0; i < MAX_EPILOGUE_STEPS; i++) {
+        Instruction step = arch_decode(code, at);
+        if (step.operation == OP_CLOBBER && step.reg == REGISTER_SP)
+            return true;
+        if (step.operation >= OP_CALL && step.operation != OP_JUMP)
+            break;
+        at = step.operation == OP_JUMP ? (uint64_t)step.value : step.next;
+    }
+    return follow(code, path_from(address), stores_handler, (void *)code) == REACH_SURELY;
 }
 
 typedef struct {
