@@ -133,6 +133,7 @@ void idle_follow_plan(WatchedProcess *process)
         activate(process, 0);
     for (size_t i = 0; i < process->active->len; i++)
         ((WatchedThread *)process->active->pdata[i])->parked = false;
+    hold_follow_plan(process);
 }
 
 void idle_retire_threads(WatchedProcess *process)

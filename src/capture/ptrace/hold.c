@@ -148,6 +148,16 @@ void hold_start_tick(Watch *watch)
     hold_serve(watch);
 }
 
+void hold_follow_plan(WatchedProcess *process)
+{
+    Stops *stops = &process->watch->stops;
+    bool any_held = false;
+    for (size_t i = 0; i < process->active->len; i++)
+        any_held |= hold_is_held(process->active->pdata[i]);
+    if (any_held && stops->tracer && process->memory.maps && description_update(process))
+        tracer_wake(stops->tracer);
+}
+
 static bool queue_stop(WatchedThread *thread, bool running)
 {
     Watch *watch = thread->process->watch;

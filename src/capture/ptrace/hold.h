@@ -7,6 +7,8 @@
 /* A stack or a marker is sent once the tracer has answered, at the latest by the tick after that.
  * A thread that is not `running` is woken from the call in which it was just found. */
 void hold_interrupt(WatchedThread *thread, bool running);
+/* Lets the stops that are still on their way copy by the process's new plan. */
+void hold_follow_plan(WatchedProcess *process);
 void hold_start_tick(Watch *watch);
 /* Takes every report that has come. It costs nothing if there is none. */
 void hold_serve(Watch *watch);
