@@ -79,7 +79,7 @@ static int64_t read_throttled_ns(const WatchedThread *thread)
 {
     WatchedProcess *process = thread->process;
     Watch *watch = process->watch;
-    if (watch->now_ns >= process->quotas_found_ns + QUOTAS_LAST_NS) {
+    if (!process->quotas || watch->now_ns >= process->quotas_found_ns + QUOTAS_LAST_NS) {
         g_autofree char *cgroups = proc_read(process->pid, thread->tid, "cgroup", NULL);
         Quotas *old = process->quotas;
         process->quotas = find_quotas(watch, cgroups ? cgroups : "");
@@ -97,6 +97,8 @@ static double woken_share(WatchedThread *thread, int64_t queued_ns, uint64_t wai
     int64_t now_ns = thread->process->watch->now_ns;
     if (waits <= 1 && state->blocked_ns >= state->sent_ns)
         return 1;
+    if (waits <= 2 && state->blocked_ns < state->sent_ns && thread->stat.state == STATE_RUNNING)
+        return 0; /* it was running before and after */
     if (now_ns > state->blocked_ns + NS_PER_S)
         return 0; /* no wait of its has been seen, to which that time could go */
     if (queued_ns <= SHORT_QUEUE_NS || now_ns < state->switches_read_ns + SWITCHES_LAST_NS)

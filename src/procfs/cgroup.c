@@ -54,8 +54,10 @@ double cgroup_quota_cpus(const char *directory)
     g_autofree char *quota =
         read_file(directory, "cpu.max") ?: read_file(directory, "cpu.cfs_quota_us");
     g_autofree char *period = read_file(directory, "cpu.cfs_period_us");
+    if (!quota)
+        return 0;
     char *rest;
-    double quota_us = quota ? g_ascii_strtod(quota, &rest) : 0;
+    double quota_us = g_ascii_strtod(quota, &rest);
     return quota_us > 0 ? quota_us / g_ascii_strtod(period ?: rest, NULL) : 0;
 }
 
