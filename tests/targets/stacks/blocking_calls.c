@@ -20,19 +20,8 @@ static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER, own = PTHREAD_MUTEX_INI
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static struct epoll_event event;
 
-#define WAITS(each)                                                                                \
-    each(read, read(pair[0], &byte, 1)) each(recv, recv(pair[0], &byte, 1, 0))                     \
-        each(poll, poll(NULL, 0, -1)) each(select, select(0, NULL, NULL, NULL, NULL))              \
-            each(epoll, epoll_wait(epoll_create1(0), &event, 1, -1)) each(sleep, sleep(1000))      \
-                each(pause, pause()) each(sigwait, sigwaitinfo(&no_signals, NULL))                 \
-                    each(mutex, pthread_mutex_lock(&held)) each(                                   \
-                        condition, pthread_mutex_lock(&own) + pthread_cond_wait(&condition, &own)) \
-                        each(semaphore, sem_wait(&semaphore))                                      \
-                            each(join, pthread_join(first, NULL))                                  \
-                                each(futex, syscall(SYS_futex, &word, FUTEX_WAIT, 0, NULL))
-
-#define DEFINE(name, call)                                                                         \
-    FRAME void wait_in_##name(void)                                                                \
+#define WAIT(name, call)                                                                           \
+    static __attribute__((noinline)) void wait_in_##name(void)                                     \
     {                                                                                              \
         word = (int)(call);                                                                        \
     }                                                                                              \
@@ -40,17 +29,44 @@ static struct epoll_event event;
     {                                                                                              \
         wait_in_##name();                                                                          \
         return unused;                                                                             \
+    }                                                                                              \
+    static void start_##name(void)                                                                 \
+    {                                                                                              \
+        start_thread(#name, run_##name, NULL);                                                     \
     }
-#define START(name, call) start_thread(#name, run_##name, NULL);
 
-WAITS(DEFINE)
+WAIT(read, read(pair[0], &byte, 1))
+WAIT(recv, recv(pair[0], &byte, 1, 0))
+WAIT(poll, poll(NULL, 0, -1))
+WAIT(select, select(0, NULL, NULL, NULL, NULL))
+WAIT(epoll, epoll_wait(epoll_create1(0), &event, 1, -1))
+WAIT(sleep, sleep(1000))
+WAIT(pause, pause())
+WAIT(sigwait, sigwaitinfo(&no_signals, NULL))
+WAIT(mutex, pthread_mutex_lock(&held))
+WAIT(condition, pthread_mutex_lock(&own) || pthread_cond_wait(&condition, &own))
+WAIT(semaphore, sem_wait(&semaphore))
+WAIT(join, pthread_join(first, NULL))
+WAIT(futex, syscall(SYS_futex, &word, FUTEX_WAIT, 0, NULL))
 
 int main(void)
 {
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0 && sem_init(&semaphore, 0, 0) == 0);
     pthread_mutex_lock(&held);
     first = pthread_self();
-    WAITS(START)
+    start_read();
+    start_recv();
+    start_poll();
+    start_select();
+    start_epoll();
+    start_sleep();
+    start_pause();
+    start_sigwait();
+    start_mutex();
+    start_condition();
+    start_semaphore();
+    start_join();
+    start_futex();
     say_ready();
     pause();
 }
