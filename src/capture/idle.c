@@ -13,7 +13,7 @@ enum {
 /* How long a thread stays active after it ran: at first, and once it has been taken for idle. */
 static const int64_t FIRST_PATIENCE_NS = 30 * NS_PER_MS, LONG_PATIENCE_NS = 60 * NS_PER_S;
 /* A blocked thread can be woken or frozen without running, so its state is read now and then. */
-static const int64_t BETWEEN_STATES_NS = 10 * NS_PER_MS, OLDEST_STATE_NS = 250 * NS_PER_MS;
+static const int64_t OLDEST_STATE_NS = 250 * NS_PER_MS;
 /* The kernel adds up all threads for the process's CPU clock, so with many it is read less often.
  */
 static const int64_t BETWEEN_CLOCKS_NS = 15 * NS_PER_US, OLDEST_CLOCK_NS = 100 * NS_PER_MS;
@@ -28,7 +28,8 @@ static bool has_recent_state(const WatchedThread *thread)
     const Watch *watch = thread->process->watch;
     int64_t peers = MAX(thread->process->active->len, watch->processes->len);
     return !watch->attaching && !(watch->settings.is_brief && peers <= FEW_THREADS) &&
-           watch->now_ns < thread->stat_read_ns + MIN(peers * BETWEEN_STATES_NS, OLDEST_STATE_NS);
+           watch->now_ns <
+               thread->stat_read_ns + MIN((peers - 1) * watch->settings.period_ns, OLDEST_STATE_NS);
 }
 
 static void activate(WatchedProcess *process, size_t index)
