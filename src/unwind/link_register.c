@@ -82,7 +82,10 @@ static void try_function(CallerSearch *search, const Spot *function, int tail_ca
 
 Step step_without_link(Walker *walker, Frame *frame)
 {
-    const Rule *sp = frame->spot.row ? rule_for(frame->spot.row, REGISTER_SP) : NULL;
+    /* Calls can be matched only to a function whose start is known, and not to a stub of the PLT.
+     */
+    const Row *row = frame->spot.row;
+    const Rule *sp = row && row->start ? rule_for(row, REGISTER_SP) : NULL;
     if (!sp || sp->base != REGISTER_SP || sp->load)
         return STEP_STUCK;
     CallerSearch search = {walker, frame, .sp = frame_sp(frame) + sp->offset};
