@@ -97,8 +97,8 @@ static double woken_share(WatchedThread *thread, int64_t queued_ns, uint64_t wai
     int64_t now_ns = thread->process->watch->now_ns;
     if (waits <= 1 && state->blocked_ns >= state->sent_ns)
         return 1;
-    if (waits <= 2 && state->blocked_ns < state->sent_ns && thread->stat.state == STATE_RUNNING)
-        return 0; /* it was running before and after */
+    if (waits <= 2 && state->blocked_ns < state->sent_ns)
+        return 0; /* it was running when the first of them began */
     if (now_ns > state->blocked_ns + NS_PER_S)
         return 0; /* no wait of its has been seen, to which that time could go */
     if (queued_ns <= SHORT_QUEUE_NS || now_ns < state->switches_read_ns + SWITCHES_LAST_NS)
