@@ -60,6 +60,7 @@ def test_calls_that_are_short_by_themselves_stay_so(method):
         "wait_for_all_of_a_datagram",
         "splice_what_a_pipe_holds",
         "write_to_a_peer_that_leaves",
+        "do_so_with_sigpipe_blocked",
         "write_until_a_reset",
         "write_past_the_size_limit",
         "write_through_an_ignored_signal",

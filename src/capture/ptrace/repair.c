@@ -15,6 +15,7 @@ enum {
 /* Sets have bit 0 for signal 1. */
 typedef struct {
     uint64_t pending, caught; /* the first leaves out those that it blocks */
+    uint64_t queued;          /* for this thread alone, blocked or not */
     bool has_filter;
 } ThreadStatus;
 
@@ -26,6 +27,7 @@ static ThreadStatus read_status(const Transfer *transfer)
     int64_t pending = proc_field_number(text, "SigPnd", 16) | proc_field_number(text, "ShdPnd", 16);
     return (ThreadStatus){
         .pending = pending & ~proc_field_number(text, "SigBlk", 16),
+        .queued = proc_field_number(text, "SigPnd", 16),
         .caught = proc_field_number(text, "SigCgt", 16),
         .has_filter = proc_field_number(text, "Seccomp", 10) > 0,
     };
@@ -142,6 +144,9 @@ static bool call_for_rest(Repair *repair, const TraceeNews *stop)
 
 bool repair_begin(Repair *repair, const TraceeNews *stop)
 {
+    if (repair->kind == REPAIR_FINISH &&
+        syscall_info(repair->transfer.call.number)->form == FORM_WRITE)
+        repair->queued_before = read_status(&repair->transfer).queued;
     if (repair->kind == REPAIR_FINISH)
         return call_for_rest(repair, stop);
     if (repair->kind != REPAIR_NONE)
@@ -168,7 +173,9 @@ static int find_added_signal(const Repair *repair, int64_t result)
     proc_read_descriptor(transfer->pid, transfer->tid, (int)transfer->call.args[0], link,
                          sizeof link);
     bool is_added = signal == SIGXFSZ || !strcmp(link, "socket:");
-    return is_added && has_signal(read_status(transfer).pending, signal) ? signal : 0;
+    return is_added && has_signal(read_status(transfer).queued & ~repair->queued_before, signal)
+               ? signal
+               : 0;
 }
 
 /* `last` is the result of the last call for the rest, or 0. */
@@ -181,7 +188,12 @@ static bool end_transfer(Repair *repair, const TraceeNews *stop, int64_t last)
     arch_set_syscall_result(&repair->registers, fails ? last : (int64_t)repair->transfer.done);
     tracee_set_registers(stop->tid, &repair->registers);
     repair->added_signal = find_added_signal(repair, last);
-    return repair->added_signal ? run_on(repair, stop, PHASE_BEFORE_SIGNAL) : release(stop);
+    if (!repair->added_signal)
+        return release(stop);
+    /* It is taken away as it is delivered, so for that moment it is the only one not blocked. */
+    repair->blocked = tracee_swap_blocked(stop->tid, ~(UINT64_C(1) << (repair->added_signal - 1)));
+    tracee_interrupt_again(stop->tid);
+    return run_on(repair, stop, PHASE_BEFORE_SIGNAL);
 }
 
 static bool should_go_on(Repair *repair, int64_t result)
@@ -201,10 +213,11 @@ static bool should_go_on(Repair *repair, int64_t result)
 static bool continue_transfer(Repair *repair, const TraceeNews *stop, int64_t result)
 {
     if (repair->phase == PHASE_BEFORE_SIGNAL) {
-        if (stop->signal == repair->added_signal)
-            return release(&(TraceeNews){.tid = stop->tid});
-        return stop->signal || stop->kind == TRACEE_TRAPPED ? run_on(repair, stop, repair->phase)
-                                                            : release(stop);
+        if (stop->kind == TRACEE_TRAPPED)
+            return run_on(repair, stop, repair->phase);
+        tracee_swap_blocked(stop->tid, repair->blocked);
+        return release(stop->signal == repair->added_signal ? &(TraceeNews){.tid = stop->tid}
+                                                            : stop);
     }
     if (stop->kind != TRACEE_AT_SYSCALL)
         return is_programs_own(repair, stop) ? end_transfer(repair, stop, 0)

@@ -33,6 +33,7 @@ typedef struct {
     Transfer transfer;
     TransferRest rest;
     int idle_attempts, added_signal;
+    uint64_t queued_before, blocked; /* sets of signals */
 } Repair;
 
 /* Decides, and changes nothing yet. */

@@ -179,6 +179,14 @@ bool tracee_is_native_call(pid_t tid, const RawRegisters *registers)
     return arch_is_native_call(&thread, registers);
 }
 
+uint64_t tracee_swap_blocked(pid_t tid, uint64_t blocked)
+{
+    uint64_t before = 0;
+    if (request(tid, PTRACE_GETSIGMASK, sizeof before, &before))
+        request(tid, PTRACE_SETSIGMASK, sizeof blocked, &blocked);
+    return before;
+}
+
 bool tracee_release(const TraceeNews *stop)
 {
     return !ptrace(PTRACE_DETACH, stop->tid, 0, (long)stop->signal);

@@ -54,6 +54,8 @@ bool tracee_write(pid_t tid, uint64_t address, const void *words, size_t size);
 bool tracee_get_registers(pid_t tid, RawRegisters *registers);
 void tracee_set_registers(pid_t tid, const RawRegisters *registers);
 bool tracee_is_native_call(pid_t tid, const RawRegisters *registers);
+/* Returns the set that it blocked before, with bit 0 for signal 1. */
+uint64_t tracee_swap_blocked(pid_t tid, uint64_t blocked);
 /* These fail only if the tracee is being killed; its death is then news to come. */
 bool tracee_release(const TraceeNews *stop);
 bool tracee_run_to_syscall(const TraceeNews *stop);

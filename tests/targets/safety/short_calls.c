@@ -59,6 +59,18 @@ FRAME void write_to_a_peer_that_leaves(void)
     CHECK(!pthread_join(peer, NULL) && !close(ends[0]) && !close(ends[1]));
 }
 
+FRAME void do_so_with_sigpipe_blocked(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    write_to_a_peer_that_leaves();
+    CHECK(!sigpending(&signals) && !sigismember(&signals, SIGPIPE));
+    CHECK(!pthread_sigmask(SIG_BLOCK, NULL, &signals));
+    CHECK(sigismember(&signals, SIGPIPE) && !sigismember(&signals, SIGTERM));
+}
+
 static void *read_half_and_reset(void *end)
 {
     static char half[SIZE / 2];
@@ -156,7 +168,7 @@ int main(void)
     void (*tests[])(void) = {
         wait_for_all_of_a_datagram, splice_what_a_pipe_holds,        write_to_a_peer_that_leaves,
         write_past_the_size_limit,  write_through_an_ignored_signal, write_until_a_caught_signal,
-        write_until_a_reset,
+        write_until_a_reset,        do_so_with_sigpipe_blocked,
     };
     /* A thread each, since one that is cut too often is left alone. */
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++)
