@@ -150,7 +150,8 @@ CpuTime cpu_time_send(WatchedThread *thread)
     CpuTime time = {.on_cpu_ns = CLAMP(now->run_ns - before.run_ns, 0, most_ns)};
     time.woken_ns = (int64_t)(woken_share(thread, queued_ns, now->times_run - before.times_run) *
                               (double)queued_ns);
-    time.preempted_ns = queued_ns - time.woken_ns;
+    time.preempted_ns = queued_ns - time.woken_ns + state->held_ns;
+    state->held_ns = 0;
     if (queued_ns > SHORT_QUEUE_NS || thread->process->quotas) {
         const Quotas *known = thread->process->quotas;
         int64_t since_ns = state->throttled_ns >= 0 ? state->throttled_ns

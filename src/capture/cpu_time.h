@@ -13,6 +13,7 @@ typedef struct {
     SchedStat sent; /* the counts, as last sent */
     int64_t sent_ns;
     int64_t throttled_ns; /* of its cgroup, then */
+    int64_t held_ns;      /* in stops since then, which the scheduler does not count */
     int64_t blocked_ns;   /* the last tick that found it so */
     int64_t blocks, preemptions, switches_read_ns;
     double woken_share; /* of those two, since the reading before */

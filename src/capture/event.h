@@ -80,10 +80,10 @@ typedef struct {
     const char *kernel_stack; /* the text of /proc's file, or "" */
     RunMode mode;             /* of a thread that ran */
     uint64_t lock;            /* that a blocked thread waits for, or 0 */
+    Finality finality;
     /* These are only for EVENT_SAMPLE. */
     KernelCalls kernel_calls;
     int64_t stands_for_ns, taken_ns;
-    Finality finality;
 } StackEvent;
 
 typedef struct {

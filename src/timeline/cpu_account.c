@@ -19,7 +19,6 @@ void cpu_account_count(CpuAccount *account, const CpuTime *time)
 void cpu_account_note_sample(CpuAccount *account, int64_t stands_for_ns)
 {
     account->uncounted_ns += stands_for_ns;
-    account->is_exact |= !stands_for_ns;
 }
 
 static void update_queue(CpuAccount *account, const Stretch *stretch)

@@ -35,7 +35,6 @@ typedef struct {
 } Stretch;
 
 void cpu_account_count(CpuAccount *account, const CpuTime *time);
-/* A sample that stands for no time was asked for just to have a stack. */
 void cpu_account_note_sample(CpuAccount *account, int64_t stands_for_ns);
 /* The parts add up to the stretch's length, except in the last one of a thread that exits. */
 TimeSplit cpu_account_split(CpuAccount *account, const Stretch *stretch);

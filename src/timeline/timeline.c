@@ -28,6 +28,11 @@ static Sighting *sighting_at(const Timeline *timeline, size_t index)
     return &g_array_index(timeline->sightings, Sighting, index);
 }
 
+static bool is_queued(const Labels *labels)
+{
+    return labels->mode == MODE_QUEUED;
+}
+
 static void replace_path(CallPath **place, CallPath *path)
 {
     G_GNUC_UNUSED g_autoptr(CallPath) old = *place;
@@ -41,6 +46,7 @@ void timeline_init(Timeline *timeline, const TimelineContext *context, const Lab
         .context = context,
         .labels = labels_hold(labels),
         .is_sampled = true,
+        .start_ns = start.ns,
         .since = start,
         .weighed_ns = start.ns,
         .ran_ns = start.ns,
@@ -89,7 +95,8 @@ static void advance_in(Timeline *timeline, int64_t end_ns, CallPath *path)
 {
     if (end_ns > timeline->weighed_ns && !timeline->is_sampled)
         add_sighting(timeline, (Sighting){timeline->labels, path,
-                                          .stands_for_ns = end_ns - timeline->weighed_ns});
+                                          .stands_for_ns = end_ns - timeline->weighed_ns,
+                                          .provisional = timeline->is_provisional});
     timeline->weighed_ns = MAX(timeline->weighed_ns, end_ns);
 }
 
@@ -106,6 +113,7 @@ void timeline_skip(Timeline *timeline, int64_t end_ns)
 void timeline_set_labels(Timeline *timeline, const Labels *labels)
 {
     Labels old = timeline->labels;
+    timeline->is_provisional &= labels->state == STATE_RUNNING && !is_queued(labels);
     if (old.state != STATE_RUNNING)
         timeline->ran_ns = timeline->weighed_ns;
     timeline->labels = labels_hold(labels);
@@ -148,6 +156,7 @@ static void supply_path(Timeline *timeline, CallPath *path, RunMode mode)
             continue;
         timeline->awaiting_count--;
         sighting->path = call_path_ref(path);
+        sighting->provisional = timeline->is_provisional;
         if (sighting->labels.state == STATE_RUNNING)
             sighting->labels.mode = mode;
     }
@@ -157,7 +166,7 @@ void timeline_await_path(Timeline *timeline)
 {
     supply_path(timeline, timeline->context->lost, MODE_UNKNOWN);
     replace_path(&timeline->path, NULL);
-    timeline->is_sampled = false;
+    timeline->is_sampled = timeline->is_provisional = false;
 }
 
 void timeline_await_samples(Timeline *timeline)
@@ -165,11 +174,6 @@ void timeline_await_samples(Timeline *timeline)
     timeline_await_path(timeline);
     replace_path(&timeline->path, timeline->running_path);
     timeline->is_sampled = true;
-}
-
-static bool is_queued(const Labels *labels)
-{
-    return labels->mode == MODE_QUEUED;
 }
 
 static void note_running_path(Timeline *timeline, CallPath *path, RunMode mode)
@@ -185,35 +189,41 @@ static void replace_provisional(Timeline *timeline, CallPath *path, RunMode mode
         if (sighting->provisional) {
             replace_path(&sighting->path, path);
             sighting->labels.mode = mode;
-        } else if (sighting->labels.state == STATE_RUNNING && sighting->path) {
+        } else if (sighting->labels.state == STATE_RUNNING && sighting->path &&
+                   !is_queued(&sighting->labels)) {
             break;
         }
         sighting->provisional = false;
     }
 }
 
-void timeline_set_path(Timeline *timeline, CallPath *path, RunMode mode)
+void timeline_set_path(Timeline *timeline, CallPath *path, RunMode mode, bool provisional)
 {
     const TimelineContext *context = timeline->context;
     bool running = timeline->labels.state == STATE_RUNNING;
     bool is_stack =
         path != context->lost && path != context->unsampled && path != context->starting;
-    if (running && is_stack)
+    timeline->is_provisional = running && provisional;
+    if (running && is_stack && !provisional && mode != MODE_QUEUED)
         replace_provisional(timeline, path, mode);
     supply_path(timeline, path, mode);
     replace_path(&timeline->path, path);
     if (!running)
         return;
     timeline->labels.mode = mode;
-    if (timeline->running_path ? is_stack && mode != MODE_QUEUED : path != context->starting)
+    if (timeline->running_path ? is_stack && !provisional && mode != MODE_QUEUED
+                               : path != context->starting)
         note_running_path(timeline, path, mode);
 }
 
 void timeline_add_sample(Timeline *timeline, CallPath *path, RunMode mode, int64_t stands_for_ns,
                          bool provisional)
 {
-    if (stands_for_ns || timeline->is_counted)
-        cpu_account_note_sample(&timeline->account, stands_for_ns);
+    cpu_account_note_sample(&timeline->account, stands_for_ns);
+    /* From this age on, a thread that no sample has found gets one aimed at it. */
+    bool is_sure_of_a_sample =
+        timeline->weighed_ns - timeline->start_ns > 2 * timeline->context->period_ns;
+    timeline->account.is_exact |= timeline->is_counted && (is_sure_of_a_sample || !stands_for_ns);
     if (!provisional && path != timeline->context->lost)
         replace_provisional(timeline, path, mode);
     if (stands_for_ns)

@@ -22,10 +22,12 @@ typedef struct {
 typedef struct {
     const TimelineContext *context;
     /* The thread as the last tick found it. */
-    Labels labels;   /* held, see labels_hold */
-    CallPath *path;  /* NULL while it is awaited */
+    Labels labels;  /* held, see labels_hold */
+    CallPath *path; /* NULL while it is awaited */
+    bool is_provisional;
     bool is_sampled; /* it runs, and its samples come apart from the ticks */
 
+    int64_t start_ns;
     Moment since;       /* all time before it is in spans */
     int64_t weighed_ns; /* all time before it is in sightings */
     bool is_counted;    /* the kernel keeps counts for it; the tracker says so */
@@ -57,8 +59,8 @@ void timeline_await_path(Timeline *timeline);
 /* For a running thread whose stacks come through timeline_add_sample. */
 void timeline_await_samples(Timeline *timeline);
 /* The awaited stack. `mode` is that of a running thread, if known. */
-void timeline_set_path(Timeline *timeline, CallPath *path, RunMode mode);
-/* A stack on a CPU. One that is provisional gives way to the next that is not. */
+void timeline_set_path(Timeline *timeline, CallPath *path, RunMode mode, bool provisional);
+/* A stack on a CPU. In both, one that is provisional gives way to the next that is not. */
 void timeline_add_sample(Timeline *timeline, CallPath *path, RunMode mode, int64_t stands_for_ns,
                          bool provisional);
 void timeline_count(Timeline *timeline, const CpuTime *time, int64_t now_ns);

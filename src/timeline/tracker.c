@@ -231,7 +231,8 @@ static CallPath *read_stack(Tracker *tracker, Thread *thread, const Event *event
 static void on_stack(Tracker *tracker, Thread *thread, const Event *event)
 {
     g_autoptr(CallPath) path = read_stack(tracker, thread, event);
-    timeline_set_path(&thread->timeline, path, event->stack.mode);
+    timeline_set_path(&thread->timeline, path, event->stack.mode,
+                      event->stack.finality == PROVISIONAL);
     holders_set_awaited(tracker->holders, thread, event->stack.lock);
     name_wait(tracker, thread);
     timeline_settle_if_due(&thread->timeline, now(tracker));

@@ -63,7 +63,7 @@ def test_one_large_fread_that_waits_for_io(spawn):
     "rate, cycle, seconds, one_cpu",
     [
         pytest.param(1000, 0.047, 2, False, id="long phases"),
-        pytest.param(250, 0.004, 6, False, id="cycle equals period"),
+        pytest.param(250, 0.004, 10, False, id="cycle equals period"),
         pytest.param(199, 1.01, 3, True, id="one shared CPU"),
         pytest.param(
             *(2000, 0.0233, 2, True),

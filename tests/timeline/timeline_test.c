@@ -87,7 +87,7 @@ static void find_in(Subject *subject, ThreadState state, const char *stack, RunM
     g_autoptr(CallPath) path = call_path_from_marker(subject->paths, stack);
     timeline_await_path(&subject->timeline);
     set_state(subject, state);
-    timeline_set_path(&subject->timeline, path, mode);
+    timeline_set_path(&subject->timeline, path, mode, false);
 }
 
 static void find_asleep(Subject *subject, const char *stack)

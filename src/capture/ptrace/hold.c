@@ -76,12 +76,17 @@ static void take_stack(WatchedThread *thread, const Report *report)
 {
     StackEvent stack = {STACK_COPIED, report->snapshot, report->walk,
                         .mode = find_mode(&thread->stops, report)};
+    /* Where it has blocked since the tick is not where it ran. */
+    if (report->kind == REPORT_BLOCKED && stack.mode != MODE_QUEUED)
+        stack.finality = PROVISIONAL;
     const uint64_t *registers = report->snapshot.registers.value;
     Syscall call = report->call;
     watch_name_call(thread, &call, registers[REGISTER_PC]);
     thread->hints = report->hints;
     thread->stops.last_sp = registers[REGISTER_SP];
     thread->stops.slow_to_stop = report->was_slow;
+    if (thread->state == STATE_RUNNING)
+        thread->cpu_time.held_ns += report->held_ns;
     if (!thread->owes_stack)
         return;
     if ((report->is_unfamiliar && !catch_up_with_memory(thread, &stack.snapshot)) ||

@@ -63,6 +63,7 @@ typedef struct {
     CopyHints hints;
 
     int64_t stopped_ns;
+    int64_t held_ns; /* for how long the stop kept it from running */
     bool was_slow;   /* it had to queue for a CPU to stop */
     bool shared_cpu; /* with the tracer */
     SchedStat sched; /* while it was stopped; zeros if it stopped at once on another CPU */

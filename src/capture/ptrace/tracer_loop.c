@@ -103,6 +103,8 @@ static void sample_stopped(Loop *loop, Held *held, const TraceeNews *stop, const
 
     sample.is_held = repair_begin(&held->repair, stop);
     held->state = HELD_IN_REPAIR;
+    bool had_to_queue = sample.was_slow || sample.shared_cpu;
+    sample.held_ns = clock_now_ns() - (had_to_queue ? sample.stopped_ns : held->interrupted_ns);
     report(loop, sample);
     if (!sample.is_held)
         g_hash_table_remove(loop->held, GINT_TO_POINTER(stop->tid));
