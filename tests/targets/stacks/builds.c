@@ -3,6 +3,9 @@
 
 #include <alloca.h>
 
+/* Such an array is one of the shapes to be walked. */
+#pragma GCC diagnostic ignored "-Wvla"
+
 FRAME void inner(void)
 {
     stay();
