@@ -1,4 +1,4 @@
-"""Dumps a Go program with 100,000 goroutines, beside the stack dump that the program does itself."""
+"""Dumps a Go program with 100,000 goroutines, beside the program's own dump of its stacks."""
 
 import os
 import signal

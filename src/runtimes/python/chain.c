@@ -70,17 +70,26 @@ static bool follow_frames(Heap *heap, uint64_t leaf, Chain *chain)
     return (is_whole || chain->is_cut) && all_have_code(heap, chain);
 }
 
+/* Whether the evaluator was called for this frame. In 3.11 a flag just before the owner says so. */
+static bool is_entry(Heap *heap, uint64_t frame)
+{
+    uint64_t owner = frame + heap->layout->at.frame_owner;
+    return heap->layout->minor == 11 ? heap_byte(heap, owner - 1)
+                                     : heap_byte(heap, owner) >= OWNED_BY_EVALUATOR;
+}
+
 /* In 3.11 and 3.12 each call of the evaluator has a C frame, which points to its innermost Python
- * frame. Their two chains must agree. */
+ * frame. Their two chains must agree, and only at an entry: a frame that is being pushed may
+ * still have the caller of the one that lay there before. */
 static bool follow_cframes(Heap *heap, uint64_t cframe, Chain *chain)
 {
     const PythonOffsets *at = &heap->layout->at;
     chain->depth = 0;
     Cursor cursor = {.frame = heap_word(heap, cframe + at->cframe_frame)};
     bool agree = false;
-    while (cursor.frame && step(heap, chain, &cursor)) {
+    for (uint64_t frame; (frame = cursor.frame) && step(heap, chain, &cursor);) {
         uint64_t outer = heap_word(heap, cframe + at->cframe_previous);
-        agree = cursor.frame == heap_word(heap, outer + at->cframe_frame);
+        agree = cursor.frame == heap_word(heap, outer + at->cframe_frame) && is_entry(heap, frame);
         if (agree) {
             mark_evaluator(chain, &cursor, cframe);
             cframe = outer;
