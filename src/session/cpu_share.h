@@ -1,5 +1,5 @@
 /* Beside hundreds of runnable threads, a fair share of a CPU is too little for a single tick. With
- * privilege, wcprof then lowers its nice value, so that the little it needs comes promptly. */
+ * privilege, wcprof then raises its priority, so that the little it needs comes promptly. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +9,7 @@
 typedef struct {
     bool is_overloaded; /* the machine, at the last check */
     int nice;           /* as last set; any other value is the user's choice, and stays */
+    bool is_real_time;
     int64_t next_check_ns;
 } CpuShare;
 

@@ -114,8 +114,11 @@ FRAME void *switcher(void *unused)
     CHECK(sched_setaffinity(0, sizeof first_cpu, &first_cpu) == 0);
     char byte = 0;
     CHECK(side || write(pipes[side][1], &byte, 1) == 1);
-    while (read(pipes[side][0], &byte, 1) == 1 && write(pipes[!side][1], &byte, 1) == 1)
+    while (read(pipes[side][0], &byte, 1) == 1 && write(pipes[!side][1], &byte, 1) == 1) {
         work_done++;
+        for (int i = 0; i < 75; i++)
+            now(); /* work, for about 250,000 switches a second */
+    }
     return unused;
 }
 

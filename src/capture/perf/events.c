@@ -32,7 +32,6 @@ struct PerfEvents {
     int slowdown; /* by which the period is multiplied, while the rings are drained too rarely */
     int64_t calm_since_ns;
     bool is_hurried;
-    int own_event_fd;
 };
 
 static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
@@ -152,7 +151,6 @@ PerfEvents *perf_events_open(const SamplerSettings *settings, GError **error)
         .attributes = perf_record_attributes(settings->kernel),
         .tick_period_ns = settings->period_ns,
         .slowdown = 1,
-        .own_event_fd = -1,
     };
     events->fd_of_cpu = g_new(int, events->cpu_count);
     if (!open_on_cpus(events, choose_ring_size(settings), error))
@@ -168,7 +166,6 @@ void perf_events_close(PerfEvents *events)
     }
     for (size_t i = 0; i < events->fds->len; i++)
         close(g_array_index(events->fds, int, i));
-    fd_close(&events->own_event_fd);
     g_array_unref(events->rings);
     g_array_unref(events->fds);
     g_free(events->fd_of_cpu);
@@ -192,9 +189,9 @@ static void keep_rings_from_filling(PerfEvents *events, double fullest, int64_t 
     int slowdown = events->slowdown;
     if (fullest > 0.6)
         slowdown = MIN(2 * slowdown, MOST_SLOWDOWN);
-    else if (now_ns > events->calm_since_ns + 2 * NS_PER_S)
+    else if (now_ns > events->calm_since_ns + NS_PER_S)
         slowdown = MAX(slowdown / 2, 1);
-    if (fullest > 0.2 || slowdown != events->slowdown)
+    if (fullest > 0.3 || slowdown != events->slowdown)
         events->calm_since_ns = now_ns;
     if (slowdown != events->slowdown) {
         events->slowdown = slowdown;
@@ -207,7 +204,7 @@ bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context)
     int64_t now_ns = clock_now_ns();
     double fullest = perf_reader_drain(events->reader, (PerfRing *)(void *)events->rings->data,
                                        events->rings->len, now_ns, visit, context);
-    if (!events->is_hurried)
+    if (events->ticks > 1 && !events->is_hurried) /* the first look is slow, and only once */
         keep_rings_from_filling(events, fullest, now_ns);
     return fullest < 1;
 }
@@ -219,10 +216,6 @@ int perf_events_probe(PerfEvents *events, pid_t tid, int cpu, int64_t after_ns)
     struct perf_event_attr attributes = events->attributes;
     attributes.config = PERF_COUNT_SW_TASK_CLOCK;
     attributes.sample_period = after_ns | 1;
-    /* The machine's first event on a thread takes some 20 ms to open. This one, which stays
-     * disabled on the main thread, keeps that from happening again. */
-    if (events->own_event_fd < 0)
-        events->own_event_fd = open_event(&attributes, getpid(), cpu);
     int fd = open_event(&attributes, tid, cpu);
     if (fd >= 0 && (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, events->fd_of_cpu[cpu]) ||
                     ioctl(fd, PERF_EVENT_IOC_REFRESH, 1)))

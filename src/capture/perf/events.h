@@ -26,5 +26,6 @@ int64_t perf_events_period_at(const PerfEvents *events, int64_t time_ns);
 bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context);
 
 /* Asks for a single sample of one thread, once it has run this long on that CPU. The sample's
- * period is odd, which no other is. Returns a descriptor that the caller closes, or -1. */
+ * period is odd, which no other is. Returns a descriptor that the caller closes, or -1.
+ * While any such event is open, each context switch on the machine takes a little longer. */
 int perf_events_probe(PerfEvents *events, pid_t tid, int cpu, int64_t after_ns);

@@ -82,6 +82,10 @@ void perf_start_tick(Watch *watch)
         return;
     drain_until_now(watch);
     perf_events_vary_period(watch->samples.events);
+    if (watch->samples.probe_count && watch->now_ns >= watch->samples.next_expiry_ns) {
+        watch->samples.next_expiry_ns = watch->now_ns + 100 * NS_PER_MS;
+        watch_for_each_active(watch, probe_expire);
+    }
 }
 
 bool perf_announces_changes(const Watch *watch)

@@ -14,6 +14,10 @@ enum {
 /* The kernel's timer allows no less. */
 static const int64_t SOONEST_NS = 10 * NS_PER_US;
 
+/* Probes tax all context switches, so none waits long, and none is for a thread that has hardly
+ * run. */
+static const int64_t LONGEST_ARMED_NS = NS_PER_S, LEAST_RUN_NS = 200 * NS_PER_US;
+
 void probe_disarm(WatchedThread *thread)
 {
     Probe *probe = &thread->samples.probe;
@@ -38,11 +42,20 @@ static int64_t choose_delay_ns(const WatchedThread *thread, int64_t last_run_ns)
     return MAX((int64_t)(g_random_double() * (double)most_ns), SOONEST_NS);
 }
 
+void probe_expire(WatchedThread *thread)
+{
+    /* A runnable thread gets its turn, however long that takes. */
+    if (thread->state != STATE_RUNNING &&
+        thread->process->watch->now_ns > thread->samples.probe.armed_ns + LONGEST_ARMED_NS)
+        probe_disarm(thread);
+}
+
 static void arm(WatchedThread *thread, int64_t delay_ns)
 {
     Watch *watch = thread->process->watch;
     Probe *probe = &thread->samples.probe;
     probe->cpu = thread->stat.cpu;
+    probe->armed_ns = watch->now_ns;
     probe->fires_at_ns = thread->sched.run_ns + delay_ns;
     probe->fd = perf_events_probe(watch->samples.events, thread->tid, probe->cpu, delay_ns);
     probe->is_armed = probe->fd >= 0;
@@ -56,6 +69,9 @@ void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns)
 {
     Watch *watch = thread->process->watch;
     Probe *probe = &thread->samples.probe;
+    probe->unsampled_ns += last_run_ns;
+    if (thread->state != STATE_RUNNING && probe->unsampled_ns < LEAST_RUN_NS << probe->attempts)
+        return;
     /* A busy thread is sampled within two periods, and a brief one is gone by then. */
     if (thread->samples.has_stack || watch->settings.is_brief ||
         watch->now_ns < thread->found_ns + 2 * watch->settings.period_ns ||
@@ -66,9 +82,9 @@ void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns)
     if (probe->attempts == MOST_ATTEMPTS || watch->samples.probe_count >= MOST_PROBES)
         return;
     probe->is_of_runnable = thread->state == STATE_RUNNING;
-    if (probe->is_of_runnable &&
-        watch->samples.runnable_probe_count >=
-            MOST_RUNNABLE_PER_CPU * perf_events_cpu_count(watch->samples.events))
+    int most_runnable = MAX(MOST_RUNNABLE_PER_CPU * perf_events_cpu_count(watch->samples.events),
+                            (int)thread->process->active->len / 3);
+    if (probe->is_of_runnable && watch->samples.runnable_probe_count >= most_runnable)
         return;
     probe->attempts++;
     arm(thread, choose_delay_ns(thread, last_run_ns));

@@ -8,3 +8,5 @@ void probe_arm_if_needed(WatchedThread *thread, int64_t last_run_ns);
 /* Whatever samples it has had. Returns whether the probe is armed. */
 bool probe_arm_at_once(WatchedThread *thread);
 void probe_disarm(WatchedThread *thread);
+/* Disarms one that has waited long. */
+void probe_expire(WatchedThread *thread);

@@ -8,7 +8,9 @@ typedef struct {
     int fd, cpu;
     bool is_armed, is_of_runnable;
     int attempts;
-    int64_t fires_at_ns; /* of the thread's time on a CPU */
+    int64_t armed_ns;
+    int64_t unsampled_ns; /* its time on a CPU so far */
+    int64_t fires_at_ns;  /* of the thread's time on a CPU */
 } Probe;
 
 typedef struct {
@@ -27,7 +29,8 @@ typedef struct {
 typedef struct {
     PerfEvents *events; /* NULL if they are refused or not wanted */
     bool is_decided, has_stopped;
-    bool overflowed;     /* since the tick before this one */
-    bool has_overflowed; /* since this tick */
+    bool overflowed;        /* since the tick before this one */
+    bool has_overflowed;    /* since this tick */
+    int64_t next_expiry_ns; /* of probes */
     int probe_count, runnable_probe_count;
 } Samples;
