@@ -88,15 +88,16 @@ void methods_free(Methods *methods)
 static void count_unloadings(Methods *methods)
 {
     uint32_t count;
+    int64_t asked_ns = clock_now_ns(); /* the count may change while the answer is on its way */
     if (!remote_memory_read(methods->memory, methods->counter, &count, sizeof count))
         return;
     int64_t quiet_ns = methods->counted_ns - methods->quiet_since_ns;
-    methods->counted_ns = clock_now_ns();
+    methods->counted_ns = asked_ns;
     if (count == methods->count)
         return;
     methods->count = count;
     methods->was_rare = quiet_ns > RARE_UNLOADING_NS;
-    methods->unloaded_ns = methods->quiet_since_ns = methods->counted_ns;
+    methods->unloaded_ns = methods->quiet_since_ns = clock_now_ns();
 }
 
 int64_t methods_unloaded_ns(Methods *methods)
@@ -208,7 +209,9 @@ static Method *renew(Methods *methods, uint64_t address, Method *old)
                           methods->was_rare;
         method->known_since_ns = has_stayed ? old->known_since_ns : methods->unloaded_ns;
     }
-    method->read_ns = methods->time.latest_ns; /* no page of `vm` is older */
+    /* No page of `vm` is older. A collection is counted as it starts, so a sample from before that
+     * may find a method that the collection is about to free. */
+    method->read_ns = MIN(methods->time.earliest_ns, methods->time.latest_ns);
     if (g_hash_table_steal(methods->by_address, GSIZE_TO_POINTER(address)))
         g_ptr_array_add(methods->retired, old);
     g_hash_table_insert(methods->by_address, GSIZE_TO_POINTER(address), method);
