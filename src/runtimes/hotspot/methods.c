@@ -159,8 +159,10 @@ static bool can_be_unloaded(const Vm *vm, uint64_t klass, const char *class_name
             ? vm_get(vm, data, layout->loader_data.is_for_one_class)
             : strstr(class_name, "Lambda") != NULL)
         return true;
+    /* No loader means the boot loader, but a class that has been freed shows none either. */
     if (!loader)
-        return false;
+        return !g_str_has_prefix(class_name, "java.") && !g_str_has_prefix(class_name, "jdk.") &&
+               !g_str_has_prefix(class_name, "sun.");
     if (layout->jdk > OLDEST_JDK)
         loader = object_of_handle(vm, loader, REFERENCE_ANY);
     VmName name = vm_class_name(vm, object_class(vm, loader));
