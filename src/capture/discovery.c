@@ -197,9 +197,20 @@ void discovery_find_threads(WatchedProcess *process)
 
 void discovery_bury_processes(Watch *watch)
 {
+    bool any_ended = false;
+    for (size_t i = 0; i < watch->processes->len; i++) {
+        WatchedProcess *process = watch->processes->pdata[i];
+        process->has_ended =
+            !g_hash_table_size(process->threads) && !proc_lives(process->pid, process->start_time);
+        any_ended |= process->has_ended;
+    }
+    if (!any_ended)
+        return;
+    /* A process may fork and exit within one tick, and the record of that fork needs its parent. */
+    perf_catch_up(watch);
     for (size_t i = watch->processes->len; i-- > 0;) {
         WatchedProcess *process = watch->processes->pdata[i];
-        if (g_hash_table_size(process->threads) || proc_lives(process->pid, process->start_time))
+        if (!process->has_ended)
             continue;
         channel_send(watch->channel, &(Event){.kind = EVENT_PROCESS_EXIT, .pid = process->pid});
         g_hash_table_remove(watch->by_pid, GINT_TO_POINTER(process->pid));

@@ -76,7 +76,7 @@ static void tick(Sampler *sampler)
         watch_note(watch, "This rate costs too much for so many busy threads, so some ticks were "
                           "left out. The totals still hold; a lower -f avoids it.");
         schedule_skip_tick(&sampler->schedule);
-        perf_skip_tick(watch);
+        perf_catch_up(watch);
         return;
     }
     /* A long tick may spend most of its time waiting for a CPU, but that clock is slower to read.
@@ -139,7 +139,7 @@ static void attach(Sampler *sampler)
     do
         tick_take(watch);
     while (!is_starting && reader_wants_more(watch, deadline_ns, &versions));
-    perf_skip_tick(watch); /* what the kernel has sampled so far is of no watched time */
+    perf_catch_up(watch); /* what the kernel has sampled so far is of no watched time */
     watch->attaching = false;
     channel_send(watch->channel, &(Event){.kind = EVENT_TICK_END});
     sampler->started_before = true;

@@ -9,7 +9,7 @@
 #include "capture/sample.h"
 #include "procfs/listing.h"
 
-static const int64_t SHORT_TICK_NS = NS_PER_MS / 2;
+static const int64_t SHORT_TICK_NS = NS_PER_MS / 2, BETWEEN_ORPHAN_SEARCHES_NS = 50 * NS_PER_MS;
 
 static void between_threads(Watch *watch)
 {
@@ -117,7 +117,10 @@ static void follow_arrivals_and_exits(WatchedProcess *process)
         sample_states_first(process);
     else
         sample_threads(process, known);
-    for (size_t i = known; polls_children(watch) && i < process->active->len; i++)
+    /* Records tell only of the forks of processes that are already watched. */
+    bool may_have_unknown_children =
+        polls_children(watch) || (watch->settings.children && is_new && !process->forked_ns);
+    for (size_t i = known; may_have_unknown_children && i < process->active->len; i++)
         discovery_adopt_children(watch, &((WatchedThread *)process->active->pdata[i])->files);
     discovery_bury_threads(process);
 }
@@ -149,12 +152,22 @@ static void start_tick(Watch *watch)
     hold_start_tick(watch);
 }
 
+/* Those of a launched program come to wcprof. No record tells of one whose parent was never seen.
+ */
+static void find_orphans(Watch *watch)
+{
+    if (!watch->settings.launched || !watch->settings.children ||
+        (!polls_children(watch) && watch->now_ns < watch->next_orphan_search_ns))
+        return;
+    watch->next_orphan_search_ns = watch->now_ns + BETWEEN_ORPHAN_SEARCHES_NS;
+    discovery_adopt_children(watch, &watch->own_files);
+}
+
 void tick_take(Watch *watch)
 {
     start_tick(watch);
     perf_start_tick(watch);
-    if (watch->settings.launched && polls_children(watch))
-        discovery_adopt_children(watch, &watch->own_files);
+    find_orphans(watch);
     if (watch->newcomers)
         newcomers_adopt(watch->newcomers, watch);
     /* Children that are found on the way join the end of the list. */

@@ -65,7 +65,7 @@ struct WatchedProcess {
 
     GHashTable *threads;      /* by id; owns them */
     GPtrArray *active, *idle; /* those read at each tick, and the others */
-    bool leader_exited;
+    bool leader_exited, has_ended;
     unsigned plan_version;   /* by which its blocked threads were copied */
     int stated_thread_count; /* by a stat that this tick has read; else 0 */
 
@@ -96,10 +96,11 @@ struct Watch {
     GPtrArray *processes; /* owns them */
     GHashTable *by_pid;
     ThreadFiles own_files; /* of wcprof's main thread, which inherits orphans */
-    GHashTable *quotas;    /* by their cgroups */
-    GArray *mounts;        /* wcprof's own, once they are needed */
-    Newcomers *newcomers;  /* or NULL */
-    GHashTable *notes;     /* those already sent */
+    int64_t next_orphan_search_ns;
+    GHashTable *quotas;   /* by their cgroups */
+    GArray *mounts;       /* wcprof's own, once they are needed */
+    Newcomers *newcomers; /* or NULL */
+    GHashTable *notes;    /* those already sent */
 
     bool attaching;              /* this is the look before watched time starts */
     int64_t changed_ns;          /* the last tick that sent a state */

@@ -185,6 +185,13 @@ def test_children_are_followed_across_fork_exec_and_orphaning():
     assert {sample.labels["process"] for sample in alone.samples} == {"sh"}
 
 
+def test_no_orphan_is_missed_however_briefly_its_parent_lived(method):
+    script = "for i in $(seq 100); do (sleep 30 >/dev/null 2>&1 &); done; sleep 0.3"
+    script += "; pkill -P $PPID -x sleep"
+    profile = record("-f", 2000, "--", "sh", "-c", script)
+    assert len({s.labels["pid"] for s in profile.select(process="sleep")}) == 101
+
+
 def test_a_thread_that_matches_nothing_is_an_error_with_near_names(crowd):
     run = wcprof("-q", "-p", crowd.pid, "-d", "50ms", "--thread", "busy-3-of-the-pool", status=1)
     assert "15 characters. The nearest: busy-3\n" in run.stderr and os.listdir() == []

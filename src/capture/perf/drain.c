@@ -143,7 +143,8 @@ void drain_record(void *context, PerfReader *reader, const PerfEntry *entry)
     int64_t time_ns = (int64_t)entry->origin.time_ns;
     PerfRecord record;
     perf_reader_decode(reader, entry, &record);
-    if (record.kind == PERF_SAMPLE && time_ns > code->changed_ns && !watch->attaching) {
+    if (record.kind == PERF_SAMPLE && time_ns > code->changed_ns && !watch->attaching &&
+        !process->has_ended) {
         on_sample(discovery_find_thread(process, (pid_t)entry->origin.tid), &record.sample,
                   time_ns);
     } else if (record.kind == PERF_FORK && watch->settings.children) {

@@ -70,7 +70,7 @@ void perf_forget_thread(WatchedThread *thread)
     probe_disarm(thread);
 }
 
-void perf_skip_tick(Watch *watch)
+void perf_catch_up(Watch *watch)
 {
     if (watch->samples.events)
         drain_records(watch);

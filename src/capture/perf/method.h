@@ -11,8 +11,8 @@ void perf_forget_thread(WatchedThread *thread);
 
 /* Sends the samples since the last tick, and follows forks, execs and mappings. */
 void perf_start_tick(Watch *watch);
-/* The same, so that the rings do not fill while ticks are left out. */
-void perf_skip_tick(Watch *watch);
+/* The same, between the starts of two ticks. */
+void perf_catch_up(Watch *watch);
 /* Whether that has found every new child, and all new code. */
 bool perf_announces_changes(const Watch *watch);
 bool perf_has_lost_records(const Watch *watch);
