@@ -64,9 +64,7 @@ bool brief_wait_is_hopeless(const BriefWait *wait)
 
 void brief_wait_note(BriefWait *wait, const StackEvent *stack, unsigned code_version)
 {
-    if (!wait || stack->form != STACK_COPIED ||
-        (stack->finality == PROVISIONAL && stack->taken_ns) ||
-        !is_at(&stack->snapshot, &wait->place))
+    if (!wait || stack->form != STACK_COPIED || !is_at(&stack->snapshot, &wait->place))
         return;
     for_each_copy(&wait->snapshot, free_bytes);
     wait->snapshot = stack->snapshot;

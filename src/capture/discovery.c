@@ -78,9 +78,6 @@ static WatchedProcess *add_process(Watch *watch, pid_t pid, const char *name, ui
     };
     clock_getcpuclockid(pid, &process->cpu_clock);
     memory_init(&process->memory, pid, watch->channel, watch->keep_fds_below);
-    if (watch->settings.jammed)
-        process->memory.jammed_tid =
-            GPOINTER_TO_INT(g_hash_table_lookup(watch->settings.jammed, GINT_TO_POINTER(pid)));
     g_ptr_array_add(watch->processes, process);
     g_hash_table_insert(watch->by_pid, GINT_TO_POINTER(pid), process);
 
@@ -213,6 +210,7 @@ void discovery_bury_processes(Watch *watch)
         if (!process->has_ended)
             continue;
         channel_send(watch->channel, &(Event){.kind = EVENT_PROCESS_EXIT, .pid = process->pid});
+        watch->in_hand = NULL;
         g_hash_table_remove(watch->by_pid, GINT_TO_POINTER(process->pid));
         g_ptr_array_remove_index_fast(watch->processes, i);
     }

@@ -83,7 +83,7 @@ typedef struct {
     Finality finality;
     /* These are only for EVENT_SAMPLE. */
     KernelCalls kernel_calls;
-    int64_t stands_for_ns, taken_ns;
+    int64_t stands_for_ns;
 } StackEvent;
 
 typedef struct {

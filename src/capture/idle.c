@@ -71,7 +71,7 @@ static void sweep(WatchedProcess *process)
     int64_t began_ns = clock_now_ns();
     for (size_t i = process->idle->len; i-- > 0;) {
         check_idle_thread(process, i);
-        hold_serve_soon(process->watch);
+        hold_serve(process->watch);
     }
     budget_spend(&process->sweeps, began_ns, clock_now_ns() - began_ns);
 }

@@ -81,7 +81,7 @@ static void look_at_library(Look *look, const Mapping *mapping)
     char link[80], path[PATH_MAX];
     g_snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, look->tid,
                mapping->start, mapping->end);
-    ssize_t length = readlink(link, path, sizeof path - 1);
+    ssize_t length = readlinkat(AT_FDCWD, link, path, sizeof path - 1);
     path[MAX(length, 0)] = '\0';
     if (length >= 0 || errno == ENOENT)
         note(look, mapping->start, mark_by_path(path), true);

@@ -4,6 +4,7 @@
 #include "base/fd.h"
 
 #include <fcntl.h>
+#include <signal.h>
 
 void memory_init(Memory *memory, pid_t pid, Channel *channel, int keep_below)
 {
@@ -85,16 +86,25 @@ static void open_image(Memory *memory, pid_t tid, const ThreadStat *stat)
         memory_clear(memory);
 }
 
+void memory_note_jam(Memory *memory, pid_t stuck_tid)
+{
+    memory_clear(memory);
+    memory->jams++;
+    memory->stuck_tid = stuck_tid;
+}
+
+int memory_count_jams(Memory *memory)
+{
+    if (memory->jams && tgkill(getpid(), memory->stuck_tid, 0))
+        memory->jams = 0;
+    return memory->jams;
+}
+
 bool memory_sync(Memory *memory, pid_t tid, const ThreadStat *stat)
 {
     /* The addresses are missing in the middle of an exec or exit, and when access is denied. */
-    if (!stat->stack_start || !stat->code_start || proc_is_32_bit(stat))
+    if (!stat->stack_start || !stat->code_start || proc_is_32_bit(stat) || memory->jams)
         return false;
-    ThreadStat waiter;
-    if (memory->jammed_tid && proc_read_stat(memory->pid, memory->jammed_tid, &waiter) &&
-        waiter.state == STATE_UNINTERRUPTIBLE)
-        return false;
-    memory->jammed_tid = 0;
     if (stat->mapped_bytes != memory->mapped_bytes)
         memory->maybe_stale = true;
     memory->mapped_bytes = stat->mapped_bytes;

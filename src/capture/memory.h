@@ -5,6 +5,10 @@
 #include "base/budget.h"
 #include "capture/process_code.h"
 
+enum {
+    MOST_JAMS = 2 /* the second is of a read that needs no memory */
+};
+
 typedef struct {
     pid_t pid;
     ProcessCode code;
@@ -14,8 +18,10 @@ typedef struct {
     CopyPlan *plan;
     int fd; /* closed between reads if it is not below keep_below */
     int keep_below;
-    pid_t jammed_tid; /* the memory is left alone while this thread is uninterruptible */
-    pid_t tid;        /* a live thread, through which to open it again */
+    pid_t tid; /* a live thread, through which to open it again */
+    /* The memory is left alone for as long as a read of it is stuck. */
+    int jams;
+    pid_t stuck_tid; /* the last of our threads to make such a read */
 
     uint64_t code_start, stack_start, mapped_bytes; /* from stat */
     unsigned code_version;                          /* counts the changes of its code */
@@ -27,6 +33,10 @@ void memory_init(Memory *memory, pid_t pid, Channel *channel, int keep_below);
 /* Forgets what /proc has shown. */
 void memory_clear(Memory *memory);
 void memory_destroy(Memory *memory);
+
+void memory_note_jam(Memory *memory, pid_t stuck_tid);
+/* 0 again once the last read that was stuck has returned. */
+int memory_count_jams(Memory *memory);
 
 /* Catches up with what a thread's stat shows: an exec, or hints of new mappings.
  * Returns whether the memory can be read. */

@@ -170,7 +170,7 @@ static void give_up(WatchedThread *thread)
         watch_note(thread->process->watch,
                    "The stacks of process %d (%s) are [lost], because it is a 32-bit program.",
                    thread->process->pid, thread->stat.name);
-    if (thread->process->memory.jammed_tid)
+    if (thread->process->memory.jams)
         watch_note(thread->process->watch,
                    "The stacks of process %d (%s) are [lost], because its memory is locked up.",
                    thread->process->pid, thread->process->name);

@@ -6,8 +6,9 @@
 #include "capture/schedule.h"
 #include "capture/tick.h"
 #include "capture/watch_setup.h"
+#include "isolate/abandonable_thread.h"
 
-#include <pthread.h>
+#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -15,6 +16,10 @@
 static const int64_t LONGEST_WAIT_FOR_READER_NS = 500 * NS_PER_MS;
 
 static const int64_t CALM_AFTER_NS = 200 * NS_PER_MS, CALM_TICK_NS = 2 * NS_PER_MS;
+
+/* A fork of a large process bars readers of its memory for a while, but a dead mount jams many. */
+static const int64_t JAM_NS = 250 * NS_PER_MS, FURTHER_JAM_NS = 20 * NS_PER_MS;
+static const int JAMS_BEFORE_HURRY = 3;
 
 /* How much of a CPU the ticks may take. */
 enum {
@@ -28,9 +33,10 @@ struct Sampler {
     Budget effort; /* a rate that would take more than this is not held */
     int64_t last_work_ns;
     _Atomic bool halting, is_overloaded;
-    pthread_t thread;
-    _Atomic pid_t tid;
-    bool running, started_before;
+    AbandonableThread *thread; /* NULL while it is halted */
+    bool started_before;
+    _Atomic bool is_scheduled;
+    int threads_replaced;
 };
 
 static void send_clock(Sampler *sampler, EventKind kind, ClockEvent clock)
@@ -145,53 +151,70 @@ static void attach(Sampler *sampler)
     sampler->started_before = true;
 }
 
-static void *run(void *data)
+/* It may be taking over from a thread that was stuck anywhere in here. */
+static void run(void *context, uint8_t *buffer)
 {
-    Sampler *sampler = data;
-    sampler->tid = gettid();
+    Sampler *sampler = context;
+    Watch *watch = &sampler->watch;
     prctl(PR_SET_NAME, "wcprof-sampler");
-    sampler->watch.punctuality = punctual_request(sampler->watch.settings.period_ns);
-    attach(sampler);
-    schedule_start(&sampler->schedule);
+    watch->buffer = buffer;
+    watch->punctuality = punctual_request(watch->settings.period_ns);
+    if (!sampler->is_scheduled) {
+        attach(sampler);
+        schedule_start(&sampler->schedule);
+        sampler->is_scheduled = true;
+    }
     bool over = tick_until_halted(sampler);
     ClockEvent last = schedule_stop(&sampler->schedule);
-    tick_finish(&sampler->watch);
-    hold_release_all(&sampler->watch);
+    tick_finish(watch);
+    hold_release_all(watch);
     send_clock(sampler, over ? EVENT_END : EVENT_CLOCK, last);
-    channel_flush(sampler->watch.channel);
-    sampler->tid = 0;
-    return NULL;
+    channel_flush(watch->channel);
+    sampler->is_scheduled = false;
+}
+
+static bool start_thread(Sampler *sampler)
+{
+    sampler->thread = abandonable_thread_start(run, sampler, COPY_BUFFER_SIZE);
+    if (!sampler->thread)
+        watch_note(&sampler->watch, "Time is missing, since wcprof could not start a thread: %s.",
+                   g_strerror(errno));
+    return sampler->thread;
 }
 
 bool sampler_start(Sampler *sampler)
 {
-    if (sampler->running && !sampler->halting)
+    if (sampler->thread && !sampler->halting)
         return true;
     if (!sampler_halt(sampler, 0))
         return false;
     sampler->halting = false;
-    sigset_t all, before;
-    sigfillset(&all);
-    sigdelset(&all, SIGBUS); /* a fault that is blocked kills */
-    sigdelset(&all, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&sampler->thread, NULL, run, sampler);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error)
-        watch_note(&sampler->watch, "Time is missing, since wcprof could not start a thread: %s.",
-                   g_strerror(error));
-    return sampler->running = !error;
+    return start_thread(sampler);
 }
 
 bool sampler_halt(Sampler *sampler, int64_t patience_ns)
 {
-    if (sampler->running) {
+    if (sampler->thread) {
         sampler->halting = true;
         schedule_ring_now(&sampler->schedule);
-        struct timespec deadline = timespec_from_ns(clock_read_ns(CLOCK_REALTIME) + patience_ns);
-        sampler->running = pthread_timedjoin_np(sampler->thread, NULL, &deadline) != 0;
+        if (abandonable_thread_join(sampler->thread, patience_ns))
+            sampler->thread = NULL;
     }
-    return !sampler->running;
+    return !sampler->thread;
+}
+
+void sampler_replace_if_stuck(Sampler *sampler)
+{
+    Watch *watch = &sampler->watch;
+    bool is_hurried = !sampler->is_scheduled && sampler->threads_replaced >= JAMS_BEFORE_HURRY;
+    pid_t tid = sampler_tid(sampler);
+    if (!tid || !watch->in_hand || clock_now_ns() < watch->now_ns + FURTHER_JAM_NS ||
+        !abandonable_thread_give_up(sampler->thread, is_hurried ? FURTHER_JAM_NS : JAM_NS))
+        return;
+    if (watch->in_hand)
+        memory_note_jam(&watch->in_hand->memory, tid);
+    sampler->threads_replaced++;
+    start_thread(sampler);
 }
 
 Sampler *sampler_new(const SamplerSettings *settings)
@@ -217,7 +240,7 @@ void sampler_note_overload(Sampler *sampler, bool is_overloaded)
 
 pid_t sampler_tid(const Sampler *sampler)
 {
-    return sampler->tid;
+    return sampler->thread ? abandonable_thread_id(sampler->thread) : 0;
 }
 
 int sampler_fd(const Sampler *sampler)

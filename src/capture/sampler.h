@@ -18,6 +18,10 @@ bool sampler_start(Sampler *sampler);
  * Returns whether it is halted; it may be stuck behind a hung target, or need room for events. */
 bool sampler_halt(Sampler *sampler, int64_t patience_ns);
 
+/* Call it now and then. If a read of some process has got stuck, as it does behind a dead mount,
+ * another thread takes over, and leaves that process's memory alone until the read returns. */
+void sampler_replace_if_stuck(Sampler *sampler);
+
 /* On an overloaded machine it takes fewer ticks, since all that it uses is taken from others. */
 void sampler_note_overload(Sampler *sampler, bool is_overloaded);
 

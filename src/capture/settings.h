@@ -17,14 +17,10 @@ typedef enum {
 } StopMode;
 
 typedef struct {
-    GArray *pids;        /* of pid_t */
-    Selection selection; /* if set, newcomers that match are watched too; borrowed */
-    GHashTable *jammed; /* from a process whose memory is locked up to a thread that waits for it */
-    bool launched;      /* the one process is wcprof's child, and its orphans come to wcprof */
+    GArray *pids;          /* of pid_t */
+    Selection selection;   /* if set, newcomers that match are watched too; borrowed */
+    bool launched;         /* the one process is wcprof's child, and its orphans come to wcprof */
     struct Tracer *tracer; /* borrowed, if it had to be the launched program's parent; else NULL */
-    /* If not 0, this process's memory has just been seen to answer. Its first stacks then come
-     * early, and can be named while the other threads are read. */
-    pid_t answering_pid;
     bool children, kernel;
     bool is_brief; /* what counts is each thread's last stack, as in a dump */
     StopMode stop;

@@ -21,7 +21,8 @@ typedef struct {
 /* A thread at one instant. Unused parts have size 0. */
 typedef struct {
     Registers registers;
-    bool in_syscall; /* PC is just past a system call instruction */
+    int64_t taken_ns; /* by the monotonic clock */
+    bool in_syscall;  /* PC is just past a system call instruction */
     MemoryCopy parts[SNAPSHOT_PARTS];
     /* The instructions from PC on, if they are generated ones that no file holds; else zeros. */
     uint8_t code[SNAPSHOT_CODE_SIZE];

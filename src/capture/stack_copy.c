@@ -1,5 +1,6 @@
 #include "capture/stack_copy.h"
 
+#include "base/clock.h"
 #include "capture/library_check.h"
 
 #include <unistd.h>
@@ -62,6 +63,7 @@ bool stack_copy_from(const Memory *memory, const CopySource *source, uint8_t *bu
 {
     WantedRanges wanted = {1, {{snapshot->registers.value[REGISTER_SP], 0}}};
     size_t used = 0;
+    snapshot->taken_ns = clock_now_ns();
     for (size_t i = 0; i < wanted.count; i++) {
         uint64_t sp = wanted.ranges[i].address;
         const Mapping *stack = memory_find_stack(memory, sp);

@@ -13,7 +13,7 @@ static const int64_t SHORT_TICK_NS = NS_PER_MS / 2, BETWEEN_ORPHAN_SEARCHES_NS =
 
 static void between_threads(Watch *watch)
 {
-    hold_serve_soon(watch);
+    hold_serve(watch);
     if (watch->punctuality.is_real_time && clock_now_ns() - watch->now_ns > SHORT_TICK_NS)
         punctual_set_urgent(&watch->punctuality, false);
     channel_flush(watch->channel);
@@ -21,21 +21,6 @@ static void between_threads(Watch *watch)
     for (int i = 0; watch->attaching && channel_is_half_full(watch->channel) && i < 100; i++) {
         g_usleep(100);
         hold_serve(watch);
-    }
-}
-
-/* All states go first, so that they are known even if the memory never answers. */
-static void sample_states_first(WatchedProcess *process)
-{
-    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
-    for (size_t i = 0; i < process->active->len; i++) {
-        if (sample_state(process->active->pdata[i]))
-            g_ptr_array_add(wanted, process->active->pdata[i]);
-        between_threads(process->watch);
-    }
-    for (size_t i = 0; i < wanted->len; i++) {
-        sample_stack(wanted->pdata[i]);
-        between_threads(process->watch);
     }
 }
 
@@ -113,10 +98,7 @@ static void follow_arrivals_and_exits(WatchedProcess *process)
         return;
     /* The mappings may have been read before these threads had stacks. */
     process->memory.read_this_tick = false;
-    if (is_new && process->pid != watch->settings.answering_pid)
-        sample_states_first(process);
-    else
-        sample_threads(process, known);
+    sample_threads(process, known);
     /* Records tell only of the forks of processes that are already watched. */
     bool may_have_unknown_children =
         polls_children(watch) || (watch->settings.children && is_new && !process->forked_ns);
@@ -127,6 +109,10 @@ static void follow_arrivals_and_exits(WatchedProcess *process)
 
 static void tick_process(WatchedProcess *process)
 {
+    /* Even its states can be out of reach, as in an exec that hangs. */
+    if (memory_count_jams(&process->memory) >= MOST_JAMS)
+        return;
+    process->watch->in_hand = process;
     process->memory.read_this_tick = false;
     idle_follow_plan(process);
     if (process->watch->settings.children && perf_has_lost_records(process->watch))
@@ -147,9 +133,10 @@ static void tick_process(WatchedProcess *process)
 
 static void start_tick(Watch *watch)
 {
+    watch->in_hand = NULL;
     watch->previous_ns = watch->now_ns;
     watch->now_ns = clock_now_ns();
-    hold_start_tick(watch);
+    hold_serve(watch);
 }
 
 /* Those of a launched program come to wcprof. No record tells of one whose parent was never seen.

@@ -9,9 +9,9 @@
 void watch_for_each_active(Watch *watch, void (*visit)(WatchedThread *thread))
 {
     for (size_t i = 0; i < watch->processes->len; i++) {
-        const GPtrArray *active = ((WatchedProcess *)watch->processes->pdata[i])->active;
-        for (size_t j = 0; j < active->len; j++)
-            visit(active->pdata[j]);
+        WatchedProcess *process = watch->in_hand = watch->processes->pdata[i];
+        for (size_t j = 0; j < process->active->len && process->memory.jams < MOST_JAMS; j++)
+            visit(process->active->pdata[j]);
     }
 }
 
@@ -59,7 +59,8 @@ void watch_send_stack(WatchedThread *thread, StackEvent stack)
 
 void watch_send_sample(WatchedThread *thread, StackEvent sample)
 {
-    brief_wait_note(thread->brief_wait, &sample, thread->process->memory.code_version);
+    if (sample.finality != PROVISIONAL)
+        brief_wait_note(thread->brief_wait, &sample, thread->process->memory.code_version);
     watch_send(thread, (Event){EVENT_SAMPLE, .stack = sample});
 }
 

@@ -1,4 +1,4 @@
-/* The sampler thread's state: every process and thread that it watches. Private to sampler/. */
+/* The sampler thread's state: every process and thread that it watches. Private to capture/. */
 #pragma once
 
 #include "capture/brief_wait.h"
@@ -89,22 +89,24 @@ struct Watch {
     Channel *channel;
     int keep_fds_below;
     Punctuality punctuality;
-    uint8_t *buffer; /* for stack_copy */
+    uint8_t *buffer; /* for stack_copy; the thread owns it */
     Stops stops;
     Samples samples;
 
     GPtrArray *processes; /* owns them */
     GHashTable *by_pid;
-    ThreadFiles own_files; /* of wcprof's main thread, which inherits orphans */
+    WatchedProcess *_Atomic in_hand; /* the one that is to blame if a read gets stuck; or NULL */
+    ThreadFiles own_files;           /* of wcprof's main thread, which inherits orphans */
     int64_t next_orphan_search_ns;
     GHashTable *quotas;   /* by their cgroups */
     GArray *mounts;       /* wcprof's own, once they are needed */
     Newcomers *newcomers; /* or NULL */
     GHashTable *notes;    /* those already sent */
 
-    bool attaching;              /* this is the look before watched time starts */
-    int64_t changed_ns;          /* the last tick that sent a state */
-    int64_t now_ns, previous_ns; /* when this tick began, and the one before */
+    bool attaching;         /* this is the look before watched time starts */
+    int64_t changed_ns;     /* the last tick that sent a state */
+    _Atomic int64_t now_ns; /* when this tick began */
+    int64_t previous_ns;    /* and the one before */
 };
 
 void watch_for_each_active(Watch *watch, void (*visit)(WatchedThread *thread));

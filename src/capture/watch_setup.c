@@ -14,7 +14,6 @@ void watch_open(Watch *watch, const SamplerSettings *settings)
         .settings = *settings,
         .channel = channel_new(),
         .keep_fds_below = thread_files_make_room(),
-        .buffer = g_malloc(COPY_BUFFER_SIZE),
         .processes = g_ptr_array_new_with_free_func(discovery_free_process),
         .by_pid = g_hash_table_new(NULL, NULL),
         .quotas = g_hash_table_new(g_str_hash, g_str_equal),
@@ -39,6 +38,5 @@ void watch_close(Watch *watch)
     thread_files_close(&watch->own_files);
     g_clear_pointer(&watch->newcomers, newcomers_free);
     hold_clear(watch);
-    g_free(watch->buffer);
     channel_free(watch->channel);
 }

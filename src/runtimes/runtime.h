@@ -16,7 +16,6 @@ typedef struct {
 
 typedef struct {
     pid_t tid;
-    int64_t monotonic_ns;     /* of its tick */
     const Snapshot *snapshot; /* with --stop=all it has registers, but no copy of the stack */
 } RuntimeSample;
 

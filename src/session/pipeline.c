@@ -5,11 +5,10 @@
 #include "base/text.h"
 #include "isolate/file_view.h"
 #include "procfs/proc.h"
-#include "session/jammed.h"
 
 #include <unistd.h>
 
-/* After so long, a sampler that has not halted is stuck behind its target. */
+/* After so long, a sampler that has not halted is stuck, and could not be replaced. */
 static const int64_t HALT_PATIENCE_NS = NS_PER_S;
 
 bool pipeline_check_options(const Options *options, GError **error)
@@ -44,7 +43,6 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         .duration_ns = options->duration_ns == NO_DURATION ? INT64_MAX : options->duration_ns};
     SamplerSettings settings = {
         .pids = targets->pids,
-        .jammed = targets->jammed,
         .selection = options->selection,
         .launched = targets->launched,
         .children = options->children,
@@ -58,9 +56,6 @@ void pipeline_init(Pipeline *pipeline, const Options *options, const Targets *ta
         .context = &options->filter,
     };
     cpu_share_keep(&pipeline->cpu_share);
-    pid_t first = g_array_index(targets->pids, pid_t, 0);
-    if (settings.is_brief && jammed_memory_answers(first, first, 10))
-        settings.answering_pid = first;
     file_views_guard();
     pipeline->symbolizer = symbolizer_new(&(SymbolOptions){options->debug_dirs, options->debuginfod,
                                                            options->quiet ? NULL : options->say});
@@ -102,6 +97,7 @@ bool pipeline_follow(Pipeline *pipeline)
 {
     if (pipeline->is_wanted)
         pipeline_start(pipeline); /* a halt may have been under way at the first try */
+    sampler_replace_if_stuck(pipeline->sampler);
     cpu_share_keep(&pipeline->cpu_share);
     sampler_note_overload(pipeline->sampler, pipeline->cpu_share.is_overloaded);
     /* A sampler that outruns us must not keep the event loop from its signals. */
@@ -152,8 +148,8 @@ bool pipeline_is_overdue(Pipeline *pipeline)
     if (progress != pipeline->progress)
         pipeline->progressed_ns = clock_now_ns();
     pipeline->progress = progress;
-    return clock_now_ns() - pipeline->progressed_ns > HALT_PATIENCE_NS / 4 &&
-           watched_ns(pipeline) - HALT_PATIENCE_NS / 4 > pipeline->duration_ns &&
+    return clock_now_ns() - pipeline->progressed_ns > HALT_PATIENCE_NS &&
+           watched_ns(pipeline) - HALT_PATIENCE_NS > pipeline->duration_ns &&
            !sampler_is_runnable(pipeline);
 }
 

@@ -5,7 +5,6 @@
 #include "procfs/access.h"
 #include "procfs/proc.h"
 #include "session/choose.h"
-#include "session/jammed.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -115,7 +114,6 @@ bool targets_open(Targets *targets, const Options *options, GError **error)
         name_after_selection(targets, &options->selection);
     else
         name_after_process(targets, options->args);
-    targets->jammed = jammed_find(targets->pids);
     return true;
 }
 
@@ -126,7 +124,6 @@ void targets_clear(Targets *targets)
     inherited_clear(&targets->inherited);
     g_array_unref(targets->pids);
     g_array_unref(targets->start_times);
-    g_clear_pointer(&targets->jammed, g_hash_table_unref);
     g_free(targets->name);
     g_free(targets->command);
     g_strfreev(targets->notes);

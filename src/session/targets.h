@@ -12,7 +12,6 @@ typedef struct {
     GArray *start_times; /* of uint64_t; they tell each from a later process with its id */
     size_t exited;       /* so many of the first are known to have exited */
     bool is_selection;   /* others may come, so they never all exit */
-    GHashTable *jammed;  /* see jammed_find; NULL for a launch */
     bool launched;
     Launch launch;
     SignalRelay relay;

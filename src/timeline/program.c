@@ -111,10 +111,9 @@ static char **name_kernel_frames(Programs *programs, const StackEvent *stack)
     return kernel_names_of(programs->kernel_names, calls->addresses, calls->count);
 }
 
-CallPath *program_path(Programs *programs, Program *program, pid_t tid, int64_t monotonic_ns,
-                       const StackEvent *stack)
+CallPath *program_path(Programs *programs, Program *program, pid_t tid, const StackEvent *stack)
 {
-    RuntimeSample sample = {tid, monotonic_ns, &stack->snapshot};
+    RuntimeSample sample = {tid, &stack->snapshot};
     const Walk *walk = &programs->walk;
     switch (stack->form) {
     case STACK_COPIED:

@@ -40,5 +40,4 @@ void program_note_exit(Programs *programs, Program *program);
 void program_clear(Program *program);
 
 /* A new reference. */
-CallPath *program_path(Programs *programs, Program *program, pid_t tid, int64_t monotonic_ns,
-                       const StackEvent *stack);
+CallPath *program_path(Programs *programs, Program *program, pid_t tid, const StackEvent *stack);

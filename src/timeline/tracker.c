@@ -216,8 +216,7 @@ static void on_state(Tracker *tracker, Thread *thread, const StateEvent *event)
 static CallPath *read_stack(Tracker *tracker, Thread *thread, const Event *event)
 {
     Program *program = &thread->process->program;
-    int64_t taken_ns = event->stack.taken_ns ?: tracker->clock.monotonic_ns;
-    CallPath *path = program_path(&tracker->programs, program, event->tid, taken_ns, &event->stack);
+    CallPath *path = program_path(&tracker->programs, program, event->tid, &event->stack);
     holders_take_stack(tracker->holders, thread, path);
     const char *name = runtime_thread_name(program->runtime, event->tid);
     thread->has_runtime_name = name;
@@ -371,9 +370,8 @@ static void make_up_closing_time(Tracker *tracker, int64_t watched_ns)
     clock->progress.ticks_late += clock->unwatched_ns / tracker->context.period_ns;
     tracker->complete = clock->progress;
     g_ptr_array_add(tracker->programs.notes,
-                    g_strdup("Reading the target blocked, as it does when the lock on its "
-                             "memory is stuck. From then on, each thread keeps its last state "
-                             "and its stack is [lost]."));
+                    g_strdup("A read of /proc never returned. From then on, each thread keeps its "
+                             "last state and its stack is [lost]."));
 }
 
 void tracker_finish(Tracker *tracker, int64_t watched_ns)

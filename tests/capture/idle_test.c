@@ -17,6 +17,7 @@ typedef struct {
     int asks[2], answers[2];
     Watch watch;
     WatchedProcess *process;
+    uint8_t buffer[COPY_BUFFER_SIZE];
 } Subject;
 
 static void *block(void *unused)
@@ -75,6 +76,7 @@ static Subject *start(int blocked_threads)
     g_array_append_val(pids, subject->pid);
     watch_open(&subject->watch, &(SamplerSettings){pids, .stop = STOP_NEVER, .period_ns = NS_PER_MS,
                                                    .wants_running = wants_any});
+    subject->watch.buffer = subject->buffer;
     subject->process = subject->watch.processes->pdata[0];
     return subject;
 }

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 from support import WCPROF, Profile, build, record, status_of, wait_until
-from support.filesystems import jammed_memory, stalling_filesystem
-from support.live import Recording, assert_untouched, state_of, threads_of
+from support.filesystems import jammed_memory, memory_to_jam, stalling_filesystem
+from support.live import Recording, assert_untouched, samplers_of, state_of, threads_of
 
 
 def both_endings(spawn, pid, *options, rate=2000):
@@ -152,7 +152,7 @@ def test_memory_that_is_locked_behind_such_a_mount(spawn):
     with jammed_memory(spawn) as pid:
         timed = record("-p", pid, "-d", "100ms")
     with jammed_memory(spawn) as pid:
-        interrupted = Recording(spawn, "-p", pid, ticks=1).finish(timeout=2)
+        interrupted = Recording(spawn, "-p", pid).finish(timeout=2)
     for thread in "holder", "queuer":
         assert timed.seconds(thread=thread, state="uninterruptible") == pytest.approx(0.1)
     assert timed.select(thread="queuer", syscall="munmap")
@@ -160,7 +160,7 @@ def test_memory_that_is_locked_behind_such_a_mount(spawn):
 
 
 @pytest.mark.root("mounts a FUSE filesystem")
-def test_a_resume_holds_though_the_pause_before_it_timed_out(spawn):
+def test_a_pause_and_a_resume_during_a_jam(spawn):
     with jammed_memory(spawn) as pid:
         recording = Recording(spawn, "-p", pid, ticks=1)
         for words in "Paused", "Sampling":
@@ -168,6 +168,22 @@ def test_a_resume_holds_though_the_pause_before_it_timed_out(spawn):
             assert words in recording.process.stderr.readline()
     recording.await_ticks(20)
     assert recording.finish().seconds("main", state="sleeping") > 0.1
+
+
+@pytest.mark.root("mounts a FUSE filesystem")
+def test_sampling_goes_on_through_a_jam_that_begins_later(spawn, method):
+    other = spawn(build("record/crowd.c"), 1, 0, ready=True)
+    with memory_to_jam(spawn) as (pid, jam):
+        recording = Recording(spawn, "-p", pid, other.pid)
+        jam()
+        recording.await_ticks(30)
+        assert state_of(pid, threads_of(pid)[-1]) == "D", "the jam ended first"
+    wait_until(lambda: len(threads_of(pid)) == 1 and len(samplers_of(recording.pid)) == 1)
+    recording.await_ticks(10)
+    profile = recording.finish()
+    assert profile.seconds(thread="queuer", syscall="munmap") > 0.2
+    assert profile.seconds(pid=other.pid, where=lambda sample: not sample.whole) < 0.1
+    assert profile.select("main", pid=pid, syscall="pause"), "it has stacks again"
 
 
 @pytest.mark.parametrize("tracer", ["strace", "gdb"])

@@ -140,7 +140,7 @@ def test_a_full_ring_loses_stacks_but_no_time(spawn):
     recording = Recording(spawn, "-p", pid, "-f", 2000, "--thread", "compute")
     os.kill(recording.pid, signal.SIGSTOP)
     wait_until(lambda: all(state_of(recording.pid, t) == "T" for t in threads_of(recording.pid)))
-    goal = cpu_seconds(pid) + 0.3
+    goal = cpu_seconds(pid) + 1  # more than the rings of several CPUs hold
     wait_until(lambda: cpu_seconds(pid) > goal)
     os.kill(recording.pid, signal.SIGCONT)
     recording.await_ticks(10)

@@ -33,12 +33,13 @@ static void one_walk_keeps_few_methods_with_endless_lines(G_GNUC_UNUSED void **s
     };
     Vm vm = {&layout, read_endless, NULL};
     RemoteMemory *memory = remote_memory_new(getpid());
-    Methods *methods = methods_new(&vm, memory, 0);
+    Freeing freeing = {.memory = memory};
+    Methods *methods = methods_new(&vm, &freeing);
     size_t found = 0;
     for (uint64_t i = 1; i <= 200; i++)
         found += methods_find(methods, i << 12) != NULL;
     assert_in_range(found, 1, 64);
-    methods_advance(methods, (SampleTime){0});
+    methods_advance(methods, 0);
     assert_non_null(methods_find(methods, 200 << 12));
     methods_free(methods);
     remote_memory_free(memory);

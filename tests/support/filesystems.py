@@ -40,20 +40,31 @@ def stalling_filesystem(seconds=60):
 
 
 @contextlib.contextmanager
-def jammed_memory(spawn):
-    """The id of a process whose mmap_lock its thread "holder" keeps and "queuer" waits for.
+def memory_to_jam(spawn):
+    """The id of a process, and a function after which its thread "holder" keeps its mmap_lock and
+    "queuer" waits for it.
 
-    That also blocks `ps` and the like, so it lasts for three seconds at most.
+    That also blocks `ps` and the like, so it lasts for ten seconds at most.
     """
-    program = build("safety/stuck_memory.c")
-    with stalling_filesystem(seconds=3) as mount:
-        Path("source/data").write_bytes(bytes(4096))
-        target = spawn(program, mount / "data", ready=True)
+
+    def jam():
         Path("source/stall").touch()
         for tid in threads_of(target.pid)[1:]:
             print(file=target.stdin, flush=True)
             wait_until(lambda: state_of(target.pid, tid) == "D")
+
+    program = build("safety/stuck_memory.c")
+    with stalling_filesystem(seconds=10) as mount:
+        Path("source/data").write_bytes(bytes(4096))
+        target = spawn(program, mount / "data", ready=True)
         # LeakSanitizer would wait at exit for wcprof's stuck thread to stop.
         with mock.patch.dict(os.environ, LSAN_OPTIONS="detect_leaks=0"):
-            yield target.pid
-        assert state_of(target.pid, tid) == "D", "the jam ended first"
+            yield target.pid, jam
+
+
+@contextlib.contextmanager
+def jammed_memory(spawn):
+    with memory_to_jam(spawn) as (pid, jam):
+        jam()
+        yield pid
+        assert state_of(pid, threads_of(pid)[-1]) == "D", "the jam ended first"

@@ -43,16 +43,18 @@ def launched_by(pid):
     return next((child for child, name in names.items() if not name.startswith("wcp")), None)
 
 
-def sampler_wakeups(pid):
-    """How often the sampler thread of the wcprof with this id has slept; 0 if it has none."""
+def samplers_of(pid):
+    """The status of each sampler thread of the wcprof with this id, oldest first."""
+    found = []
     for tid in threads_of(pid):
-        try:
-            status = status_of(pid, tid)
-        except (FileNotFoundError, ProcessLookupError):
-            continue
-        if status["Name"] == "wcprof-sampler":
-            return int(status["voluntary_ctxt_switches"])
-    return 0
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found.append(status_of(pid, tid))
+    return [status for status in found if status["Name"] == "wcprof-sampler"]
+
+
+def sampler_wakeups(pid):
+    """How often its newest sampler thread has slept; 0 if it has none."""
+    return next((int(x["voluntary_ctxt_switches"]) for x in reversed(samplers_of(pid))), 0)
 
 
 def has_begun_to_tick(pid):

@@ -99,13 +99,13 @@ static void on_sample(WatchedThread *thread, PerfSample *sample, int64_t time_ns
         .mode = sample->in_kernel ? MODE_KERNEL : MODE_USER,
         .stands_for_ns =
             sample->period_ns & 1 ? 0 : perf_events_period_at(watch->samples.events, time_ns),
-        .taken_ns = time_ns,
     };
     if (stack.form == STACK_COPIED) {
         stack.finality = check_copy(thread, sample);
         if (runtime_needs_stop(thread, &sample->snapshot))
             stack.finality = PROVISIONAL;
         stack.snapshot = sample->snapshot;
+        stack.snapshot.taken_ns = time_ns;
     }
     probe_disarm(thread);
     if (was_left_to_stops)
@@ -139,6 +139,7 @@ void drain_record(void *context, PerfReader *reader, const PerfEntry *entry)
         g_hash_table_lookup(watch->by_pid, GINT_TO_POINTER(entry->origin.pid));
     if (!process)
         return;
+    watch->in_hand = process;
     ProcessCode *code = &process->memory.code;
     int64_t time_ns = (int64_t)entry->origin.time_ns;
     PerfRecord record;

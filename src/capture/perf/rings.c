@@ -2,6 +2,7 @@
 
 struct PerfReader {
     GArray *entries, *tails;
+    size_t visited;
     uint64_t joined[MAX_PERF_RECORD_SIZE / sizeof(uint64_t)]; /* a record that wraps around */
 };
 
@@ -10,6 +11,7 @@ PerfReader *perf_reader_new(void)
     PerfReader *reader = g_new(PerfReader, 1);
     reader->entries = g_array_new(FALSE, FALSE, sizeof(PerfEntry));
     reader->tails = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    reader->visited = 0;
     return reader;
 }
 
@@ -68,17 +70,27 @@ static int by_time(const void *first, const void *second)
     return (a->origin.time_ns > b->origin.time_ns) - (a->origin.time_ns < b->origin.time_ns);
 }
 
+static void list_all(PerfReader *reader, const PerfRing *rings, size_t count, int64_t until_ns)
+{
+    g_array_set_size(reader->entries, 0);
+    g_array_set_size(reader->tails, count);
+    for (size_t i = 0; i < count; i++)
+        g_array_index(reader->tails, uint64_t, i) =
+            list_entries(&rings[i], until_ns, reader->entries);
+    g_array_sort(reader->entries, by_time);
+}
+
 double perf_reader_drain(PerfReader *reader, const PerfRing *rings, size_t count, int64_t until_ns,
                          PerfVisitor *visit, void *context)
 {
+    /* A visitor can be abandoned, and its drain is then finished by the next. */
+    if (!reader->visited)
+        list_all(reader, rings, count, until_ns);
+    while (reader->visited < reader->entries->len)
+        visit(context, reader, &g_array_index(reader->entries, PerfEntry, reader->visited++));
+    reader->visited = 0;
     double fullest = 0;
-    g_array_set_size(reader->entries, 0);
-    uint64_t *tails = (uint64_t *)(void *)g_array_set_size(reader->tails, count)->data;
-    for (size_t i = 0; i < count; i++)
-        tails[i] = list_entries(&rings[i], until_ns, reader->entries);
-    g_array_sort(reader->entries, by_time);
-    for (size_t i = 0; i < reader->entries->len; i++)
-        visit(context, reader, &g_array_index(reader->entries, PerfEntry, i));
+    const uint64_t *tails = (const void *)reader->tails->data;
     for (size_t i = 0; i < count; i++) {
         uint64_t head = __atomic_load_n(&rings[i].control->data_head, __ATOMIC_ACQUIRE);
         /* The kernel reports a loss only with its next record, which is too late to act on. */

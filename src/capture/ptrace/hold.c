@@ -130,10 +130,13 @@ static void take_report(Watch *watch, const Report *report)
         exemption_note_disturbed(thread);
     if (report->finishing_ns)
         exemption_note_finished(thread, report->finishing_ns);
+    WatchedProcess *interrupted = watch->in_hand;
+    watch->in_hand = thread->process;
     if (report->kind == REPORT_STOPPED || report->kind == REPORT_BLOCKED)
         take_stack(thread, report);
     else
         send_no_stack(thread, report->kind);
+    watch->in_hand = interrupted;
 }
 
 void hold_serve(Watch *watch)
@@ -141,16 +144,6 @@ void hold_serve(Watch *watch)
     Ring *ring = watch->stops.tracer ? watch->stops.tracer->mailbox->reports.ring : NULL;
     for (const Report *report; ring && (report = ring_peek(ring)); ring_consume(ring))
         take_report(watch, report);
-}
-
-void hold_serve_soon(Watch *watch)
-{
-    hold_serve(watch);
-}
-
-void hold_start_tick(Watch *watch)
-{
-    hold_serve(watch);
 }
 
 void hold_follow_plan(WatchedProcess *process)

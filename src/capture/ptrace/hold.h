@@ -9,10 +9,8 @@
 void hold_interrupt(WatchedThread *thread, bool running);
 /* Lets the stops that are still on their way copy by the process's new plan. */
 void hold_follow_plan(WatchedProcess *process);
-void hold_start_tick(Watch *watch);
 /* Takes every report that has come. It costs nothing if there is none. */
 void hold_serve(Watch *watch);
-void hold_serve_soon(Watch *watch);
 /* Sleeps until the timer `fd` rings, which it returns, or until a report cannot wait. */
 bool hold_await(Watch *watch, int fd);
 /* For when sampling halts: waits a moment for the stacks and transfers in hand. */

@@ -13,8 +13,8 @@ enum {
     FREE_SEGMENT = 0xff,
 };
 
-/* Code is usually long out of use when it is freed. In a JVM that frees it sooner than this, what
- * is found at an address is no proof of what ran there a moment ago. */
+/* Where sweeps cannot be counted, a JVM that frees code so soon after its use shows that it sweeps.
+ */
 static const int64_t SHORT_LIFE_NS = NS_PER_S;
 static const int64_t WARINESS_NS = 5 * NS_PER_S;
 
@@ -35,7 +35,7 @@ typedef struct {
 
 struct CodeCache {
     const Vm *vm;
-    RemoteMemory *memory;
+    Freeing *freeing;
     Methods *methods;
     Heap heaps[MOST_HEAPS];
     size_t heap_count, place_count;
@@ -44,7 +44,7 @@ struct CodeCache {
     GTree *entries;         /* by the range of their blobs */
     GPtrArray *unconfirmed; /* that this walk has used */
     GPtrArray *retired;     /* replaced during this walk */
-    SampleTime time;
+    int64_t sampled_ns;
     int64_t wary_until_ns;
 };
 
@@ -84,13 +84,13 @@ static void add_heap(CodeCache *cache, uint64_t address)
         cache->heaps[cache->heap_count++] = heap;
 }
 
-CodeCache *code_cache_new(const Vm *vm, RemoteMemory *memory, Methods *methods)
+CodeCache *code_cache_new(const Vm *vm, Freeing *freeing, Methods *methods)
 {
     const Layout *layout = vm->layout;
     CodeCache *cache = g_new(CodeCache, 1);
     *cache = (CodeCache){
         .vm = vm,
-        .memory = memory,
+        .freeing = freeing,
         .methods = methods,
         .entries = new_entries(),
         .unconfirmed = g_ptr_array_new(),
@@ -129,9 +129,9 @@ bool code_cache_holds(const CodeCache *cache, uint64_t address)
     return heap_of(cache, address) != NULL;
 }
 
-void code_cache_advance(CodeCache *cache, SampleTime time)
+void code_cache_advance(CodeCache *cache, int64_t sampled_ns)
 {
-    cache->time = time;
+    cache->sampled_ns = sampled_ns;
     cache->copied_in_walk = 0;
     g_ptr_array_set_size(cache->retired, 0);
     if (cache->place_count > MOST_PLACES) {
@@ -160,17 +160,18 @@ static bool read_blob_at(const CodeCache *cache, uint64_t address, Blob *blob)
 
 static void note_end_of(CodeCache *cache, const Entry *entry)
 {
-    if (cache->time.latest_ns - entry->used_ns < SHORT_LIFE_NS)
-        cache->wary_until_ns = cache->time.latest_ns + WARINESS_NS;
+    if (!cache->freeing->counts_sweeps && cache->sampled_ns - entry->used_ns < SHORT_LIFE_NS)
+        cache->wary_until_ns = cache->sampled_ns + WARINESS_NS;
 }
 
-/* The collection that unloads classes also frees compiled code, of those and of others. */
 static int64_t known_since(CodeCache *cache, const Blob *blob)
 {
     if (blob->kind != BLOB_METHOD)
         return 0;
-    return cache->time.latest_ns < cache->wary_until_ns ? clock_now_ns()
-                                                        : methods_unloaded_ns(cache->methods);
+    if (cache->sampled_ns < cache->wary_until_ns)
+        return clock_now_ns();
+    freeing_catch_up(cache->freeing, INT64_MAX);
+    return freeing_of_code_ns(cache->freeing);
 }
 
 static Entry *add_entry(CodeCache *cache, const Blob *blob)
@@ -186,7 +187,7 @@ static Entry *add_entry(CodeCache *cache, const Blob *blob)
         .blob = *blob,
         .places = g_hash_table_new_full(NULL, NULL, NULL, place_free),
         .known_since_ns = known_since(cache, blob),
-        .confirmed_ns = cache->time.latest_ns,
+        .confirmed_ns = cache->sampled_ns,
     };
     g_tree_insert(cache->entries, &entry->blob, entry);
     cache->place_count++;
@@ -202,13 +203,13 @@ const Blob *code_cache_blob(CodeCache *cache, uint64_t address)
             return NULL;
         entry = add_entry(cache, &found);
     }
-    if (entry->confirmed_ns < cache->time.latest_ns && !entry->awaits_confirmation) {
+    if (entry->confirmed_ns < cache->sampled_ns && !entry->awaits_confirmation) {
         entry->awaits_confirmation = true;
         g_ptr_array_add(cache->unconfirmed, entry);
     } else if (!entry->awaits_confirmation) {
-        entry->used_ns = cache->time.latest_ns;
+        entry->used_ns = cache->sampled_ns;
     }
-    return entry->known_since_ns <= cache->time.earliest_ns ? &entry->blob : NULL;
+    return entry->known_since_ns <= cache->sampled_ns ? &entry->blob : NULL;
 }
 
 static gboolean drop_contents(void *blob, void *entry, void *unused)
@@ -232,7 +233,7 @@ static bool copy_contents(CodeCache *cache, Entry *entry)
         g_tree_foreach(cache->entries, drop_contents, NULL);
         cache->copied_bytes = 0;
     }
-    entry->contents = blob_contents_read(cache->vm->layout, cache->memory, &entry->blob);
+    entry->contents = blob_contents_read(cache->vm->layout, cache->freeing->memory, &entry->blob);
     cache->copied_bytes += entry->contents ? entry->contents->size : 0;
     return entry->contents;
 }
@@ -263,7 +264,7 @@ bool code_cache_confirm(CodeCache *cache)
         reads[i] = (RemoteRead){entries[i]->blob.start - layout->sizes.heap_block, size,
                                 headers + i * size, 0};
     int64_t now_ns = clock_now_ns();
-    remote_memory_read_many(cache->memory, reads, count);
+    remote_memory_read_many(cache->freeing->memory, reads, count);
     bool are_there = true;
     for (size_t i = 0; i < count; i++) {
         Entry *entry = entries[i];
@@ -277,7 +278,7 @@ bool code_cache_confirm(CodeCache *cache)
             are_there = false;
         } else {
             entry->confirmed_ns = now_ns;
-            entry->used_ns = cache->time.latest_ns;
+            entry->used_ns = cache->sampled_ns;
         }
     }
     g_ptr_array_set_size(cache->unconfirmed, 0);

@@ -1,7 +1,6 @@
 #include "runtimes/hotspot/hotspot.h"
 
 #include "base/clock.h"
-#include "procfs/proc.h"
 #include "runtimes/hotspot/java_walk.h"
 #include "runtimes/hotspot/objects.h"
 #include "runtimes/hotspot/page_cache.h"
@@ -11,12 +10,10 @@
 #include "runtimes/hotspot/waits.h"
 
 #include <elf.h>
-#include <unistd.h>
 
 #define NATIVE_ONLY "A JVM has only its native frames: %s."
 
-/* How far a sample may lie from the time of its tick. */
-static const int64_t SLACK_NS = 5 * NS_PER_MS;
+static const int64_t BETWEEN_COPIES_NS = NS_PER_S;
 /* A dump asks about each thread in turn, and they can share what has been read this recently. */
 static const int64_t RECENT_NS = 50 * NS_PER_MS;
 
@@ -40,7 +37,9 @@ typedef struct {
     int64_t next_attempt_ns;
 
     JavaWalker *walker; /* NULL until then, and for good if it cannot be read */
-    int64_t started_ns;
+    Freeing freeing;
+    int64_t copied_anew_ns;
+    bool wants_copies;
     bool has_walked; /* the sample in hand */
 } Jvm;
 
@@ -74,15 +73,6 @@ static void free_jvm(Runtime *runtime)
     g_free(jvm);
 }
 
-static int64_t age_of(pid_t pid)
-{
-    ThreadStat stat;
-    if (!proc_read_stat(pid, pid, &stat))
-        return 0;
-    return clock_read_ns(CLOCK_BOOTTIME) -
-           (int64_t)stat.start_time * (NS_PER_S / sysconf(_SC_CLK_TCK));
-}
-
 /* Returns NULL, or what is in the way. */
 static char *start_reading(Jvm *jvm, const Tables *tables)
 {
@@ -95,9 +85,10 @@ static char *start_reading(Jvm *jvm, const Tables *tables)
         return g_strdup_printf("its tables lack %.*s", (int)strcspn(missing, "|"), missing);
     libjvm_complete(jvm->libjvm, layout);
     objects_find_fields(&jvm->vm, layout);
-    if (!(jvm->walker = java_walker_new(&jvm->vm, jvm->host->memory, age_of(jvm->host->pid))))
+    jvm->freeing = freeing_start(&jvm->vm, jvm->host->memory);
+    if (!(jvm->walker = java_walker_new(&jvm->vm, &jvm->freeing)))
         return g_strdup("its generated code could not be read");
-    jvm->started_ns = clock_now_ns();
+    jvm->copied_anew_ns = clock_now_ns();
     RuntimeCopier copier = wait_copier(layout);
     copy_plan_set_copier(jvm->host->plan, &copier);
     return NULL;
@@ -135,23 +126,35 @@ static void try_to_start(Jvm *jvm, int64_t now_ns)
         host_note(jvm->host, NATIVE_ONLY, obstacle);
 }
 
+/* A walk ends at code that may be newer than its sample. A thread that stays blocked would keep
+ * that stack, but another copy is late enough. */
+static void copy_anew_if_needed(Jvm *jvm, const Snapshot *snapshot, const Walk *walk)
+{
+    jvm->wants_copies |= snapshot->in_syscall && walk->end != WALK_WHOLE &&
+                         snapshot->taken_ns > jvm->copied_anew_ns &&
+                         snapshot->taken_ns < freeing_of_code_ns(&jvm->freeing);
+    if (!jvm->wants_copies || clock_now_ns() < jvm->copied_anew_ns + BETWEEN_COPIES_NS)
+        return;
+    jvm->wants_copies = false;
+    jvm->copied_anew_ns = clock_now_ns();
+    jvm->host->plan->version++;
+}
+
 static void unwind(Runtime *runtime, const RuntimeSample *sample, Unwinder *unwinder, Walk *walk)
 {
     Jvm *jvm = (Jvm *)runtime;
-    int64_t now_ns = clock_now_ns();
-    SampleTime time = {sample->monotonic_ns - SLACK_NS,
-                       MIN(sample->monotonic_ns + SLACK_NS, now_ns)};
-    page_cache_advance(jvm->pages, time.latest_ns);
+    const Snapshot *snapshot = sample->snapshot;
+    page_cache_advance(jvm->pages, snapshot->taken_ns);
     if (!jvm->walker)
-        try_to_start(jvm, now_ns);
-    /* The threads that were found blocked are taken to be so still, which keeps their classes. */
-    if (sample->snapshot->in_syscall)
-        time.earliest_ns = MAX(time.earliest_ns, jvm->started_ns);
+        try_to_start(jvm, clock_now_ns());
     jvm->has_walked = jvm->walker != NULL;
-    if (jvm->walker)
-        java_walk(jvm->walker, unwinder, jvm->host->space, sample->snapshot, time, walk);
-    else
-        unwind_snapshot(unwinder, jvm->host->space, sample->snapshot, walk);
+    if (!jvm->walker) {
+        unwind_snapshot(unwinder, jvm->host->space, snapshot, walk);
+        return;
+    }
+    freeing_catch_up(&jvm->freeing, snapshot->taken_ns);
+    java_walk(jvm->walker, unwinder, jvm->host->space, snapshot, walk);
+    copy_anew_if_needed(jvm, snapshot, walk);
 }
 
 static bool name_frames(Runtime *runtime, const RuntimeSample *sample, const Walk *walk,
@@ -164,7 +167,7 @@ static bool name_frames(Runtime *runtime, const RuntimeSample *sample, const Wal
     java_walk_name(jvm->walker, walk, stack);
     const Snapshot *snapshot = sample->snapshot;
     KnownThread *known = thread_table_get(jvm->threads, sample->tid);
-    known->sampled_ns = sample->monotonic_ns;
+    known->sampled_ns = snapshot->taken_ns;
     BlockedThread *blocked = &known->blocked;
     blocked->signs = snapshot->in_syscall ? stack_signs(jvm->signs, jvm->host->space, stack) : 0;
     wait_copy_of(snapshot, &blocked->copy);

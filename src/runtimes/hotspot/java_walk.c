@@ -26,11 +26,11 @@ struct JavaWalker {
     size_t named_count; /* the rest are zeros */
 };
 
-JavaWalker *java_walker_new(const Vm *vm, RemoteMemory *memory, int64_t age_ns)
+JavaWalker *java_walker_new(const Vm *vm, Freeing *freeing)
 {
     JavaWalker *walker = g_new0(JavaWalker, 1);
-    walker->methods = methods_new(vm, memory, age_ns);
-    walker->code = code_cache_new(vm, memory, walker->methods);
+    walker->methods = methods_new(vm, freeing);
+    walker->code = code_cache_new(vm, freeing, walker->methods);
     walker->interpreter = interpreter_new(vm, walker->methods);
     walker->call_stub_return = vm->layout->call_stub_return;
     if (!walker->code || !walker->interpreter || !walker->call_stub_return)
@@ -128,11 +128,11 @@ static RuntimeStep step(void *context, const OfferedFrame *frame, Registers *cal
 }
 
 void java_walk(JavaWalker *walker, Unwinder *unwinder, AddressSpace *space,
-               const Snapshot *snapshot, SampleTime time, Walk *walk)
+               const Snapshot *snapshot, Walk *walk)
 {
     walker->snapshot = snapshot;
-    methods_advance(walker->methods, time);
-    code_cache_advance(walker->code, time);
+    methods_advance(walker->methods, snapshot->taken_ns);
+    code_cache_advance(walker->code, snapshot->taken_ns);
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         memset(walker->named, 0, walker->named_count * sizeof *walker->named);
         walker->named_count = 0;

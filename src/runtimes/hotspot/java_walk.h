@@ -7,11 +7,11 @@
 typedef struct JavaWalker JavaWalker;
 
 /* NULL if the VM's code cannot be read. The arguments must outlive it. */
-JavaWalker *java_walker_new(const Vm *vm, RemoteMemory *memory, int64_t age_ns);
+JavaWalker *java_walker_new(const Vm *vm, Freeing *freeing);
 void java_walker_free(JavaWalker *walker);
 
 void java_walk(JavaWalker *walker, Unwinder *unwinder, AddressSpace *space,
-               const Snapshot *snapshot, SampleTime time, Walk *walk);
+               const Snapshot *snapshot, Walk *walk);
 /* For the last walk. The strings last until the next. */
 void java_walk_name(const JavaWalker *walker, const Walk *walk, MixedStack *stack);
 /* The words on its stack up to its first Java frame. */

@@ -20,7 +20,7 @@ typedef struct {
 
     /* The addresses of static variables. */
     struct {
-        uint64_t code_heap, code_heaps, interpreter, stub_list, operation;
+        uint64_t code_heap, code_heaps, interpreter, stub_list, operation, sweeps;
         uint64_t first_thread, thread_list, perf_data;
     } statics;
     uint64_t call_stub_return; /* where Java code returns to the VM */

@@ -14,7 +14,7 @@ typedef struct {
 } Function;
 
 struct Libjvm {
-    uint64_t bias, stub_list, operation;
+    uint64_t bias, stub_list, operation, sweeps;
     GArray *functions;
     GHashTable *operations; /* names, by the first word of an object */
 };
@@ -56,6 +56,9 @@ static void note_symbol(Libjvm *libjvm, const char *name, uint64_t address, uint
         libjvm->stub_list = address;
     if (starts_with(name, "_ZN8VMThread17_cur_vm_operationE"))
         libjvm->operation = address;
+    if (starts_with(name, "_ZN14NMethodSweeper11_traversalsE") ||
+        starts_with(name, "_ZN9CodeCache9_gc_epochE"))
+        libjvm->sweeps = address;
     if (starts_with(name, "_ZTV")) {
         const char *type = name + strlen("_ZTV");
         type += strspn(type, "0123456789");
@@ -98,6 +101,7 @@ void libjvm_complete(const Libjvm *libjvm, Layout *layout)
 {
     layout->statics.stub_list = libjvm->stub_list;
     layout->statics.operation = libjvm->operation;
+    layout->statics.sweeps = libjvm->sweeps;
 }
 
 unsigned libjvm_sign(const Libjvm *libjvm, AddressSpace *space, uint64_t address)

@@ -7,14 +7,11 @@
 
 enum {
     MOST_BYTES = 16 << 20, /* between walks; one walk may add as much again */
-    MOST_COUNTERS = 4096,
-    HAS_LINES = 1, /* a flag of ConstMethod */
+    HAS_LINES = 1,         /* a flag of ConstMethod */
 };
 
 /* A redefined class leaves its old methods to be freed, which no counter shows. */
 static const int64_t LONGEST_TRUST_NS = 10 * NS_PER_S;
-/* With classes unloaded more often, an address can change hands and come back unnoticed. */
-static const int64_t RARE_UNLOADING_NS = NS_PER_S;
 
 typedef struct {
     int32_t start, line;
@@ -22,16 +19,11 @@ typedef struct {
 
 struct Methods {
     const Vm *vm;
-    RemoteMemory *memory;
+    Freeing *freeing;
     GHashTable *by_address;
     GPtrArray *retired; /* replaced since the walk began */
     size_t bytes;       /* of all that were read since the table was emptied */
-    SampleTime time;
-    uint64_t counter; /* the address of a number that changes when classes are unloaded */
-    uint32_t count;
-    int64_t counted_ns, unloaded_ns; /* when it was last read, and last seen to have changed */
-    int64_t quiet_since_ns;
-    bool was_rare; /* that change came after a quiet time */
+    int64_t sampled_ns;
 };
 
 static void method_free(void *item)
@@ -43,38 +35,15 @@ static void method_free(void *item)
     g_free(method);
 }
 
-/* Without the JVM's statistics, any collection may have unloaded classes. */
-static uint64_t find_unloading_counter(const Vm *vm)
-{
-    const Layout *layout = vm->layout;
-    uint64_t start = vm_word(vm, layout->statics.perf_data);
-    uint64_t entry = start + vm_get(vm, start, layout->perf_data.first);
-    uint64_t count = vm_get(vm, start, layout->perf_data.count);
-    for (size_t i = 0; i < MIN(count, MOST_COUNTERS); i++) {
-        VmName name = vm_c_string(vm, entry + vm_get(vm, entry, layout->perf_data.name));
-        if (g_str_equal(name.text, "java.cls.unloadedClasses"))
-            return entry + vm_get(vm, entry, layout->perf_data.data);
-        entry += vm_get(vm, entry, layout->perf_data.length);
-    }
-    return layout->java_heap.address + layout->java_heap.collections.offset;
-}
-
-Methods *methods_new(const Vm *vm, RemoteMemory *memory, int64_t age_ns)
+Methods *methods_new(const Vm *vm, Freeing *freeing)
 {
     Methods *methods = g_new(Methods, 1);
     *methods = (Methods){
         .vm = vm,
-        .memory = memory,
+        .freeing = freeing,
         .by_address = g_hash_table_new_full(NULL, NULL, NULL, method_free),
         .retired = g_ptr_array_new_with_free_func(method_free),
-        .counter = find_unloading_counter(vm),
     };
-    methods->count = (uint32_t)vm_number(vm, methods->counter, sizeof methods->count);
-    methods->counted_ns = clock_now_ns();
-    /* The first samples are older than this count. A JVM that is always unloading may just have. */
-    if (methods->count > age_ns / RARE_UNLOADING_NS + 1)
-        methods->unloaded_ns = methods->counted_ns;
-    methods->quiet_since_ns = methods->counted_ns;
     return methods;
 }
 
@@ -85,37 +54,14 @@ void methods_free(Methods *methods)
     g_free(methods);
 }
 
-static void count_unloadings(Methods *methods)
+void methods_advance(Methods *methods, int64_t sampled_ns)
 {
-    uint32_t count;
-    int64_t asked_ns = clock_now_ns(); /* the count may change while the answer is on its way */
-    if (!remote_memory_read(methods->memory, methods->counter, &count, sizeof count))
-        return;
-    int64_t quiet_ns = methods->counted_ns - methods->quiet_since_ns;
-    methods->counted_ns = asked_ns;
-    if (count == methods->count)
-        return;
-    methods->count = count;
-    methods->was_rare = quiet_ns > RARE_UNLOADING_NS;
-    methods->unloaded_ns = methods->quiet_since_ns = clock_now_ns();
-}
-
-int64_t methods_unloaded_ns(Methods *methods)
-{
-    count_unloadings(methods);
-    return methods->unloaded_ns;
-}
-
-void methods_advance(Methods *methods, SampleTime time)
-{
-    methods->time = time;
+    methods->sampled_ns = sampled_ns;
     g_ptr_array_set_size(methods->retired, 0);
     if (methods->bytes > MOST_BYTES) {
         g_hash_table_remove_all(methods->by_address);
         methods->bytes = 0;
     }
-    if (methods->counted_ns < time.latest_ns)
-        count_unloadings(methods);
 }
 
 static GArray *read_lines(const Vm *vm, uint64_t const_method, const Method *method)
@@ -206,14 +152,15 @@ static Method *renew(Methods *methods, uint64_t address, Method *old)
     methods->bytes += sizeof *method + strlen(method->name) + strlen(method->file) +
                       method->lines->len * sizeof(LineEntry);
     if (method->can_be_unloaded) {
-        count_unloadings(methods);
+        freeing_catch_up(methods->freeing, INT64_MAX);
         bool has_stayed = old && old->name == method->name && old->bytecode == method->bytecode &&
-                          methods->was_rare;
-        method->known_since_ns = has_stayed ? old->known_since_ns : methods->unloaded_ns;
+                          methods->freeing->unloading_was_rare;
+        method->known_since_ns =
+            has_stayed ? old->known_since_ns : freeing_of_classes_ns(methods->freeing);
     }
     /* No page of `vm` is older. A collection is counted as it starts, so a sample from before that
      * may find a method that the collection is about to free. */
-    method->read_ns = MIN(methods->time.earliest_ns, methods->time.latest_ns);
+    method->read_ns = methods->sampled_ns;
     if (g_hash_table_steal(methods->by_address, GSIZE_TO_POINTER(address)))
         g_ptr_array_add(methods->retired, old);
     g_hash_table_insert(methods->by_address, GSIZE_TO_POINTER(address), method);
@@ -223,11 +170,12 @@ static Method *renew(Methods *methods, uint64_t address, Method *old)
 static const Method *find(Methods *methods, uint64_t address, int64_t trust_ns)
 {
     Method *method = g_hash_table_lookup(methods->by_address, GSIZE_TO_POINTER(address));
-    if (!method || (method->can_be_unloaded && method->read_ns < methods->unloaded_ns))
+    if (!method ||
+        (method->can_be_unloaded && method->read_ns < freeing_of_classes_ns(methods->freeing)))
         method = renew(methods, address, method);
-    else if (method->read_ns + trust_ns < methods->time.latest_ns)
+    else if (method->read_ns + trust_ns < methods->sampled_ns)
         method = renew(methods, address, method) ?: method; /* the JVM may have exited */
-    return method && method->known_since_ns <= methods->time.earliest_ns ? method : NULL;
+    return method && method->known_since_ns <= methods->sampled_ns ? method : NULL;
 }
 
 const Method *methods_find(Methods *methods, uint64_t address)

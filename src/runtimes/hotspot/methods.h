@@ -2,14 +2,8 @@
  * has been unloaded is soon another's, so each look-up is for the time of a sample. */
 #pragma once
 
-#include "isolate/remote_memory.h"
 #include "runtimes/frames.h"
-#include "runtimes/hotspot/vm.h"
-
-/* The sample in hand was taken between these two readings of the monotonic clock. */
-typedef struct {
-    int64_t earliest_ns, latest_ns;
-} SampleTime;
+#include "runtimes/hotspot/freeing.h"
 
 typedef struct {
     GRefString *name, *file;
@@ -24,19 +18,16 @@ typedef struct {
 
 typedef struct Methods Methods;
 
-/* Both must outlive it. `age_ns` is the JVM's. */
-Methods *methods_new(const Vm *vm, RemoteMemory *memory, int64_t age_ns);
+/* Both must outlive it. */
+Methods *methods_new(const Vm *vm, Freeing *freeing);
 void methods_free(Methods *methods);
 
 /* Call it before each walk. It ends the life of all that methods_find has returned. */
-void methods_advance(Methods *methods, SampleTime time);
+void methods_advance(Methods *methods, int64_t sampled_ns);
 /* NULL unless this is the method that was at the address when the sample was taken. */
 const Method *methods_find(Methods *methods, uint64_t address);
 /* The same, for when a frame does not fit the method: its class may have been redefined. */
 const Method *methods_find_again(Methods *methods, uint64_t address);
-
-/* A time by which the last unloading of classes was over, as of now; or 0. */
-int64_t methods_unloaded_ns(Methods *methods);
 
 /* The strings are borrowed. An index outside the bytecode gives no line. */
 MixedFrame method_frame(const Method *method, int64_t bytecode_index);
