@@ -14,7 +14,8 @@ typedef struct {
     Tally *tally;
     RecordOutputs *outputs;
     bool shows_progress;
-    bool has_begun; /* sampling has, after --paused or --delay */
+    bool has_begun; /* false until --paused or --delay is over */
+    bool was_paused;
 } Recording;
 
 static void erase_progress(void *data)
@@ -109,6 +110,7 @@ static void toggle_pause(void *data)
 {
     Recording *recording = data;
     bool pauses = !session_is_paused(recording->session);
+    recording->was_paused |= pauses;
     begin(recording);
     session_set_paused(recording->session, pauses);
     if (!recording->options->quiet && !recording->shows_progress)
@@ -135,11 +137,15 @@ static void set_triggers(Recording *recording)
         session_every(session, 250 * NS_PER_MS, show_progress, recording);
 }
 
-static bool saw_whole_run(const Recording *recording)
+static bool saw_whole_run(const Recording *recording, const Profile *profile)
 {
     const Options *options = recording->options;
-    return options->program && !options->every_ns && !options->paused && !options->delay_ns &&
-           !session_was_interrupted(recording->session) &&
+    bool has_gap =
+        options->every_ns || options->paused || options->delay_ns || recording->was_paused;
+    bool was_cut_short =
+        session_was_interrupted(recording->session) ||
+        (options->duration_ns != NO_DURATION && profile->facts.duration_ns >= options->duration_ns);
+    return options->program && !has_gap && !was_cut_short &&
            session_targets_have_exited(recording->session);
 }
 
@@ -155,7 +161,7 @@ static bool record(Recording *recording, GError **error)
     if (recording->options->every_ns && tally_is_empty(recording->tally))
         return true;
     g_autoptr(Profile) profile = session_profile(recording->session, recording->tally);
-    profile->facts.whole_runs = saw_whole_run(recording);
+    profile->facts.whole_runs = saw_whole_run(recording, profile);
     g_autofree char *no_thread = hints_on_threads(session_hints(recording->session));
     if (no_thread)
         return fail(error, "%s", no_thread);
