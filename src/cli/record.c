@@ -68,8 +68,10 @@ static void next_interval(Recording *recording)
         record_outputs_any_written(recording->outputs) || tally_is_empty(recording->tally);
     if (recording->options->every_ns)
         record_outputs_rotate(recording->outputs, starts_over);
-    if (starts_over)
+    if (starts_over) {
         tally_reset(recording->tally);
+        session_begin_profile(recording->session);
+    }
 }
 
 /* The timer runs a little ahead of watched time, which would leave a sliver for the last file. */

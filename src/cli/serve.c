@@ -96,6 +96,7 @@ static void start(Scrape *scrape)
 {
     Session *session = scrape->server->session;
     session_catch_up(session);
+    session_begin_profile(session);
     scrape->tally = tally_new(session_tracker(session), &scrape->filter);
     scrape->timer = evtimer_new(session_loop(session), on_time_up, scrape);
     g_ptr_array_add(scrape->server->scrapes, scrape);

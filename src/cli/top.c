@@ -74,6 +74,7 @@ static void take_profile(Top *top)
         return;
     Tally *fresh = top->older;
     tally_reset(fresh);
+    session_begin_profile(top->session);
     top->older = top->younger;
     top->younger = fresh;
     top->turned_ns = now_ns;

@@ -22,7 +22,7 @@ enum {
 
 struct WaitLabeler {
     Symbolizer *symbolizer;
-    GHashTable *labels;        /* those given out so far */
+    GHashTable *labels;        /* those given out since the limit was last reset */
     GHashTable *socket_labels; /* by inode, which the kernel does not reuse */
     SocketTable *sockets;      /* the latest listing, or NULL */
     Budget listing;
@@ -47,6 +47,12 @@ void wait_labeler_free(WaitLabeler *labeler)
     g_hash_table_unref(labeler->heap_locks);
     g_clear_pointer(&labeler->sockets, socket_table_free);
     g_free(labeler);
+}
+
+void wait_labeler_reset_limit(WaitLabeler *labeler)
+{
+    g_hash_table_remove_all(labeler->labels);
+    g_hash_table_remove_all(labeler->socket_labels);
 }
 
 /* Takes `label`, and returns it unless there are too many already. */

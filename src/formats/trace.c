@@ -188,5 +188,6 @@ void trace_write_ending(const Trace *trace, FILE *out)
 void trace_restart(Trace *trace)
 {
     g_hash_table_remove_all(trace->tracks);
+    g_hash_table_remove_all(trace->quoted);
     trace->begun = false;
 }

@@ -318,6 +318,11 @@ void session_every(Session *session, int64_t ns, void (*handler)(void *), void *
     add_timer(session, ns, EV_PERSIST, (Handler){handler, context});
 }
 
+void session_begin_profile(Session *session)
+{
+    wait_labeler_reset_limit(session->pipeline.labeler);
+}
+
 Profile *session_profile(Session *session, Tally *tally)
 {
     if (session->running)

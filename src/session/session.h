@@ -55,5 +55,7 @@ bool session_is_paused(const Session *session);
 
 /* Brings the tracker up to the latest tick; the loop does so about ten times a second. */
 void session_catch_up(Session *session);
+/* Call it as a new profile begins, so that those before it have not used up its `wait` labels. */
+void session_begin_profile(Session *session);
 /* The tally's profile up to the latest tick, with the session's command. */
 Profile *session_profile(Session *session, Tally *tally);
