@@ -1,5 +1,6 @@
 #include "analysis/narrow.h"
 
+#include "analysis/grouping.h"
 #include "base/error.h"
 
 enum {
@@ -43,12 +44,7 @@ static bool keeps(const void *context, const Stack *stack, const Labels *labels)
 
 static int64_t running_ns(const Profile *profile)
 {
-    int64_t wall_ns = 0;
-    for (guint i = 0; i < profile->samples->len; i++) {
-        const Sample *sample = profile->samples->pdata[i];
-        wall_ns += sample->labels.state == STATE_RUNNING ? sample->wall_ns : 0;
-    }
-    return wall_ns;
+    return samples_times(profile->samples).state_ns[STATE_RUNNING];
 }
 
 bool profile_narrow(Profile *profile, const Filter *filter, GError **error)
@@ -63,7 +59,7 @@ bool profile_narrow(Profile *profile, const Filter *filter, GError **error)
     int64_t all_running_ns = running_ns(profile);
     profile_keep(profile, keeps, &(Narrowing){filter, marks});
     profile_add_filter(profile, options);
-    /* That total does not say whose wait it was. */
+    /* This total is for all threads together, so it cannot be narrowed. */
     if (running_ns(profile) != all_running_ns)
         profile->facts.cpu_wait_ns = 0;
     return true;

@@ -87,7 +87,7 @@ static bool dump(Session *session, const Options *options, const Filter *listed,
         .watched_ns = options->duration_ns ? tracker_facts(tracker).duration_ns : 0,
         .whole_machine = options->selection.all,
     });
-    for (const char *const *note = session_notes(session); note && *note; note++)
+    for (const char *const *note = session_notes(session); *note; note++)
         evidence_note(evidence, *note);
     g_autoptr(Diagnosis) diagnosis = judge_evidence(evidence);
     if (options->json)

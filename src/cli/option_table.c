@@ -2,7 +2,6 @@
 
 #include "analysis/diff.h"
 #include "report/view.h"
-
 #include "session/output.h"
 
 #define TARGETS "-p PID,... | --name GLOB | --cgroup PATH | --all"

@@ -22,20 +22,20 @@ static void erase_progress(void *data)
 {
     const Recording *recording = data;
     if (recording->shows_progress)
-        progress_erase(stderr);
+        progress_erase();
 }
 
 static void show_progress(void *data)
 {
     const Recording *recording = data;
     const Tracker *tracker = session_tracker(recording->session);
-    progress_show(stderr, &(ProgressLine){
-                              .command = session_command(recording->session),
-                              .facts = tracker_facts(tracker),
-                              .duration_ns = recording->options->duration_ns,
-                              .thread_count = tracker_thread_count(tracker),
-                              .paused = session_is_paused(recording->session),
-                          });
+    progress_show(&(ProgressLine){
+        .command = session_command(recording->session),
+        .facts = tracker_facts(tracker),
+        .duration_ns = recording->options->duration_ns,
+        .thread_count = tracker_thread_count(tracker),
+        .paused = session_is_paused(recording->session),
+    });
 }
 
 static void write_so_far(Recording *recording, WriteOccasion occasion)

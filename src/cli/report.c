@@ -15,12 +15,9 @@ static bool open_outputs(const Options *options, Split split, GPtrArray *outputs
 {
     const char *const standard[] = {"-", NULL};
     const char *const *paths = options->outputs ? (const char *const *)options->outputs : standard;
+    const char *format = !options->format && !options->outputs ? "text" : options->format;
     for (; *paths; paths++) {
-        Output *output = output_open(*paths,
-                                     options->format
-                                         ?: options->outputs ? NULL
-                                                             : "text",
-                                     error);
+        Output *output = output_open(*paths, format, DESTINATION_REPLACES, error);
         if (!output)
             return false;
         g_ptr_array_add(outputs, output);

@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "session/file_names.h"
 #include "session/output.h"
 #include "session/program_log.h"
 #include "session/record_outputs.h"
@@ -13,7 +14,6 @@
 
 #include <locale.h>
 #include <poll.h>
-#include <string.h>
 
 static const int64_t FIRST_LOOK_NS = 250 * NS_PER_MS, LONGEST_REFRESH_NS = NS_PER_S;
 /* The first is the default. */
@@ -91,10 +91,9 @@ static void refresh(void *data)
 /* Only to a regular file: a pipe could block, and the terminal is taken. */
 static bool write_shown(const Top *top, const char *path, GError **error)
 {
-    if (!strcmp(path, "-") ||
-        (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)))
+    if (!file_name_is_plain(path))
         return fail(error, "%s is not a regular file; give a file's name", path);
-    g_autoptr(Output) output = output_open(path, NULL, error);
+    g_autoptr(Output) output = output_open(path, NULL, DESTINATION_REPLACES, error);
     return output && output_write(output, top->profile, error);
 }
 

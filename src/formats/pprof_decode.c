@@ -15,7 +15,7 @@ enum {
     MAX_FRAMES_IN_ALL = 500 * 1000 * 1000,
     ARENA_BLOCK_SIZE = 1 << 20,
 };
-#define MAX_TOTAL (INT64_MAX / 2)
+#define MAX_TOTAL (INT64_MAX / 2)                        /* in nanoseconds, 146 years */
 #define LONGEST_DURATION_NS INT64_C(1000000000000000000) /* 31 years */
 
 /* protobuf-c's millions of small allocations, made at no cost and freed at once. */

@@ -65,21 +65,21 @@ static const Location *nameless_frame(const Sample *sample)
 static void add_missing_symbols(GPtrArray *caveats, const GPtrArray *samples)
 {
     Grouping *by_file = grouping_new();
-    int64_t wall_ns = samples_wall_ns(samples), running_ns = 0;
+    Group all = samples_times(samples);
     for (guint i = 0; i < samples->len; i++) {
         const Sample *sample = samples->pdata[i];
         const Location *frame = nameless_frame(sample);
         if (frame)
             grouping_add(by_file, GROUP_KEY(frame->binary ? frame->binary->path : NULL, 0, 0, 0),
                          sample);
-        running_ns += sample->labels.state == STATE_RUNNING ? sample->wall_ns : 0;
     }
     g_autoptr(GPtrArray) files = grouping_finish(by_file);
     g_autoptr(GString) paths = g_string_new(NULL);
     for (guint i = 0, named = 0; i < files->len; i++) {
         const Group *file = files->pdata[i];
         const char *path = (const char *)file->key.parts[0];
-        if (file->wall_ns <= wall_ns / 10 && file->state_ns[STATE_RUNNING] <= running_ns / 10)
+        if (file->wall_ns <= all.wall_ns / 10 &&
+            file->state_ns[STATE_RUNNING] <= all.state_ns[STATE_RUNNING] / 10)
             continue;
         if (!path)
             g_ptr_array_add(caveats, jit_hint(samples));

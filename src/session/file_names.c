@@ -1,7 +1,6 @@
 #include "session/file_names.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
 static const char *last_part(const char *path)
@@ -13,6 +12,12 @@ static const char *find_extension(const char *path)
 {
     const char *name = last_part(path), *extension = strrchr(name, '.') ?: name + strlen(name);
     return g_str_has_suffix(name, ".pb.gz") ? extension - strlen(".pb") : extension;
+}
+
+bool file_name_is_plain(const char *path)
+{
+    return strcmp(path, "-") != 0 &&
+           (!g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR));
 }
 
 char *file_name_insert(const char *path, const char *text)

@@ -1,5 +1,6 @@
 #include "session/hints.h"
 
+#include "analysis/grouping.h"
 #include "procfs/listing.h"
 #include "session/near_names.h"
 
@@ -86,12 +87,7 @@ char *hints_on_threads(const Hints *hints)
 
 char *hints_on_children(const Hints *hints, const Profile *profile)
 {
-    int64_t running_ns = 0;
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const Sample *sample = profile->samples->pdata[i];
-        running_ns += sample->labels.state == STATE_RUNNING ? sample->wall_ns : 0;
-    }
-    if (running_ns >= profile->facts.duration_ns / 2)
+    if (samples_times(profile->samples).state_ns[STATE_RUNNING] >= profile->facts.duration_ns / 2)
         return NULL;
     pid_t parent = hints->parent ?: find_parent(hints->options, true);
     return parent ? g_strdup_printf("Process %d has children, which were not watched. If they do "

@@ -185,7 +185,7 @@ const char *output_extension(const char *format)
     return (choose_format("", format, NULL) ?: &formats[0])->extensions[0];
 }
 
-Output *output_open_as(const char *path, const char *format, DestinationFlags flags, GError **error)
+Output *output_open(const char *path, const char *format, DestinationFlags flags, GError **error)
 {
     g_autoptr(Output) output = g_new0(Output, 1);
     output->files = g_ptr_array_new_with_free_func(g_free);
@@ -204,11 +204,6 @@ Output *output_open_as(const char *path, const char *format, DestinationFlags fl
         !(output->spool = destination_scratch(output->destination, error)))
         return NULL;
     return g_steal_pointer(&output);
-}
-
-Output *output_open(const char *path, const char *format, GError **error)
-{
-    return output_open_as(path, format, DESTINATION_REPLACES, error);
 }
 
 void output_free(Output *output)

@@ -10,9 +10,7 @@ typedef struct Output Output;
 
 /* Refuses a destination that cannot be written, and changes nothing there yet. A NULL `format`
  * follows the name's extension. */
-Output *output_open(const char *path, const char *format, GError **error);
-Output *output_open_as(const char *path, const char *format, DestinationFlags flags,
-                       GError **error);
+Output *output_open(const char *path, const char *format, DestinationFlags flags, GError **error);
 void output_free(Output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 

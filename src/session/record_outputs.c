@@ -52,13 +52,7 @@ static Series *series_at(const RecordOutputs *outputs, size_t index)
     return &g_array_index(outputs->series, Series, index);
 }
 
-static bool names_a_file(const char *path)
-{
-    return strcmp(path, "-") != 0 &&
-           (!g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR));
-}
-
-/* As a script or its input. */
+/* Whether a word of the command line names this file, as a script or its input. */
 static bool is_named_by(char **argv, const char *path)
 {
     struct stat output, word;
@@ -73,7 +67,7 @@ static bool is_named_by(char **argv, const char *path)
 static bool add_series(RecordOutputs *outputs, const char *path, GError **error)
 {
     const Options *options = outputs->options;
-    if (options->every_ns && !names_a_file(path))
+    if (options->every_ns && !file_name_is_plain(path))
         return fail_usage(error,
                           "--every makes a file for each interval, so -o needs a name "
                           "such as DIR/NAME.prof, not '%s'",
@@ -86,8 +80,8 @@ static bool add_series(RecordOutputs *outputs, const char *path, GError **error)
                     "the profile to write",
                     path);
     g_autofree char *name = options->every_ns ? file_name_stamped(path) : g_strdup(path);
-    Output *output = output_open_as(
-        name, options->format, DESTINATION_IS_QUEUED | (is_new ? DESTINATION_IS_NEW : 0), error);
+    Output *output = output_open(name, options->format,
+                                 DESTINATION_IS_QUEUED | (is_new ? DESTINATION_IS_NEW : 0), error);
     if (!output)
         return false;
     g_array_append_val(outputs->series, ((Series){g_strdup(path), output, 0, G_QUEUE_INIT}));
@@ -180,7 +174,7 @@ static unsigned count_to_keep(const Options *options, const Profile *profile,
     return MAX(options->keep, is_part ? 2 : 1);
 }
 
-/* A reader that has left wants no more. */
+/* Saves what could not be written in a temporary file, unless its reader has chosen to leave. */
 static void rescue(const RecordOutputs *outputs, Output *output, const Profile *profile,
                    GString *failures)
 {

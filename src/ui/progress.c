@@ -3,16 +3,17 @@
 #include "base/clock.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
-static bool is_ours(void)
+static bool owns_terminal(void)
 {
     return tcgetpgrp(STDERR_FILENO) == getpgrp() && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
-void progress_show(FILE *out, const ProgressLine *line)
+void progress_show(const ProgressLine *line)
 {
-    if (!is_ours())
+    if (!owns_terminal())
         return;
     g_autoptr(GString) text = g_string_new(line->paused ? "Paused" : "Recording");
     g_string_append_printf(text, " %s: %" PRId64 " s", line->command,
@@ -23,11 +24,11 @@ void progress_show(FILE *out, const ProgressLine *line)
                            line->thread_count, line->thread_count == 1 ? "" : "s",
                            line->facts.ticks_taken);
     /* With wrapping off, a narrow terminal cuts the line instead of scrolling. */
-    fprintf(out, "\r\033[?7l%s\033[K\033[?7h", text->str);
+    fprintf(stderr, "\r\033[?7l%s\033[K\033[?7h", text->str);
 }
 
-void progress_erase(FILE *out)
+void progress_erase(void)
 {
-    if (is_ours())
-        fputs("\r\033[K", out);
+    if (owns_terminal())
+        fputs("\r\033[K", stderr);
 }

@@ -3,8 +3,6 @@
 
 #include "profile/profile.h"
 
-#include <stdio.h>
-
 typedef struct {
     const char *command;
     RecordingFacts facts;
@@ -13,6 +11,6 @@ typedef struct {
     bool paused;
 } ProgressLine;
 
-/* These do nothing unless `out` is a terminal with wcprof in its foreground. */
-void progress_show(FILE *out, const ProgressLine *line);
-void progress_erase(FILE *out);
+/* These do nothing unless standard error is a terminal with wcprof in its foreground. */
+void progress_show(const ProgressLine *line);
+void progress_erase(void);

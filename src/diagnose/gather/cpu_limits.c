@@ -66,8 +66,8 @@ static void find_rivals(Lookups *lookups, ProcessEvidence *process, pid_t tid)
     for (unsigned i = 0; i < ready->len; i++) {
         const ReadyThread *thread = &g_array_index(ready, ReadyThread, i);
         if (thread->pid == process->pid || thread->pid == last ||
-            !proc_read_stat(thread->pid, thread->pid, &(ThreadStat){0}) ||
-            !CPU_ISSET_S(thread->cpu, sizeof allowed, allowed))
+            !CPU_ISSET_S(thread->cpu, sizeof allowed, allowed) ||
+            !proc_read_stat(thread->pid, thread->pid, &(ThreadStat){0}))
             continue;
         last = thread->pid;
         Party rival = lookups_party(lookups, process->pid, thread->pid, 0);

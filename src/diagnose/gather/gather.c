@@ -120,9 +120,6 @@ static void read_kernel_places(Evidence *evidence)
 Evidence *evidence_gather(const EvidenceSources *sources)
 {
     Evidence *evidence = evidence_new(sources->watched_ns);
-    const GPtrArray *notes = tracker_notes(sources->tracker);
-    for (unsigned i = 0; i < notes->len; i++)
-        evidence_note(evidence, notes->pdata[i]);
     g_autoptr(GPtrArray) sampled = tracker_threads(sources->tracker);
     for (unsigned i = 0; i < sampled->len; i++) {
         const Labels *labels = &((const TrackedThread *)sampled->pdata[i])->labels;
@@ -145,5 +142,9 @@ Evidence *evidence_gather(const EvidenceSources *sources)
     }
     read_kernel_places(evidence);
     gather_goroutines(evidence, sources);
+    /* Last, because reading goroutines can add to them. */
+    const GPtrArray *notes = tracker_notes(sources->tracker);
+    for (unsigned i = 0; i < notes->len; i++)
+        evidence_note(evidence, notes->pdata[i]);
     return evidence;
 }

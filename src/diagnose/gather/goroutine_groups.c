@@ -191,7 +191,4 @@ void gather_goroutines(Evidence *evidence, const EvidenceSources *sources)
             evidence_note(evidence, "The goroutines of a Go program could not be read.");
         g_hash_table_unref(subject->locks);
     }
-    const GPtrArray *notes = tracker_notes(sources->tracker);
-    for (unsigned i = 0; i < notes->len; i++)
-        evidence_note(evidence, notes->pdata[i]);
 }

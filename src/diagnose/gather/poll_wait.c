@@ -192,7 +192,7 @@ void request_epoll(Inquiry *inquiry, Peeks *peeks)
 void examine_epoll(const Inquiry *inquiry, Wait *wait)
 {
     const char *info = inquiry_peeked(inquiry, 0);
-    for (const char *at = info; at && (at = strstr(at + 1, "\ntfd:"));) {
+    for (const char *at = info; at && (at = strstr(at, "\ntfd:")); at++) {
         char line[160];
         int descriptor;
         unsigned events;
