@@ -44,7 +44,7 @@ GPtrArray *stack_own_functions(const Stack *stack)
     return functions;
 }
 
-/* Recursion counts as one frame, or each depth of it would be a part. */
+/* Recursion counts as one frame. Otherwise each depth of it would look like another caller. */
 static const char *caller_at(const Stack *stack, unsigned level)
 {
     OwnFrames frames = {.stack = stack};
@@ -77,6 +77,8 @@ static int64_t part_ns(const GPtrArray *parts, guint index)
     return index < parts->len ? ((const Group *)parts->pdata[index])->wall_ns : 0;
 }
 
+/* Follows the callers outwards from `level`, and splits the place at the first level where two of
+ * them have `least_ns` each. */
 static void divide(Grouping *places, const Group *place, unsigned level, int64_t least_ns)
 {
     for (; level < MOST_LEVELS && place->wall_ns / 2 >= least_ns; level++) {

@@ -75,9 +75,9 @@ static void set_free(void *item)
     g_free(set);
 }
 
-/* Time awake counts in full and sleep for a part, but for no more in many threads than in one. An
- * idle thread counts for little unless it is the main thread, and an idle pool for less. A deep
- * stack counts for more than a shallow one, as it is more likely in the midst of some work. */
+/* The summary lists sets by this score. Time awake counts in full. Sleep counts for a quarter, and
+ * for one thread of a pool only. An idle set scores far less, unless it is the main thread: least
+ * if it is a large pool or has a shallow stack, since neither is likely in the midst of work. */
 static int64_t interest_ns(const ThreadSet *set, pid_t first_pid)
 {
     const Group *time = set->time;

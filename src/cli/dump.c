@@ -19,29 +19,29 @@ typedef struct {
     Session *session;
     ActivityLog *log;
     bool marks, named_a_stack;
-} Watching;
+} Watch;
 
 static void mark(void *context)
 {
-    const Watching *watching = context;
-    session_catch_up(watching->session);
-    if (watching->marks)
-        activity_log_mark(watching->log);
+    const Watch *watch = context;
+    session_catch_up(watch->session);
+    if (watch->marks)
+        activity_log_mark(watch->log);
 }
 
 /* Opening debug information takes as long as a first look at a thousand threads. This does it
  * meanwhile, since the threads of a process share most of their files. */
 static void name_first_stack(void *context)
 {
-    Watching *watching = context;
-    if (watching->named_a_stack)
+    Watch *watch = context;
+    if (watch->named_a_stack)
         return;
-    mark(watching); /* on a busy machine, what follows may outlast the watch */
-    g_autoptr(GPtrArray) threads = tracker_threads(session_tracker(watching->session));
+    mark(watch); /* on a busy machine, what follows may outlast the watch */
+    g_autoptr(GPtrArray) threads = tracker_threads(session_tracker(watch->session));
     const CallPath *path = threads->len ? ((const TrackedThread *)threads->pdata[0])->path : NULL;
     for (size_t i = 0; path && i < path->depth; i++)
         call_path_frames(path, i);
-    watching->named_a_stack = path;
+    watch->named_a_stack = path;
 }
 
 static bool wants_colour(void)
@@ -64,10 +64,10 @@ static bool dump(Session *session, const Options *options, const Filter *listed,
 {
     Tracker *tracker = session_tracker(session);
     g_autoptr(ActivityLog) log = activity_log_new(tracker);
-    Watching watching = {session, log, .marks = options->duration_ns > 0};
-    session_every(session, 2 * NS_PER_MS, name_first_stack, &watching);
-    if (watching.marks)
-        session_every(session, MAX(options->duration_ns / 4, NS_PER_MS), mark, &watching);
+    Watch watch = {session, log, .marks = options->duration_ns > 0};
+    session_every(session, 2 * NS_PER_MS, name_first_stack, &watch);
+    if (watch.marks)
+        session_every(session, MAX(options->duration_ns / 4, NS_PER_MS), mark, &watch);
     if (!session_run(session, error))
         return false;
     if (session_targets_have_exited(session))

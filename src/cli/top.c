@@ -52,9 +52,9 @@ static void draw(void *data)
             : g_strdup(session_command(top->session));
     g_autoptr(GPtrArray) live = tracker_threads(session_tracker(top->session));
     const char *paused = session_is_paused(top->session) ? "paused" : "";
-    Scene scene = {title, top->ended ? "exited" : paused, top->profile, live};
-    g_autofree char *text =
-        top->terminal ? screen_for_terminal(top->controls, &scene, size) : screen_for_log(&scene);
+    ScreenContent content = {title, top->ended ? "exited" : paused, top->profile, live};
+    g_autofree char *text = top->terminal ? screen_for_terminal(top->controls, &content, size)
+                                          : screen_for_log(&content);
     if (top->terminal) {
         terminal_show(top->terminal, text);
         event_add(top->keys, NULL);
@@ -119,7 +119,7 @@ static int64_t next_window_ns(int64_t window_ns)
     return usual_windows_ns[0];
 }
 
-static void obey(Top *top, Request request)
+static void carry_out(Top *top, Request request)
 {
     if (request == REQUEST_QUIT) {
         quit(top);
@@ -143,7 +143,7 @@ static void on_keys(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, 
     /* Each key acts on the screen that the one before it made. */
     for (int key = 0; !top->quit && key != PRESS_NONE;) {
         if ((key = terminal_read_key(top->terminal)) != PRESS_NONE)
-            obey(top, controls_press(top->controls, key));
+            carry_out(top, controls_press(top->controls, key));
         draw(top);
     }
 }
@@ -154,7 +154,7 @@ static void give_back(void *data)
 }
 
 /* Keeps the last picture for the user to read and save. The session's loop has ended. */
-static void linger(Top *top)
+static void keep_last_picture(Top *top)
 {
     g_auto(Fd) signals = signals_open();
     while (!top->quit) {
@@ -200,7 +200,7 @@ static void watch(Top *top, const Options *options, GError **error)
     if (!top->terminal)
         draw(top);
     else if (top->ended && options->duration_ns == NO_DURATION && !session_was_interrupted(session))
-        linger(top);
+        keep_last_picture(top);
 }
 
 static void run_session(Session *session, Terminal *terminal, const Options *options,

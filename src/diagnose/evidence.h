@@ -6,8 +6,7 @@
 #include "procfs/kernel_place.h"
 #include "timeline/tracker.h"
 
-/* A part of the watch that a thread spent waiting for one lock while its holder was in one place.
- */
+/* A part of the watch that a thread waited for one lock while its holder was in one place. */
 typedef struct {
     const char *lock, *holder; /* as their labels have them; the holder is "" if unknown */
     const char *callee;        /* the library's function that the holder was in, or "" */

@@ -8,8 +8,8 @@
 typedef struct {
     bool colour;
     bool brief; /* only the grave findings, and a count of the other processes */
-    const Filter
-        *filter; /* the threads to list, each in full; NULL for all, with the idle folded */
+    /* The threads to list, each in full. If NULL, all are listed, and the idle get a line each. */
+    const Filter *filter;
 } DumpStyle;
 
 void dump_print_text(const Diagnosis *diagnosis, const DumpStyle *style, FILE *out);

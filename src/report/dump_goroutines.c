@@ -11,39 +11,41 @@ enum {
     MOST_GROUPS = 40,
 };
 
-static void print_title(const DumpPen *pen, const GoroutineGroup *group)
+static void print_title(const DumpPrinter *printer, const GoroutineGroup *group)
 {
     const GArray *ids = group->ids;
     if (ids->len > 1)
-        fprintf(pen->out, "\n%s%u goroutines, ", pen->bold, ids->len);
+        fprintf(printer->out, "\n%s%u goroutines, ", printer->bold, ids->len);
     else
-        fprintf(pen->out, "\n%sgoroutine ", pen->bold);
+        fprintf(printer->out, "\n%sgoroutine ", printer->bold);
     for (unsigned i = 0; i < MIN(ids->len, MOST_IDS); i++)
-        fprintf(pen->out, "%s%" PRIu64, i ? " " : "", g_array_index(ids, uint64_t, i));
-    fprintf(pen->out, "%s%s: %s", ids->len > MOST_IDS ? " ..." : "", pen->plain, group->reason);
+        fprintf(printer->out, "%s%" PRIu64, i ? " " : "", g_array_index(ids, uint64_t, i));
+    fprintf(printer->out, "%s%s: %s", ids->len > MOST_IDS ? " ..." : "", printer->plain,
+            group->reason);
     if (group->lock)
-        fprintf(pen->out, " on %s", group->lock);
+        fprintf(printer->out, " on %s", group->lock);
     for (unsigned i = 0; i < MIN(group->threads->len, MOST_IDS); i++)
-        fprintf(pen->out, "%s %d", i ? "" : " on thread", g_array_index(group->threads, pid_t, i));
+        fprintf(printer->out, "%s %d", i ? "" : " on thread",
+                g_array_index(group->threads, pid_t, i));
     if (group->longest_ns)
-        fprintf(pen->out, ", %sfor %s or more", ids->len > 1 ? "the longest " : "",
+        fprintf(printer->out, ", %sfor %s or more", ids->len > 1 ? "the longest " : "",
                 text_duration(group->longest_ns).text);
-    fputc('\n', pen->out);
+    fputc('\n', printer->out);
 }
 
-static void print_group(const DumpPen *pen, const GoroutineGroup *group)
+static void print_group(const DumpPrinter *printer, const GoroutineGroup *group)
 {
-    print_title(pen, group);
+    print_title(printer, group);
     if (group->path)
-        dump_print_stack(pen, group->path);
+        dump_print_stack(printer, group->path);
     if (!group->creator)
         return;
     const SourceFrame *frame = call_path_frames(group->creator, 0).frames;
     g_autofree char *function = text_printable(frame->name), *source = dump_source(frame);
-    fprintf(pen->out, "  created by %s%s%s\n", function, *source ? " at " : "", source);
+    fprintf(printer->out, "  created by %s%s%s\n", function, *source ? " at " : "", source);
 }
 
-void dump_print_goroutines(const DumpPen *pen, const Evidence *evidence)
+void dump_print_goroutines(const DumpPrinter *printer, const Evidence *evidence)
 {
     for (unsigned i = 0; i < evidence->processes->len; i++) {
         const ProcessEvidence *process = evidence->processes->pdata[i];
@@ -55,12 +57,12 @@ void dump_print_goroutines(const DumpPen *pen, const Evidence *evidence)
             all += ((const GoroutineGroup *)groups->pdata[j])->ids->len;
             shown = j < MOST_GROUPS ? all : shown;
         }
-        fprintf(pen->out, "\n%u goroutine%s in process %d, besides the runtime's own\n", all,
+        fprintf(printer->out, "\n%u goroutine%s in process %d, besides the runtime's own\n", all,
                 all == 1 ? "" : "s", process->pid);
         for (unsigned j = 0; j < MIN(groups->len, MOST_GROUPS); j++)
-            print_group(pen, groups->pdata[j]);
+            print_group(printer, groups->pdata[j]);
         if (shown < all)
-            fprintf(pen->out, "\nand %u more goroutines, which --json lists\n", all - shown);
+            fprintf(printer->out, "\nand %u more goroutines, which --json lists\n", all - shown);
     }
 }
 

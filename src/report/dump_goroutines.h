@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-void dump_print_goroutines(const DumpPen *pen, const Evidence *evidence);
+void dump_print_goroutines(const DumpPrinter *printer, const Evidence *evidence);
 
 typedef json_t *FramesJson(const CallPath *path);
 json_t *dump_goroutines_json(const Evidence *evidence, FramesJson *frames_json);

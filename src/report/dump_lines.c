@@ -33,13 +33,13 @@ GPtrArray *dump_fold(const GPtrArray *threads, ThreadWords *key_of)
     return folded;
 }
 
-void dump_print_rest(const DumpPen *pen, const GPtrArray *folded, unsigned shown)
+void dump_print_rest(const DumpPrinter *printer, const GPtrArray *folded, unsigned shown)
 {
     unsigned rest = 0;
     for (unsigned i = shown; i < folded->len; i++)
         rest += ((const LikeThreads *)folded->pdata[i])->threads->len;
     if (rest)
-        fprintf(pen->out, "  and %u more thread%s\n", rest, rest > 1 ? "s" : "");
+        fprintf(printer->out, "  and %u more thread%s\n", rest, rest > 1 ? "s" : "");
 }
 
 char *dump_names(const GPtrArray *threads, unsigned most)
@@ -109,7 +109,8 @@ static int width_before_tab(const char *line)
     return (int)g_utf8_strlen(line, (gssize)strcspn(line, "\t"));
 }
 
-void dump_print_aligned(const DumpPen *pen, const GPtrArray *lines, const char *indent, int widest)
+void dump_print_aligned(const DumpPrinter *printer, const GPtrArray *lines, const char *indent,
+                        int widest)
 {
     int column = 0;
     for (unsigned i = 0; i < lines->len; i++) {
@@ -119,10 +120,10 @@ void dump_print_aligned(const DumpPen *pen, const GPtrArray *lines, const char *
     }
     for (unsigned i = 0; i < lines->len; i++) {
         const char *line = lines->pdata[i], *tab = strchrnul(line, '\t');
-        fprintf(pen->out, "%s%.*s", indent, (int)(tab - line), line);
+        fprintf(printer->out, "%s%.*s", indent, (int)(tab - line), line);
         if (tab[0] && tab[1])
-            fprintf(pen->out, "%*s%s%s%s", MAX(column - width_before_tab(line), 0) + 4, "",
-                    pen->faint, tab + 1, pen->plain);
-        fputc('\n', pen->out);
+            fprintf(printer->out, "%*s%s%s%s", MAX(column - width_before_tab(line), 0) + 4, "",
+                    printer->faint, tab + 1, printer->plain);
+        fputc('\n', printer->out);
     }
 }

@@ -13,7 +13,7 @@ enum {
 typedef struct {
     FILE *out;
     const char *grave, *notable, *good, *bold, *faint, *plain;
-} DumpPen;
+} DumpPrinter;
 
 /* Threads of which the same thing is to be said. */
 typedef struct {
@@ -26,9 +26,10 @@ typedef char *ThreadWords(const ThreadReport *thread);
 /* LikeThreads, in the order in which each first comes. */
 GPtrArray *dump_fold(const GPtrArray *threads, ThreadWords *key_of);
 /* Counts the threads of those that come after the first `shown`. */
-void dump_print_rest(const DumpPen *pen, const GPtrArray *folded, unsigned shown);
+void dump_print_rest(const DumpPrinter *printer, const GPtrArray *folded, unsigned shown);
 /* What follows a tab is set in one column. */
-void dump_print_aligned(const DumpPen *pen, const GPtrArray *lines, const char *indent, int widest);
+void dump_print_aligned(const DumpPrinter *printer, const GPtrArray *lines, const char *indent,
+                        int widest);
 
 /* The caller frees each. */
 char *dump_names(const GPtrArray *threads, unsigned most);

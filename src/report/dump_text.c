@@ -19,15 +19,15 @@ static char *kind_and_place(const ThreadReport *thread)
     return g_strdup_printf("%d %p", thread->wait->kind, (void *)thread->seen->sampled->path);
 }
 
-static void print_finding(const DumpPen *pen, const Finding *finding)
+static void print_finding(const DumpPrinter *printer, const Finding *finding)
 {
-    const char *colour = finding->kind <= FINDING_STARVED ? pen->grave
+    const char *colour = finding->kind <= FINDING_STARVED ? printer->grave
                          : finding->kind != FINDING_WORKING && finding->kind != FINDING_IDLE
-                             ? pen->notable
-                             : pen->good;
-    fprintf(pen->out, "%s%s%s\n", colour, finding->headline, pen->plain);
+                             ? printer->notable
+                             : printer->good;
+    fprintf(printer->out, "%s%s%s\n", colour, finding->headline, printer->plain);
     for (unsigned i = 0; i < finding->details->len; i++)
-        fprintf(pen->out, "  %s\n", (const char *)finding->details->pdata[i]);
+        fprintf(printer->out, "  %s\n", (const char *)finding->details->pdata[i]);
 
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) principals =
@@ -48,43 +48,44 @@ static void print_finding(const DumpPen *pen, const Finding *finding)
                        ? dump_line_about(alike->threads)
                        : g_strdup_printf("%u more threads %s", alike->threads->len, alike->key));
     }
-    dump_print_aligned(pen, lines, "  ", DUMP_WIDEST_SENTENCE);
-    dump_print_rest(pen, behind, DUMP_MOST_LINES);
-    fputc('\n', pen->out);
+    dump_print_aligned(printer, lines, "  ", DUMP_WIDEST_SENTENCE);
+    dump_print_rest(printer, behind, DUMP_MOST_LINES);
+    fputc('\n', printer->out);
 }
 
-static void print_findings(const DumpPen *pen, const GPtrArray *findings, FindingKind mildest)
+static void print_findings(const DumpPrinter *printer, const GPtrArray *findings,
+                           FindingKind mildest)
 {
     unsigned count = 0;
     for (unsigned i = 0; i < findings->len; i++)
         if (((const Finding *)findings->pdata[i])->kind <= mildest && count++ < DUMP_MOST_LINES)
-            print_finding(pen, findings->pdata[i]);
+            print_finding(printer, findings->pdata[i]);
     if (count > DUMP_MOST_LINES)
-        fprintf(pen->out, "and %u lesser findings, which --json lists\n\n",
+        fprintf(printer->out, "and %u lesser findings, which --json lists\n\n",
                 count - DUMP_MOST_LINES);
     if (!count)
-        fprintf(pen->out,
+        fprintf(printer->out,
                 "%sNo cause found: no process is deadlocked, stuck, stopped or starved%s\n\n",
-                pen->good, pen->plain);
+                printer->good, printer->plain);
 }
 
-static void print_overview(const DumpPen *pen, const Diagnosis *diagnosis)
+static void print_overview(const DumpPrinter *printer, const Diagnosis *diagnosis)
 {
     const Evidence *evidence = diagnosis->evidence;
     const Labels *first = ((const ThreadReport *)diagnosis->threads->pdata[0])->labels;
     unsigned threads = diagnosis->threads->len;
-    fprintf(pen->out, "%u thread%s in ", threads, threads > 1 ? "s" : "");
+    fprintf(printer->out, "%u thread%s in ", threads, threads > 1 ? "s" : "");
     if (evidence->processes->len > 1)
-        fprintf(pen->out, "%u processes", evidence->processes->len);
+        fprintf(printer->out, "%u processes", evidence->processes->len);
     else
-        fprintf(pen->out, "%s (%d)", first->process, first->pid);
+        fprintf(printer->out, "%s (%d)", first->process, first->pid);
     if (evidence->watched_ns)
-        fprintf(pen->out, ", watched for %s", text_duration(evidence->watched_ns).text);
-    fputc('\n', pen->out);
+        fprintf(printer->out, ", watched for %s", text_duration(evidence->watched_ns).text);
+    fputc('\n', printer->out);
 }
 
 /* Counts the processes that have no grave finding, by the gravest of their threads. */
-static void print_other_processes(const DumpPen *pen, const Diagnosis *diagnosis)
+static void print_other_processes(const DumpPrinter *printer, const Diagnosis *diagnosis)
 {
     static const char *const words[FINDING_KIND_COUNT] = {
         [FINDING_SPINNING] = "spinning or computing",
@@ -105,32 +106,32 @@ static void print_other_processes(const DumpPen *pen, const Diagnosis *diagnosis
     unsigned count = 0;
     for (FindingKind rank = 0; rank < FINDING_KIND_COUNT; rank++)
         count += by_rank[rank] && words[rank] ? by_rank[rank]->len : 0;
-    fprintf(pen->out, "%u of them show%s no grave trouble\n", count, count == 1 ? "s" : "");
+    fprintf(printer->out, "%u of them show%s no grave trouble\n", count, count == 1 ? "s" : "");
     for (FindingKind rank = 0; rank < FINDING_KIND_COUNT; rank++) {
         g_autoptr(GPtrArray) processes = by_rank[rank];
         if (!processes || !words[rank])
             continue;
         g_autofree char *names = dump_names(processes, MOST_PROCESSES_NAMED);
-        fprintf(pen->out, "  %u %s%s%s\n", processes->len, words[rank],
+        fprintf(printer->out, "  %u %s%s%s\n", processes->len, words[rank],
                 rank < FINDING_UNKNOWN ? ": " : "", rank < FINDING_UNKNOWN ? names : "");
     }
-    fputs("For the stacks of one, run: wcprof dump -p PID\n", pen->out);
+    fputs("For the stacks of one, run: wcprof dump -p PID\n", printer->out);
 }
 
 void dump_print_text(const Diagnosis *diagnosis, const DumpStyle *style, FILE *out)
 {
-    const DumpPen pen = style->colour
-                            ? (DumpPen){out,       "\033[1;31m", "\033[1;33m", "\033[1;32m",
-                                        "\033[1m", "\033[2m",    "\033[m"}
-                            : (DumpPen){out, "", "", "", "", "", ""};
-    print_findings(&pen, diagnosis->findings, style->brief ? FINDING_CONTENTION : FINDING_IDLE);
-    print_overview(&pen, diagnosis);
+    const DumpPrinter printer =
+        style->colour ? (DumpPrinter){out,       "\033[1;31m", "\033[1;33m", "\033[1;32m",
+                                      "\033[1m", "\033[2m",    "\033[m"}
+                      : (DumpPrinter){out, "", "", "", "", "", ""};
+    print_findings(&printer, diagnosis->findings, style->brief ? FINDING_CONTENTION : FINDING_IDLE);
+    print_overview(&printer, diagnosis);
     if (style->brief)
-        print_other_processes(&pen, diagnosis);
+        print_other_processes(&printer, diagnosis);
     for (unsigned i = 0; i < diagnosis->notes->len; i++)
         fprintf(out, "Note: %s\n", (const char *)diagnosis->notes->pdata[i]);
     if (!style->brief || style->filter)
-        dump_print_threads(&pen, diagnosis, style->filter);
+        dump_print_threads(&printer, diagnosis, style->filter);
     if (!style->brief && !style->filter)
-        dump_print_goroutines(&pen, diagnosis->evidence);
+        dump_print_goroutines(&printer, diagnosis->evidence);
 }

@@ -9,7 +9,8 @@ enum {
     MOST_STACKS_WITH_IDLE = 5, /* beyond so many in all, idle threads are folded */
 };
 
-static void print_group_title(const DumpPen *pen, const GPtrArray *group, bool several_processes)
+static void print_group_title(const DumpPrinter *printer, const GPtrArray *group,
+                              bool several_processes)
 {
     int64_t least_ns = INT64_MAX, most_ns = -1;
     for (unsigned i = 0; i < group->len; i++) {
@@ -19,30 +20,30 @@ static void print_group_title(const DumpPen *pen, const GPtrArray *group, bool s
     }
     const Labels *labels = ((const ThreadReport *)group->pdata[0])->labels;
     g_autofree char *names = dump_names(group, MOST_NAMES);
-    fputs(pen->bold, pen->out);
+    fputs(printer->bold, printer->out);
     if (group->len > 1)
-        fprintf(pen->out, "%u threads, ", group->len);
-    fprintf(pen->out, "%s%s", names, pen->plain);
+        fprintf(printer->out, "%u threads, ", group->len);
+    fprintf(printer->out, "%s%s", names, printer->plain);
     const ThreadReport *last = group->pdata[group->len - 1];
     if (several_processes && last->labels->pid == labels->pid && labels->tid != labels->pid)
-        fprintf(pen->out, " of %s (%d)", labels->process, labels->pid);
-    fprintf(pen->out, ": %s", state_name(labels->state));
+        fprintf(printer->out, " of %s (%d)", labels->process, labels->pid);
+    fprintf(printer->out, ": %s", state_name(labels->state));
     if (most_ns >= 0)
-        fprintf(pen->out, " for %s", text_duration(least_ns).text);
+        fprintf(printer->out, " for %s", text_duration(least_ns).text);
     if (most_ns >= 0 && !g_str_equal(text_duration(least_ns).text, text_duration(most_ns).text))
-        fprintf(pen->out, " to %s", text_duration(most_ns).text);
-    fputc('\n', pen->out);
+        fprintf(printer->out, " to %s", text_duration(most_ns).text);
+    fputc('\n', printer->out);
 }
 
-static void print_polled(const DumpPen *pen, const Wait *wait)
+static void print_polled(const DumpPrinter *printer, const Wait *wait)
 {
     size_t shown = wait->polled ? MIN(wait->polled->len, DUMP_MOST_LINES) : 0;
     for (size_t i = 0; i < shown; i++) {
         const Polled *polled = &g_array_index(wait->polled, Polled, i);
-        fprintf(pen->out, "    fd %d: %s\n", polled->number, polled->text);
+        fprintf(printer->out, "    fd %d: %s\n", polled->number, polled->text);
     }
     if (wait_polled_count(wait) > shown)
-        fprintf(pen->out, "    and %zu more\n", wait_polled_count(wait) - shown);
+        fprintf(printer->out, "    and %zu more\n", wait_polled_count(wait) - shown);
 }
 
 static char *doing_with_descriptor(const ThreadReport *thread)
@@ -55,19 +56,19 @@ static char *doing_with_descriptor(const ThreadReport *thread)
     return g_string_free(key, FALSE);
 }
 
-static void print_waits(const DumpPen *pen, const GPtrArray *group)
+static void print_waits(const DumpPrinter *printer, const GPtrArray *group)
 {
     g_autoptr(GPtrArray) waits = dump_fold(group, doing_with_descriptor);
     for (unsigned i = 0; i < MIN(waits->len, DUMP_MOST_LINES); i++) {
         const LikeThreads *alike = waits->pdata[i];
         g_autofree char *names = dump_names(alike->threads, 1);
         const char *who = waits->len > 1 ? names : group->len > 1 ? "each" : "it";
-        fprintf(pen->out, "  %s%s %.*s\n", who,
+        fprintf(printer->out, "  %s%s %.*s\n", who,
                 waits->len > 1 && alike->threads->len > 1 ? ": each" : "",
                 (int)strcspn(alike->key, "\n"), alike->key);
-        print_polled(pen, ((const ThreadReport *)alike->threads->pdata[0])->wait);
+        print_polled(printer, ((const ThreadReport *)alike->threads->pdata[0])->wait);
     }
-    dump_print_rest(pen, waits, DUMP_MOST_LINES);
+    dump_print_rest(printer, waits, DUMP_MOST_LINES);
 }
 
 static char *frame_line(const Site *site, SourceFrames frames, size_t index)
@@ -85,7 +86,7 @@ static char *frame_line(const Site *site, SourceFrames frames, size_t index)
                            source);
 }
 
-void dump_print_stack(const DumpPen *pen, const CallPath *path)
+void dump_print_stack(const DumpPrinter *printer, const CallPath *path)
 {
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0, repeats; path && i < path->depth; i += repeats) {
@@ -99,42 +100,43 @@ void dump_print_stack(const DumpPen *pen, const CallPath *path)
     }
     if (!path)
         g_ptr_array_add(lines, g_strdup(FRAME_LOST));
-    dump_print_aligned(pen, lines, "      ", WIDEST_FUNCTION);
+    dump_print_aligned(printer, lines, "      ", WIDEST_FUNCTION);
 }
 
-static void print_kernel(const DumpPen *pen, const KernelPlace *kernel)
+static void print_kernel(const DumpPrinter *printer, const KernelPlace *kernel)
 {
     g_autofree char *frames = kernel->stack ? g_strjoinv(" < ", kernel->stack) : NULL;
     if (frames || kernel->wchan)
-        fprintf(pen->out, "  %s%s: %s%s\n", pen->faint, frames ? "kernel" : "wchan",
-                frames ?: kernel->wchan, pen->plain);
+        fprintf(printer->out, "  %s%s: %s%s\n", printer->faint, frames ? "kernel" : "wchan",
+                frames ?: kernel->wchan, printer->plain);
 }
 
-static void print_group(const DumpPen *pen, const GPtrArray *group, bool several_processes)
+static void print_group(const DumpPrinter *printer, const GPtrArray *group, bool several_processes)
 {
     const ThreadEvidence *first = ((const ThreadReport *)group->pdata[0])->seen;
-    fputc('\n', pen->out);
-    print_group_title(pen, group, several_processes);
-    print_waits(pen, group);
-    dump_print_stack(pen, first->sampled->path);
+    fputc('\n', printer->out);
+    print_group_title(printer, group, several_processes);
+    print_waits(printer, group);
+    dump_print_stack(printer, first->sampled->path);
     if (first->kernel)
-        print_kernel(pen, first->kernel);
+        print_kernel(printer, first->kernel);
 }
 
-static void print_folded(const DumpPen *pen, const GPtrArray *others, const GPtrArray *services)
+static void print_other_threads(const DumpPrinter *printer, const GPtrArray *others,
+                                const GPtrArray *services)
 {
     g_autoptr(GPtrArray) folded = dump_fold(others, dump_doing_and_place);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < MIN(folded->len, 2 * DUMP_MOST_LINES); i++)
         g_ptr_array_add(lines, dump_line_about(((LikeThreads *)folded->pdata[i])->threads));
-    fprintf(pen->out,
+    fprintf(printer->out,
             "\n%sThe other threads%s; --thread NAME shows their stacks, and --thread '*' all\n",
-            pen->bold, pen->plain);
-    dump_print_aligned(pen, lines, "  ", DUMP_WIDEST_SENTENCE);
-    dump_print_rest(pen, folded, lines->len);
+            printer->bold, printer->plain);
+    dump_print_aligned(printer, lines, "  ", DUMP_WIDEST_SENTENCE);
+    dump_print_rest(printer, folded, lines->len);
     g_autofree char *names = dump_names(services, MOST_NAMES);
     if (services->len)
-        fprintf(pen->out, "  idle threads of the runtime: %s\n", names);
+        fprintf(printer->out, "  idle threads of the runtime: %s\n", names);
 }
 
 static GPtrArray *accepted(const GPtrArray *group, const Filter *filter)
@@ -146,7 +148,8 @@ static GPtrArray *accepted(const GPtrArray *group, const Filter *filter)
     return threads;
 }
 
-void dump_print_threads(const DumpPen *pen, const Diagnosis *diagnosis, const Filter *filter)
+void dump_print_threads(const DumpPrinter *printer, const Diagnosis *diagnosis,
+                        const Filter *filter)
 {
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     g_autoptr(GPtrArray) services = g_ptr_array_new();
@@ -161,8 +164,8 @@ void dump_print_threads(const DumpPen *pen, const Diagnosis *diagnosis, const Fi
         else if (!filter && i >= (is_idle ? MOST_STACKS_WITH_IDLE : MOST_STACKS))
             g_ptr_array_extend(others, group, NULL, NULL);
         else
-            print_group(pen, group, diagnosis->evidence->processes->len > 1);
+            print_group(printer, group, diagnosis->evidence->processes->len > 1);
     }
     if (others->len || services->len)
-        print_folded(pen, others, services);
+        print_other_threads(printer, others, services);
 }

@@ -4,5 +4,6 @@
 #include "report/dump_lines.h"
 
 /* With a filter, those that it accepts, in full. Without, the least telling get a line each. */
-void dump_print_threads(const DumpPen *pen, const Diagnosis *diagnosis, const Filter *filter);
-void dump_print_stack(const DumpPen *pen, const CallPath *path);
+void dump_print_threads(const DumpPrinter *printer, const Diagnosis *diagnosis,
+                        const Filter *filter);
+void dump_print_stack(const DumpPrinter *printer, const CallPath *path);

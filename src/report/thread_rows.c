@@ -90,7 +90,7 @@ static int64_t next_row_ns(const Block *block)
     return place->wall_ns / (place->state_ns[STATE_SLEEPING] ? MAX(set->threads, 1) : 1);
 }
 
-static void deal_rows(GArray *blocks, guint lines)
+static void share_out_rows(GArray *blocks, guint lines)
 {
     for (;;) {
         Block *best = NULL;
@@ -197,7 +197,7 @@ void thread_rows_print(const Profile *profile, unsigned lines, FILE *out)
     g_array_set_clear_func(blocks, block_clear);
     for (guint i = 0; i < count; i++)
         g_array_append_vals(blocks, (Block[]){block_for(profile, sets->pdata[i])}, 1);
-    deal_rows(blocks, lines - count - (count < sets->len));
+    share_out_rows(blocks, lines - count - (count < sets->len));
 
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     for (guint i = 0; i < count; i++)

@@ -23,6 +23,8 @@ bool pipeline_check_options(const Options *options, GError **error)
     return debug_dirs_check(options->debug_dirs, error);
 }
 
+/* Whether the filter could keep this thread's running time. `name` is NULL if it is not known yet,
+ * and then only a list of ids can rule the thread out. */
 static bool wants_running(const void *filter, pid_t tid, const char *name)
 {
     Filter wanted = *(const Filter *)filter;
@@ -142,7 +144,7 @@ bool pipeline_halt(Pipeline *pipeline)
 /* The sampler ends by itself at -d, unless it is stuck. */
 bool pipeline_is_overdue(Pipeline *pipeline)
 {
-    /* A first look at thousands of threads takes long, and its progress is in their number. */
+    /* During the first look at a large process, only the number of threads grows. */
     int64_t progress = tracker_facts(pipeline->tracker).duration_ns +
                        (int64_t)tracker_thread_count(pipeline->tracker);
     if (progress != pipeline->progress)

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 enum {
-    PULSE_MS = 100
+    CHECK_INTERVAL_MS = 100
 };
 
 typedef struct {
@@ -24,7 +24,7 @@ struct Session {
     Pipeline pipeline;
 
     struct event_base *loop;
-    GPtrArray *events, *timers; /* the handlers of timers */
+    GPtrArray *events, *timers; /* `timers` holds their Handlers */
     int signal_fd, exit_fd;
     Handler handlers[NSIG];
 
@@ -138,8 +138,7 @@ static void on_signal_when_launched(Session *session, const Signal *signal)
         session_quit(session);
 }
 
-/* Everything that the main thread waits for comes here. */
-static void pulse(Session *session)
+static void check_signals_and_targets(Session *session)
 {
     for (Signal signal; signals_next(session->signal_fd, &signal);) {
         session->interrupted |= signal.meaning == SIGNAL_TO_END;
@@ -157,11 +156,10 @@ static void pulse(Session *session)
     }
 }
 
-static void on_wake(evutil_socket_t fd, short what, void *data)
+static void on_wake(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
 {
-    (void)fd, (void)what;
     Session *session = data;
-    pulse(session);
+    check_signals_and_targets(session);
     if (!session->quitting)
         session_catch_up(session);
     if (pipeline_is_overdue(&session->pipeline))
@@ -183,7 +181,7 @@ static void build_loop(Session *session)
     session->exit_fd = targets_open_exit_fd(&session->targets);
     wake_on(session, session->signal_fd, EV_READ | EV_PERSIST, NULL);
     wake_on(session, sampler_fd(session->pipeline.sampler), EV_READ | EV_PERSIST,
-            &(struct timeval){.tv_usec = PULSE_MS * 1000});
+            &(struct timeval){.tv_usec = CHECK_INTERVAL_MS * 1000});
     if (session->exit_fd >= 0)
         wake_on(session, session->exit_fd, EV_READ, NULL);
 }
@@ -224,8 +222,8 @@ static int await_program(Session *session)
 {
     const Launch *launch = &session->targets.launch;
     struct pollfd fds[] = {{session->signal_fd, POLLIN, 0}, {session->exit_fd, POLLIN, 0}};
-    for (pulse(session); !launch->exited; pulse(session))
-        poll(fds, G_N_ELEMENTS(fds), PULSE_MS);
+    for (check_signals_and_targets(session); !launch->exited; check_signals_and_targets(session))
+        poll(fds, G_N_ELEMENTS(fds), CHECK_INTERVAL_MS);
     int status = launch->wait_status;
     return WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -292,9 +290,8 @@ void session_on_signal(Session *session, int signal, void (*handler)(void *), vo
     session->handlers[signal] = (Handler){handler, context};
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *data)
+static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
 {
-    (void)fd, (void)what;
     const Handler *handler = data;
     handler->call(handler->context);
 }

@@ -21,7 +21,7 @@ enum {
 };
 
 /* systemd signals a service's processes one after the other. */
-static const int64_t STRAGGLER_NS = 50 * NS_PER_MS;
+static const int64_t LATE_SIGNAL_NS = 50 * NS_PER_MS;
 
 typedef struct {
     unsigned serial;
@@ -58,7 +58,7 @@ static _Noreturn void run_witness(Fd fd, size_t own_words_size)
     closefrom(1);
     for (Question question; read(0, &question, sizeof question) == sizeof question;) {
         const Signal *signal = &question.signal;
-        int64_t wait_ns = signal->meaning == SIGNAL_TO_END ? STRAGGLER_NS : 0;
+        int64_t wait_ns = signal->meaning == SIGNAL_TO_END ? LATE_SIGNAL_NS : 0;
         Answer answer = {.serial = question.serial};
         do {
             siginfo_t info = {0};
@@ -182,7 +182,8 @@ void signal_relay_pass_on(const SignalRelay *relay, const Signal *signal, bool w
         sigqueue(relay->program, signal->number, signal->value);
     else if (!went_to_group)
         kill(relay->program, signal->number);
-    /* Alone it would lead this group, and making a group of its own would have changed nothing. */
+    /* The program has left our group for one of its own. Without wcprof it would have led ours, so
+     * the signal would have reached it. */
     else if (group == relay->program && getpgrp() == getpid())
         killpg(group, signal->number);
 }

@@ -1,5 +1,4 @@
-/* The processes that the user named, chose or launched: who they are, and whether they still live.
- */
+/* The processes that the user named, chose or launched, and whether they still live. */
 #pragma once
 
 #include "session/inherited.h"

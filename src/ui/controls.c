@@ -15,7 +15,7 @@ Controls *controls_new(const char *file)
     Controls *controls = g_new0(Controls, 1);
     controls->search = g_string_new(NULL);
     controls->file = g_string_new(file);
-    controls->choice = (ActivityChoice){.order = ORDER_INTEREST, .search = ""};
+    controls->choice = (ListChoice){.order = ORDER_INTEREST, .search = ""};
     return controls;
 }
 
@@ -130,7 +130,7 @@ static void go_to(Controls *controls, Screen screen)
 /* The keys that change the list of threads. */
 static void choose(Controls *controls, int key)
 {
-    ActivityChoice *choice = &controls->choice;
+    ListChoice *choice = &controls->choice;
     switch (key) {
     case PRESS_ENTER:
     case PRESS_RIGHT:

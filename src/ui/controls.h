@@ -1,7 +1,7 @@
 /* What the user of the live view has chosen to see, and how keys change that. */
 #pragma once
 
-#include "ui/activity.h"
+#include "ui/thread_list.h"
 
 typedef enum {
     PANE_PLACES,
@@ -35,7 +35,7 @@ typedef struct {
     Screen screen;
     Pane pane;
     Prompt prompt;
-    ActivityChoice choice;
+    ListChoice choice;
     GString *search, *file;
     char *message; /* shown until the next key; printable */
 

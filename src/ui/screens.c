@@ -42,24 +42,24 @@ static const char *skip_lines(const char *text, int count)
     return text;
 }
 
-static void append_title(GString *text, const Scene *scene, const ActivityChoice *choice)
+static void append_title(GString *text, const ScreenContent *content, const ListChoice *choice)
 {
-    g_string_append_printf(text, STRONG "%s  ", scene->title);
-    if (*scene->condition)
-        g_string_append_printf(text, "[%s]  ", scene->condition);
-    g_string_append_printf(text, PLAIN "%u thread%s, last %s", scene->live->len,
-                           scene->live->len == 1 ? "" : "s",
-                           text_duration(scene->profile->facts.duration_ns).text);
-    if (scene->profile->facts.left_out_ns)
-        g_string_append_printf(text, STRONG "  shares of %s", scene->profile->filter);
+    g_string_append_printf(text, STRONG "%s  ", content->title);
+    if (*content->condition)
+        g_string_append_printf(text, "[%s]  ", content->condition);
+    g_string_append_printf(text, PLAIN "%u thread%s, last %s", content->live->len,
+                           content->live->len == 1 ? "" : "s",
+                           text_duration(content->profile->facts.duration_ns).text);
+    if (content->profile->facts.left_out_ns)
+        g_string_append_printf(text, STRONG "  shares of %s", content->profile->filter);
     if (*choice->search)
         g_string_append_printf(text, STRONG "  filter: %s", choice->search);
     g_string_append(text, choice->hide_idle ? STRONG "  idle hidden\n" : "\n");
 }
 
-static void append_states(GString *text, const Activity *activity)
+static void append_states(GString *text, const ThreadList *list)
 {
-    Group all = samples_times(activity->samples);
+    Group all = samples_times(list->samples);
     for (ThreadState state = 0; state < STATE_COUNT; state++)
         g_string_append_printf(text, "%s%c%s " PLAIN "%.1f%%", state ? "  " : "",
                                style_of_state(state), state_name(state),
@@ -82,27 +82,27 @@ static void append_more(GString *text, int count)
     g_string_append_c(text, '\n');
 }
 
-static void append_threads(const Sheet *sheet, Controls *controls, int room)
+static void append_threads(const TableContext *table, Controls *controls, int room)
 {
-    const GPtrArray *threads = sheet->activity->sets;
+    const GPtrArray *threads = table->list->sets;
     const ThreadSet *selected = controls_place_cursor(controls, threads);
     bool roomy = room >= ROOMY_HEIGHT;
     if (roomy) {
-        append_states(sheet->text, sheet->activity);
+        append_states(table->text, table->list);
         room -= 5; /* with two headings and the line between the tables */
     }
     int rows = MIN((int)threads->len, roomy ? room * 3 / 5 : MAX(room - 1, 1));
     controls->page = rows;
     controls->first_row = MIN(controls->first_row, MIN(controls->cursor, (int)threads->len - rows));
     controls->first_row = MAX(controls->first_row, rows ? controls->cursor - rows + 1 : 0);
-    table_of_threads(sheet, controls->first_row, rows, selected);
+    table_of_threads(table, controls->first_row, rows, selected);
     if (!roomy)
         return;
-    append_more(sheet->text, (int)threads->len - controls->first_row - rows);
+    append_more(table->text, (int)threads->len - controls->first_row - rows);
     if (controls->pane == PANE_PLACES)
-        table_of_places(sheet, room - rows);
+        table_of_places(table, room - rows);
     else
-        table_of_functions(sheet, room - rows, controls->pane == PANE_TOTAL);
+        table_of_functions(table, room - rows, controls->pane == PANE_TOTAL);
 }
 
 static void append_scrolled(GString *text, Controls *controls, const char *lines, int room)
@@ -112,17 +112,17 @@ static void append_scrolled(GString *text, Controls *controls, const char *lines
     g_string_append(text, skip_lines(lines, controls->first_line));
 }
 
-static void append_stacks(const Sheet *sheet, Controls *controls, int room)
+static void append_stacks(const TableContext *table, Controls *controls, int room)
 {
-    const ThreadSet *set = controls_place_cursor(controls, sheet->activity->sets);
+    const ThreadSet *set = controls_place_cursor(controls, table->list->sets);
     if (!set) {
-        g_string_append(sheet->text, "This thread has no time in these seconds.\n");
+        g_string_append(table->text, "This thread has no time in these seconds.\n");
         return;
     }
-    table_of_threads(sheet, controls->cursor, 1, NULL);
+    table_of_threads(table, controls->cursor, 1, NULL);
     g_autoptr(GString) stacks = g_string_new(NULL);
     table_of_stacks(stacks, set);
-    append_scrolled(sheet->text, controls, stacks->str, room - 2);
+    append_scrolled(table->text, controls, stacks->str, room - 2);
 }
 
 static void append_footer(GString *text, const Controls *controls)
@@ -143,18 +143,19 @@ static void append_footer(GString *text, const Controls *controls)
         g_string_append_printf(text, SELECTED "%s", keys[controls->screen]);
 }
 
-char *screen_for_terminal(Controls *controls, const Scene *scene, ScreenSize size)
+char *screen_for_terminal(Controls *controls, const ScreenContent *content, ScreenSize size)
 {
-    g_autoptr(Activity) activity = activity_new(scene->profile, scene->live, &controls->choice);
+    g_autoptr(ThreadList) list =
+        thread_list_new(content->profile, content->live, &controls->choice);
     GString *text = g_string_new(NULL);
-    Sheet sheet = {text, size.width, activity};
+    TableContext table = {text, size.width, list};
     int room = size.height - 2;
 
-    append_title(text, scene, &controls->choice);
+    append_title(text, content, &controls->choice);
     if (controls->screen == SCREEN_THREADS)
-        append_threads(&sheet, controls, room);
+        append_threads(&table, controls, room);
     else if (controls->screen == SCREEN_STACKS)
-        append_stacks(&sheet, controls, room);
+        append_stacks(&table, controls, room);
     else
         append_scrolled(text, controls, help, room);
 
@@ -166,19 +167,19 @@ char *screen_for_terminal(Controls *controls, const Scene *scene, ScreenSize siz
     return g_string_free(text, FALSE);
 }
 
-char *screen_for_log(const Scene *scene)
+char *screen_for_log(const ScreenContent *content)
 {
-    const ActivityChoice choice = {.order = ORDER_INTEREST, .search = ""};
-    g_autoptr(Activity) activity = activity_new(scene->profile, scene->live, &choice);
+    const ListChoice choice = {.order = ORDER_INTEREST, .search = ""};
+    g_autoptr(ThreadList) list = thread_list_new(content->profile, content->live, &choice);
     GString *text = g_string_new(NULL);
-    Sheet sheet = {text, LOG_WIDTH, activity};
-    int count = (int)activity->sets->len, rows = MIN(count, LOG_THREADS);
+    TableContext table = {text, LOG_WIDTH, list};
+    int count = (int)list->sets->len, rows = MIN(count, LOG_THREADS);
 
-    append_title(text, scene, &choice);
-    append_states(text, activity);
-    table_of_threads(&sheet, 0, rows, NULL);
+    append_title(text, content, &choice);
+    append_states(text, list);
+    table_of_threads(&table, 0, rows, NULL);
     append_more(text, count - rows);
-    table_of_places(&sheet, LOG_PLACES);
+    table_of_places(&table, LOG_PLACES);
     g_string_append_c(text, '\n');
     return g_string_free(text, FALSE);
 }

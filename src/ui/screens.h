@@ -10,8 +10,8 @@ typedef struct {
     const char *condition; /* such as "paused", or "" */
     const Profile *profile;
     const GPtrArray *live; /* of TrackedThread */
-} Scene;
+} ScreenContent;
 
 /* Both return text that the caller frees. */
-char *screen_for_terminal(Controls *controls, const Scene *scene, ScreenSize size);
-char *screen_for_log(const Scene *scene);
+char *screen_for_terminal(Controls *controls, const ScreenContent *content, ScreenSize size);
+char *screen_for_log(const ScreenContent *content);

@@ -75,17 +75,17 @@ static void append_bar(GString *text, const Group *row, int64_t whole_ns)
     g_string_append_printf(text, "%*s", BAR_COLUMNS - drawn + 2, "");
 }
 
-static void append_shares(const Sheet *sheet, const ThreadSet *set)
+static void append_shares(const TableContext *table, const ThreadSet *set)
 {
     const Group *row = set->time;
-    int64_t window_ns = sheet->activity->profile->facts.duration_ns;
+    int64_t window_ns = table->list->profile->facts.duration_ns;
     int64_t whole_ns = MAX(row->wall_ns, window_ns * MAX(set->threads, 1));
     for (ThreadState state = 0; state < STATE_COUNT; state++)
-        append_share(sheet->text, state, row->state_ns[state], whole_ns);
-    append_share(sheet->text, STATE_RUNNING, group_cpu_wait_ns(row), whole_ns);
-    g_string_append(sheet->text, "  ");
-    if (sheet->width >= WIDE_SCREEN)
-        append_bar(sheet->text, row, whole_ns);
+        append_share(table->text, state, row->state_ns[state], whole_ns);
+    append_share(table->text, STATE_RUNNING, group_cpu_wait_ns(row), whole_ns);
+    g_string_append(table->text, "  ");
+    if (table->width >= WIDE_SCREEN)
+        append_bar(table->text, row, whole_ns);
 }
 
 static void append_place(GString *text, const Group *place, const GPtrArray *shown)
@@ -94,24 +94,24 @@ static void append_place(GString *text, const Group *place, const GPtrArray *sho
     g_string_append_printf(text, PLAIN "%s", words);
 }
 
-static int doing_columns(const Sheet *sheet)
+static int doing_columns(const TableContext *table)
 {
-    return sheet->width < WIDE_SCREEN ? 0 : (sheet->width - 69) / 2;
+    return table->width < WIDE_SCREEN ? 0 : (table->width - 69) / 2;
 }
 
-static void append_thread(const Sheet *sheet, const ThreadSet *set, const Group *place,
+static void append_thread(const TableContext *table, const ThreadSet *set, const Group *place,
                           const GPtrArray *shown)
 {
-    GString *text = sheet->text;
-    const Labels *now = activity_now(sheet->activity, set);
+    GString *text = table->text;
+    const Labels *now = thread_list_now(table->list, set);
     if (set->threads > 1)
         g_string_append_printf(text, FAINT "%6ux " PLAIN, set->threads);
     else
         g_string_append_printf(text, FAINT "%7d " PLAIN, set->time->heaviest->labels.tid);
     styled_append_cell(text, set->name, NAME_COLUMNS);
-    append_shares(sheet, set);
+    append_shares(table, set);
 
-    int columns = doing_columns(sheet);
+    int columns = doing_columns(table);
     if (now)
         append_doing(text, now, columns);
     else
@@ -127,31 +127,31 @@ static void append_heading(GString *text, const char *heading, int columns, bool
     g_string_append_printf(text, "%*s", columns, marked);
 }
 
-void table_of_threads(const Sheet *sheet, int first, int rows, const ThreadSet *selected)
+void table_of_threads(const TableContext *table, int first, int rows, const ThreadSet *selected)
 {
-    int order = sheet->activity->order;
-    GString *text = g_string_append(sheet->text, HEADING);
+    int order = table->list->order;
+    GString *text = g_string_append(table->text, HEADING);
     append_heading(text, "TID", 7, order == ORDER_TID);
     g_string_append_c(text, ' ');
     append_heading(text, "THREAD", -NAME_COLUMNS, order == ORDER_NAME);
     for (int state = 0; state < STATE_COUNT; state++)
         append_heading(text, looks[state].heading, 6, order == state);
     append_heading(text, "QUEUE", 6, false);
-    if (sheet->width < WIDE_SCREEN)
+    if (table->width < WIDE_SCREEN)
         g_string_append(text, "  NOW\n");
     else
         g_string_append_printf(text, "  %-*s  %-*s  MOSTLY AT\n", BAR_COLUMNS, "% OF TIME",
-                               doing_columns(sheet), "NOW");
+                               doing_columns(table), "NOW");
     g_autoptr(GPtrArray) shown = g_ptr_array_new_with_free_func(group_free);
     for (int i = first; i < first + rows; i++) {
-        const Group *time = ((const ThreadSet *)sheet->activity->sets->pdata[i])->time;
+        const Group *time = ((const ThreadSet *)table->list->sets->pdata[i])->time;
         g_autoptr(GPtrArray) places = samples_places(time->samples, key_line, time->wall_ns / 10);
         g_ptr_array_add(shown, g_ptr_array_steal_index(places, 0));
     }
     for (int i = first; i < first + rows; i++) {
-        const ThreadSet *set = sheet->activity->sets->pdata[i];
+        const ThreadSet *set = table->list->sets->pdata[i];
         g_string_append(text, set == selected ? SELECTED : "");
-        append_thread(sheet, set, shown->pdata[i - first], shown);
+        append_thread(table, set, shown->pdata[i - first], shown);
     }
 }
 
@@ -161,43 +161,43 @@ static void append_time(GString *text, int64_t ns, int64_t whole_ns)
                            percent_of(ns, whole_ns));
 }
 
-void table_of_places(const Sheet *sheet, int rows)
+void table_of_places(const TableContext *table, int rows)
 {
-    int columns = MAX((sheet->width - 17) * 2 / 5, 12);
-    int64_t wall_ns = samples_wall_ns(sheet->activity->samples);
-    g_autoptr(GPtrArray) places = activity_places(sheet->activity);
-    g_string_append_printf(sheet->text, HEADING "    TIME  SHARE  %-*s  PLACE\n", columns, "DOING");
+    int columns = MAX((table->width - 17) * 2 / 5, 12);
+    int64_t wall_ns = samples_wall_ns(table->list->samples);
+    g_autoptr(GPtrArray) places = thread_list_places(table->list);
+    g_string_append_printf(table->text, HEADING "    TIME  SHARE  %-*s  PLACE\n", columns, "DOING");
     g_ptr_array_set_size(places, CLAMP(rows, 0, (int)places->len));
     for (guint i = 0; i < places->len; i++) {
         const Group *place = places->pdata[i];
-        append_time(sheet->text, place->wall_ns, wall_ns);
-        append_doing(sheet->text, &place->heaviest->labels, columns);
-        g_string_append(sheet->text, "  ");
-        append_place(sheet->text, place, places);
-        g_string_append_c(sheet->text, '\n');
+        append_time(table->text, place->wall_ns, wall_ns);
+        append_doing(table->text, &place->heaviest->labels, columns);
+        g_string_append(table->text, "  ");
+        append_place(table->text, place, places);
+        g_string_append_c(table->text, '\n');
     }
 }
 
-void table_of_functions(const Sheet *sheet, int rows, bool by_total)
+void table_of_functions(const TableContext *table, int rows, bool by_total)
 {
-    const GPtrArray *samples = sheet->activity->samples;
+    const GPtrArray *samples = table->list->samples;
     int64_t wall_ns = samples_wall_ns(samples);
-    g_autoptr(GArray) times = rank_functions(sheet->activity->profile, samples);
+    g_autoptr(GArray) times = rank_functions(table->list->profile, samples);
     if (by_total) {
         rank_drop_shared(times, samples);
         rank_by_total(times);
     }
-    g_string_append(sheet->text, HEADING);
-    append_heading(sheet->text, "SELF", 15, !by_total);
-    append_heading(sheet->text, "TOTAL", 17, by_total);
-    g_string_append(sheet->text, "  FUNCTION\n");
+    g_string_append(table->text, HEADING);
+    append_heading(table->text, "SELF", 15, !by_total);
+    append_heading(table->text, "TOTAL", 17, by_total);
+    g_string_append(table->text, "  FUNCTION\n");
     for (int i = 0; i < MIN(rows, (int)times->len); i++) {
         const FunctionTime *time = &g_array_index(times, FunctionTime, i);
-        append_time(sheet->text, time->self_ns, wall_ns);
-        append_time(sheet->text, time->total_ns, wall_ns);
-        append_line(sheet->text, &(Line){.function = time->function});
+        append_time(table->text, time->self_ns, wall_ns);
+        append_time(table->text, time->total_ns, wall_ns);
+        append_line(table->text, &(Line){.function = time->function});
         g_autofree char *modes = phrase_function_modes(time, by_total);
-        g_string_append_printf(sheet->text, "%s\n", modes);
+        g_string_append_printf(table->text, "%s\n", modes);
     }
 }
 

@@ -247,7 +247,8 @@ static void add_lock_shares(const ThreadLog *record, Evidence *evidence, Activit
 
 void activity_add_lock_shares(const ActivityLog *log, Evidence *evidence)
 {
-    /* A label does not say that it is a lock's, but a lock with a queue has a waiter now. */
+    /* A `wait` label does not say whether it names a lock. But a lock with a queue still has a
+     * waiter, whose wait has been examined. */
     g_autoptr(GHashTable) locks = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < evidence->threads->len; i++) {
         const ThreadEvidence *thread = evidence->threads->pdata[i];

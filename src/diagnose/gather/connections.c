@@ -5,7 +5,7 @@
 #include "diagnose/gather/descriptor_wait.h"
 
 enum {
-    /* A replica or a subscriber may speak last for good, but then does so every second or so. */
+    /* A replica or a subscriber may never get an answer, but it writes again every second or so. */
     LONG_SILENCE_MS = 1500,
     MOST_DESCRIPTORS = 100000,
 };

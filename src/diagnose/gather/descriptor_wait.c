@@ -17,7 +17,8 @@ static bool has_end(const OpenFile *file, int64_t inode, bool writing)
            (inode < 0 || inode == proc_field_number(info, "ino", 10));
 }
 
-/* Adds the processes that can read, or write, what `link` names. `inode` is -1 if it says all. */
+/* Adds the processes that can read, or write, what `link` names. `inode` is -1 if the link
+ * alone identifies it. */
 static void add_holders(const Inquiry *inquiry, Wait *wait, const char *link, int64_t inode,
                         bool writing)
 {
@@ -37,7 +38,8 @@ static void add_holders(const Inquiry *inquiry, Wait *wait, const char *link, in
         has_both_ends |= g_array_index(files, OpenFile, i).pid == inquiry->pid;
     }
 
-    /* That is how a signal handler wakes an event loop, and children inherit both ends. */
+    /* A signal handler wakes an event loop through a pipe of which the process holds both ends.
+     * Its children may have inherited them too. */
     bool polls = inquiry->form == FORM_POLL || inquiry->form == FORM_SELECT;
     bool to_itself = has_both_ends && (polls || wait_party_count(wait) == 1);
     wait->relation = "whose other end is in";
@@ -80,7 +82,7 @@ const Socket *inquiry_socket(const Inquiry *inquiry, const char *link)
 }
 
 /* A client has no name, so without its peer it cannot be told from one end of a pair. */
-static void admit_unknown_peer(const Inquiry *inquiry, Wait *wait)
+static void note_unknown_peer(const Inquiry *inquiry, Wait *wait)
 {
     wait->remark = g_strdup("whose other end is unknown");
     wait->concern = MAX(wait->concern, CONCERN_UNKNOWN);
@@ -105,7 +107,7 @@ static void describe_socket(const Inquiry *inquiry, uint64_t inode, Wait *wait)
     if (socket->kind == SOCKET_UNIX && !socket->listening &&
         !socket_table_knows_unix_peers(table)) {
         if (!socket->incoming || wait->concern != CONCERN_NONE)
-            admit_unknown_peer(inquiry, wait);
+            note_unknown_peer(inquiry, wait);
         return;
     }
     if (socket->peer_inode) {

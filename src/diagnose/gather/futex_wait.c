@@ -15,7 +15,7 @@ enum {
 static const struct {
     const char *noun, *unnamed; /* a lock without a name goes by its address; the rest need none */
     Concern concern;
-    unsigned size; /* within which an offset from the variable is only the futex word's */
+    unsigned size; /* of the object; only an offset past it is shown after the variable's name */
 } kinds[WAIT_KIND_COUNT] = {
     [WAIT_MUTEX] = {"mutex", NULL, CONCERN_HELD_UP, 0},
     [WAIT_RWLOCK] = {"rwlock", NULL, CONCERN_HELD_UP, 16},
@@ -90,8 +90,8 @@ static WaitKind kind_by_stack(const Inquiry *inquiry)
 {
     const CallPath *path = inquiry->thread->path;
     WaitKind kind = stack_futex_kind(path);
-    /* The C library's inner locks may have no name. Its conditions and semaphores wait otherwise.
-     */
+    /* A stripped libc gives its inner locks no name. Its conditions and semaphores use other
+     * futex operations, so a plain wait in a lone thread is for such a lock. */
     FutexCall call = futex_call_from(&inquiry->call);
     bool is_inner_lock = kind == WAIT_FUTEX && call.operation == FUTEX_WAIT && call.expected &&
                          stack_caller(path) == CALLER_LIBC &&

@@ -60,7 +60,7 @@ static void confirm_owners(GPtrArray *threads, const Inquiry *inquiries)
             wait_forget_parties(&((ThreadEvidence *)threads->pdata[i])->wait);
 }
 
-/* If not one stack could be copied, the memory has had its time to answer. */
+/* If no stack could be copied, reading memory has already blocked for the whole watch. */
 static int patience_ms(const GPtrArray *threads)
 {
     for (unsigned i = 0; i < threads->len; i++)
@@ -83,8 +83,7 @@ static void examine_waits(Lookups *lookups, GPtrArray *threads)
     confirm_owners(threads, inquiries);
 }
 
-/* Threads that sleep in one kind of wait and place share a kernel stack; stuck ones often do not.
- */
+/* Threads with the same wait and stack share a kernel stack, but stuck ones often do not. */
 static char *kernel_place_key(const ThreadEvidence *thread)
 {
     const TrackedThread *sampled = thread->sampled;

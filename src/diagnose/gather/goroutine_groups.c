@@ -19,13 +19,13 @@ typedef struct {
     Goroutines seen;
     int64_t first_ns;  /* when the first look began */
     GHashTable *locks; /* by address */
-} Subject;
+} GoProcess;
 
 typedef struct {
     const GoroutinePlace *place;
     const char *lock;
     LockProgress progress;
-} GroupKey;
+} GoroutineKey;
 
 /* GLib's own hash ignores the high half, which the target chooses. */
 static unsigned address_hash(const void *address)
@@ -33,37 +33,37 @@ static unsigned address_hash(const void *address)
     return hash_add(0, (uintptr_t)address);
 }
 
-static Lock *lock_at(Subject *subject, uint64_t address)
+static Lock *lock_at(GoProcess *go, uint64_t address)
 {
-    Lock *lock = g_hash_table_lookup(subject->locks, GSIZE_TO_POINTER(address));
+    Lock *lock = g_hash_table_lookup(go->locks, GSIZE_TO_POINTER(address));
     if (!lock)
-        g_hash_table_insert(subject->locks, GSIZE_TO_POINTER(address), lock = g_new0(Lock, 1));
+        g_hash_table_insert(go->locks, GSIZE_TO_POINTER(address), lock = g_new0(Lock, 1));
     return lock;
 }
 
-static void look_first(Subject *subject)
+static void look_first(GoProcess *go)
 {
-    subject->seen = goroutines_look(subject->thread->runtime);
-    subject->first_ns = subject->seen.began_ns;
-    subject->locks = g_hash_table_new_full(address_hash, NULL, NULL, g_free);
-    for (size_t i = 0; i < subject->seen.count; i++)
-        if (subject->seen.all[i].lock)
-            lock_at(subject, subject->seen.all[i].lock)->at_first++;
+    go->seen = goroutines_look(go->thread->runtime);
+    go->first_ns = go->seen.began_ns;
+    go->locks = g_hash_table_new_full(address_hash, NULL, NULL, g_free);
+    for (size_t i = 0; i < go->seen.count; i++)
+        if (go->seen.all[i].lock)
+            lock_at(go, go->seen.all[i].lock)->at_first++;
 }
 
-static void look_again(Subject *subject, int64_t watch_ns)
+static void look_again(GoProcess *go, int64_t watch_ns)
 {
-    if (!g_hash_table_size(subject->locks))
+    if (!g_hash_table_size(go->locks))
         return;
-    g_usleep(MAX(subject->first_ns + watch_ns - clock_now_ns(), 0) / NS_PER_US);
-    subject->seen = goroutines_look(subject->thread->runtime);
-    for (size_t i = 0; i < subject->seen.count; i++) {
-        const Goroutine *goroutine = &subject->seen.all[i];
+    g_usleep(MAX(go->first_ns + watch_ns - clock_now_ns(), 0) / NS_PER_US);
+    go->seen = goroutines_look(go->thread->runtime);
+    for (size_t i = 0; i < go->seen.count; i++) {
+        const Goroutine *goroutine = &go->seen.all[i];
         if (!goroutine->lock)
             continue;
-        Lock *lock = lock_at(subject, goroutine->lock);
+        Lock *lock = lock_at(go, goroutine->lock);
         lock->at_last++;
-        lock->stayed += goroutine->seen_ns == subject->first_ns;
+        lock->stayed += goroutine->seen_ns == go->first_ns;
     }
 }
 
@@ -74,34 +74,34 @@ static LockProgress progress_of(const Lock *lock)
     return lock->at_first > 1 && lock->at_last > 1 ? LOCK_CONTENDED : LOCK_UNJUDGED;
 }
 
-static GroupKey key_of(Evidence *evidence, Symbolizer *symbolizer, Subject *subject,
-                       const Goroutine *goroutine)
+static GoroutineKey key_of(Evidence *evidence, Symbolizer *symbolizer, GoProcess *go,
+                           const Goroutine *goroutine)
 {
     if (!goroutine->lock)
-        return (GroupKey){goroutine->place, NULL, LOCK_NONE};
-    Lock *lock = lock_at(subject, goroutine->lock);
+        return (GoroutineKey){goroutine->place, NULL, LOCK_NONE};
+    Lock *lock = lock_at(go, goroutine->lock);
     if (!lock->is_named) {
-        const char *name = variable_at(symbolizer, subject->thread->space, goroutine->lock).name;
+        const char *name = variable_at(symbolizer, go->thread->space, goroutine->lock).name;
         lock->name = name ? evidence_text(evidence, "%s", name) : NULL;
         lock->is_named = true;
     }
-    return (GroupKey){goroutine->place, lock->name, progress_of(lock)};
+    return (GoroutineKey){goroutine->place, lock->name, progress_of(lock)};
 }
 
 static unsigned key_hash(const void *item)
 {
-    const GroupKey *key = item;
+    const GoroutineKey *key = item;
     return hash_add(key->place->index, (uintptr_t)key->lock);
 }
 
 static gboolean key_equal(const void *first, const void *second)
 {
-    const GroupKey *a = first, *b = second;
+    const GoroutineKey *a = first, *b = second;
     return a->place == b->place && a->lock == b->lock && a->progress == b->progress;
 }
 
 static GoroutineGroup *group_new(Evidence *evidence, PathTable *paths, AddressSpace *space,
-                                 const GroupKey *key)
+                                 const GoroutineKey *key)
 {
     const GoroutinePlace *place = key->place;
     GoroutineGroup *group = g_new(GoroutineGroup, 1);
@@ -142,26 +142,25 @@ static int compare_groups(const void *first, const void *second)
 }
 
 static GPtrArray *group_goroutines(Evidence *evidence, const EvidenceSources *sources,
-                                   Subject *subject)
+                                   GoProcess *go)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)goroutine_group_free);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
-    for (size_t i = 0; i < subject->seen.count; i++) {
-        const Goroutine *goroutine = &subject->seen.all[i];
+    for (size_t i = 0; i < go->seen.count; i++) {
+        const Goroutine *goroutine = &go->seen.all[i];
         if (!goroutine->place || goroutine->place->is_system)
             continue;
-        GroupKey key = key_of(evidence, sources->symbolizer, subject, goroutine);
+        GoroutineKey key = key_of(evidence, sources->symbolizer, go, goroutine);
         GoroutineGroup *group = g_hash_table_lookup(by_key, &key);
         if (!group) {
-            group =
-                group_new(evidence, tracker_paths(sources->tracker), subject->thread->space, &key);
+            group = group_new(evidence, tracker_paths(sources->tracker), go->thread->space, &key);
             g_hash_table_insert(by_key, g_memdup2(&key, sizeof key), group);
             g_ptr_array_add(groups, group);
         }
         g_array_append_val(group->ids, goroutine->id);
         if (goroutine->thread > 0)
             g_array_append_val(group->threads, goroutine->thread);
-        group->longest_ns = MAX(group->longest_ns, subject->seen.began_ns - goroutine->since_ns);
+        group->longest_ns = MAX(group->longest_ns, go->seen.began_ns - goroutine->since_ns);
     }
     for (unsigned i = 0; i < groups->len; i++)
         g_array_sort(((GoroutineGroup *)groups->pdata[i])->ids, compare_ids);
@@ -171,24 +170,23 @@ static GPtrArray *group_goroutines(Evidence *evidence, const EvidenceSources *so
 
 void gather_goroutines(Evidence *evidence, const EvidenceSources *sources)
 {
-    g_autoptr(GArray) subjects = g_array_new(FALSE, FALSE, sizeof(Subject));
+    g_autoptr(GArray) go_processes = g_array_new(FALSE, FALSE, sizeof(GoProcess));
     for (unsigned i = 0; i < evidence->processes->len; i++) {
         ProcessEvidence *process = evidence->processes->pdata[i];
-        Subject subject = {process,
-                           .thread = ((ThreadEvidence *)process->threads->pdata[0])->sampled};
-        if (!runtime_has_goroutines(subject.thread->runtime))
+        GoProcess go = {process, .thread = ((ThreadEvidence *)process->threads->pdata[0])->sampled};
+        if (!runtime_has_goroutines(go.thread->runtime))
             continue;
-        look_first(&subject);
-        g_array_append_val(subjects, subject);
+        look_first(&go);
+        g_array_append_val(go_processes, go);
     }
-    for (unsigned i = 0; i < subjects->len; i++) {
-        Subject *subject = &g_array_index(subjects, Subject, i);
+    for (unsigned i = 0; i < go_processes->len; i++) {
+        GoProcess *go = &g_array_index(go_processes, GoProcess, i);
         if (evidence->watched_ns)
-            look_again(subject, CLAMP(evidence->watched_ns, LEAST_WATCH_NS, MOST_WATCH_NS));
-        if (subject->seen.count)
-            subject->process->goroutines = group_goroutines(evidence, sources, subject);
+            look_again(go, CLAMP(evidence->watched_ns, LEAST_WATCH_NS, MOST_WATCH_NS));
+        if (go->seen.count)
+            go->process->goroutines = group_goroutines(evidence, sources, go);
         else
             evidence_note(evidence, "The goroutines of a Go program could not be read.");
-        g_hash_table_unref(subject->locks);
+        g_hash_table_unref(go->locks);
     }
 }

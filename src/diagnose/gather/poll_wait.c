@@ -116,8 +116,8 @@ static const Polled *find_awaited(const Inquiry *inquiry, const Wait *wait)
                : NULL;
 }
 
-/* That is how a client waits for its answer with a timeout, so it is judged like a read. */
-static void single_out(const Inquiry *inquiry, Wait *wait)
+/* A client polls one descriptor to wait for an answer with a timeout, so that counts as a read. */
+static void narrow_to_one_descriptor(const Inquiry *inquiry, Wait *wait)
 {
     const Polled *awaited = find_awaited(inquiry, wait);
     Wait single = awaited ? wait_on(inquiry, awaited) : (Wait){0};
@@ -149,7 +149,7 @@ void examine_poll(const Inquiry *inquiry, Wait *wait)
             add_polled(inquiry, wait, entries[i].fd,
                        (entries[i].events & (POLLIN | POLLOUT)) == POLLOUT, 0);
     name_count(inquiry, wait, entries || !inquiry->peeks[0]);
-    single_out(inquiry, wait);
+    narrow_to_one_descriptor(inquiry, wait);
 }
 
 static size_t select_limit(const Inquiry *inquiry)
@@ -179,7 +179,7 @@ void examine_select(const Inquiry *inquiry, Wait *wait)
         if (is_in_set(inquiry, 0, i) || is_in_set(inquiry, 1, i) || is_in_set(inquiry, 2, i))
             add_polled(inquiry, wait, (int)i, is_in_set(inquiry, 1, i), 0);
     name_count(inquiry, wait, known);
-    single_out(inquiry, wait);
+    narrow_to_one_descriptor(inquiry, wait);
 }
 
 /* Its fdinfo takes a lock that a thread of the target may hold during a page fault. */

@@ -3,21 +3,21 @@
 #include "isolate/last_run.h"
 
 enum {
-    THREADS_PER_HELPER = 200,
-    MOST_HELPERS = 7,
+    THREADS_PER_WORKER = 200,
+    MOST_WORKERS = 7,
 };
 
 typedef struct {
     LastRun run;
     int cpu; /* -1 if it runs */
-} Sighting;
+} LastSeen;
 
 typedef struct {
     const GPtrArray *threads;
     GHashTable *awaited; /* the ids of threads, and the negated ids of processes */
-    Sighting *sightings;
+    LastSeen *last_seen;
     int next;
-} Round;
+} SecondLook;
 
 static GHashTable *find_awaited(const GPtrArray *threads)
 {
@@ -32,12 +32,12 @@ static GHashTable *find_awaited(const GPtrArray *threads)
     return awaited;
 }
 
-static bool may_be_accused(const Round *round, const ThreadEvidence *thread)
+static bool may_be_in_verdict(const SecondLook *look, const ThreadEvidence *thread)
 {
     const Labels *labels = &thread->sampled->labels;
     return thread->wait.dead_owner || thread->wait.on_own_process ||
-           g_hash_table_contains(round->awaited, GINT_TO_POINTER(labels->tid)) ||
-           g_hash_table_contains(round->awaited, GINT_TO_POINTER(-labels->pid));
+           g_hash_table_contains(look->awaited, GINT_TO_POINTER(labels->tid)) ||
+           g_hash_table_contains(look->awaited, GINT_TO_POINTER(-labels->pid));
 }
 
 /* Returns the CPU where it last ran, or -1 unless it is blocked. */
@@ -58,7 +58,7 @@ static bool is_in_same_wait(const TrackedThread *sampled)
            sched.times_run == sampled->sched.times_run;
 }
 
-static Sighting look_again(const Round *round, ThreadEvidence *thread)
+static LastSeen look_again(const SecondLook *look, ThreadEvidence *thread)
 {
     const TrackedThread *sampled = thread->sampled;
     Wait *wait = &thread->wait;
@@ -68,22 +68,23 @@ static Sighting look_again(const Round *round, ThreadEvidence *thread)
     if (wait->conclusive || wait->dead_owner) {
         /* The run time misses a wake-up that has only just come. That will do for a thread that
          * nobody waits for, since it is in no cycle. */
-        bool still = (same_run_time && !may_be_accused(round, thread)) || is_in_same_wait(sampled);
+        bool still =
+            (same_run_time && !may_be_in_verdict(look, thread)) || is_in_same_wait(sampled);
         still |= wait->wakes_often && thread->activity.stayed_in_lock;
         wait->conclusive &= still && sampled->sched.times_run;
         if (!still && wait->address && wait->kind != WAIT_JOIN && !wait->wakes_often)
             wait_forget_parties(wait);
     }
-    return (Sighting){run, same_run_time ? sampled->cpu : cpu_if_blocked(&sampled->labels)};
+    return (LastSeen){run, same_run_time ? sampled->cpu : cpu_if_blocked(&sampled->labels)};
 }
 
-static void *take_turns(void *data)
+static void *look_at_remaining_threads(void *data)
 {
-    Round *round = data;
-    for (unsigned i; (i = g_atomic_int_add(&round->next, 1)) < round->threads->len;) {
-        ThreadEvidence *thread = round->threads->pdata[i];
+    SecondLook *look = data;
+    for (unsigned i; (i = g_atomic_int_add(&look->next, 1)) < look->threads->len;) {
+        ThreadEvidence *thread = look->threads->pdata[i];
         if (thread->sampled->labels.state != STATE_RUNNING)
-            round->sightings[i] = look_again(round, thread);
+            look->last_seen[i] = look_again(look, thread);
         else
             thread->wait.conclusive &= thread->activity.stayed_in_lock;
     }
@@ -94,22 +95,22 @@ void take_second_look(Evidence *evidence)
 {
     const GPtrArray *threads = evidence->threads;
     g_autoptr(GHashTable) awaited = find_awaited(threads);
-    g_autofree Sighting *sightings = g_new0(Sighting, threads->len);
-    Round round = {threads, awaited, sightings, 0};
+    g_autofree LastSeen *last_seen = g_new0(LastSeen, threads->len);
+    SecondLook look = {threads, awaited, last_seen, 0};
 
-    GThread *helpers[MOST_HELPERS] = {NULL};
-    unsigned count = MIN(threads->len / THREADS_PER_HELPER, g_get_num_processors() - 1);
-    for (unsigned i = 0; i < MIN(count, MOST_HELPERS); i++)
-        helpers[i] = g_thread_try_new("wcprof-look", take_turns, &round, NULL);
+    GThread *workers[MOST_WORKERS] = {NULL};
+    unsigned count = MIN(threads->len / THREADS_PER_WORKER, g_get_num_processors() - 1);
+    for (unsigned i = 0; i < MIN(count, MOST_WORKERS); i++)
+        workers[i] = g_thread_try_new("wcprof-look", look_at_remaining_threads, &look, NULL);
     TaskClocks *clocks = task_clocks_read();
-    take_turns(&round);
-    for (unsigned i = 0; i < MOST_HELPERS; i++)
-        if (helpers[i])
-            g_thread_join(helpers[i]);
+    look_at_remaining_threads(&look);
+    for (unsigned i = 0; i < MOST_WORKERS; i++)
+        if (workers[i])
+            g_thread_join(workers[i]);
 
     for (unsigned i = 0; i < threads->len; i++) {
         ThreadEvidence *thread = threads->pdata[i];
-        const Sighting *seen = &sightings[i];
+        const LastSeen *seen = &last_seen[i];
         if (thread->sampled->labels.state != STATE_RUNNING)
             thread->blocked_ns = seen->cpu < 0 ? 0 : last_run_age_ns(seen->run, clocks, seen->cpu);
     }

@@ -67,6 +67,7 @@ static GPtrArray *collect_queues(const GPtrArray *threads)
     return queues;
 }
 
+/* False if the lock is stuck with one holder, which makes a chain or a deadlock instead. */
 static bool changes_hands(const LockQueue *queue)
 {
     unsigned brief = 0, lasting = 0;

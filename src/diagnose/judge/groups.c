@@ -19,7 +19,7 @@ static int compare_groups(const void *first, const void *second)
         return in_b->principal - in_a->principal;
     if (in_a->wait->is_service != in_b->wait->is_service)
         return in_a->wait->is_service - in_b->wait->is_service;
-    return (int)a->len - (int)b->len; /* the odd ones out say more */
+    return (int)a->len - (int)b->len; /* a rare stack is more telling than a pool's */
 }
 
 void group_threads(Diagnosis *diagnosis)

@@ -8,6 +8,7 @@
 #include "diagnose/judge/trouble.h"
 #include "diagnose/judge/wait_graph.h"
 
+/* Lower is graver. A mild finding comes just after FINDING_WAITING, whatever its kind. */
 static int gravity(const Finding *finding)
 {
     return finding->is_mild ? 2 * FINDING_WAITING + 1 : 2 * (int)finding->kind;

@@ -87,7 +87,7 @@ static FindingKind judge_tree(const WaitTree *tree)
     return trouble;
 }
 
-/* The threads that tell the story run from this one to the root. */
+/* A finding's own threads are those on the way from this one to the root. */
 static ThreadReport *first_principal(const WaitTree *tree, FindingKind kind)
 {
     if (tree->root->knot != FINDING_IDLE)
@@ -99,14 +99,14 @@ static ThreadReport *first_principal(const WaitTree *tree, FindingKind kind)
 
 static void add_tree(Finding *finding, const WaitTree *tree)
 {
-    bool has_story = finding->kind < FINDING_WORKING;
+    bool has_principals = finding->kind < FINDING_WORKING;
     ThreadReport *at = first_principal(tree, finding->kind);
-    for (; has_story && at; at = at == tree->root ? NULL : at->next)
+    for (; has_principals && at; at = at == tree->root ? NULL : at->next)
         finding_add_thread(finding, at, true);
     for (unsigned i = 0; finding->kind != FINDING_IDLE && i < tree->threads->len; i++) {
         ThreadReport *thread = tree->threads->pdata[i];
-        if (thread->rank == FINDING_IDLE && (has_story || thread->trouble == finding->kind))
-            finding_add_thread(finding, thread, !has_story);
+        if (thread->rank == FINDING_IDLE && (has_principals || thread->trouble == finding->kind))
+            finding_add_thread(finding, thread, !has_principals);
     }
 }
 
@@ -133,7 +133,7 @@ static bool is_mild(const Finding *finding)
     return mild;
 }
 
-/* Trees with equal keys share a finding: those with the same trouble and no story of their own. */
+/* Trees with equal keys share a finding: lone roots that have the same trouble. */
 static char *sharing_key(const WaitTree *tree, FindingKind kind)
 {
     const ThreadReport *root = tree->root;
@@ -145,7 +145,8 @@ static char *sharing_key(const WaitTree *tree, FindingKind kind)
     return g_strdup_printf("%d %d %d", kind, cause_of(kind, root->wait), culprit);
 }
 
-/* The odd ones out say more, and a process that owes an answer says most. */
+/* First the threads of a process that owes a client an answer, then the graver waits, then the
+ * rarer stacks. */
 static int compare_oddness(const void *first, const void *second, void *counts)
 {
     const ThreadReport *a = *(ThreadReport *const *)first, *b = *(ThreadReport *const *)second;

@@ -19,7 +19,7 @@ bool has_waited_long(const ThreadEvidence *thread)
 {
     int64_t age_ns = wait_age_ns(thread);
     const Activity *activity = &thread->activity;
-    if (thread->wait.blocks_loop) /* it is a fault from its start, and also if it has just ended */
+    if (thread->wait.blocks_loop) /* then the wait's whole length counts, past and future */
         age_ns = MAX(MAX(age_ns, 0) + thread->wait.sleep_ns,
                      activity->watched_ns - activity->running_ns - activity->other_waits_ns);
     if (age_ns < 0 && !activity->changed)

@@ -1,26 +1,26 @@
-#include "ui/activity.h"
+#include "ui/thread_list.h"
 
 #include "analysis/callers.h"
 #include "analysis/ranking.h"
 #include "report/phrases.h"
 
 /* The time of threads that are not idle. */
-static int64_t notable_ns(const Group *place, const Activity *activity)
+static int64_t notable_ns(const Group *place, const ThreadList *list)
 {
     int64_t wall_ns = 0;
     for (guint i = 0; i < place->samples->len; i++) {
         const Sample *sample = place->samples->pdata[i];
-        wall_ns += g_hash_table_contains(activity->idle, sample) ? 0 : sample->wall_ns;
+        wall_ns += g_hash_table_contains(list->idle, sample) ? 0 : sample->wall_ns;
     }
     return wall_ns;
 }
 
-static int compare_places(const void *left, const void *right, void *activity)
+static int compare_places(const void *left, const void *right, void *list)
 {
-    int order = ((const Activity *)activity)->order;
+    int order = ((const ThreadList *)list)->order;
     const Group *a = *(Group *const *)left, *b = *(Group *const *)right;
     return (order < STATE_COUNT ? compare_falling(a->state_ns[order], b->state_ns[order]) : 0)
-               ?: compare_falling(notable_ns(a, activity), notable_ns(b, activity))
+               ?: compare_falling(notable_ns(a, list), notable_ns(b, list))
                       ?: compare_falling(a->wall_ns, b->wall_ns);
 }
 
@@ -37,7 +37,7 @@ static int compare_sets(const void *left, const void *right, void *data)
                ?: a->time->heaviest->labels.tid - b->time->heaviest->labels.tid;
 }
 
-static GPtrArray *find_sets(const Profile *profile, const ActivityChoice *choice)
+static GPtrArray *find_sets(const Profile *profile, const ListChoice *choice)
 {
     g_autofree char *anywhere = g_strconcat("*", choice->search, "*", NULL);
     Filter filter = {0};
@@ -57,61 +57,61 @@ static GPtrArray *find_sets(const Profile *profile, const ActivityChoice *choice
     return profile_thread_sets(&narrowed, choice->unfolded ? SETS_OF_ONE : SETS_OF_IDLE_POOLS);
 }
 
-Activity *activity_new(const Profile *profile, const GPtrArray *live, const ActivityChoice *choice)
+ThreadList *thread_list_new(const Profile *profile, const GPtrArray *live, const ListChoice *choice)
 {
-    Activity activity = {profile,
-                         g_ptr_array_new(),
-                         find_sets(profile, choice),
-                         g_hash_table_new(NULL, NULL),
-                         g_hash_table_new(NULL, NULL),
-                         choice->order};
-    GPtrArray *sets = activity.sets;
+    ThreadList list = {profile,
+                       g_ptr_array_new(),
+                       find_sets(profile, choice),
+                       g_hash_table_new(NULL, NULL),
+                       g_hash_table_new(NULL, NULL),
+                       choice->order};
+    GPtrArray *sets = list.sets;
     for (guint i = sets->len; choice->hide_idle && i--;)
         if (((ThreadSet *)sets->pdata[i])->idle)
             g_ptr_array_remove_index(sets, i);
     g_ptr_array_sort_with_data(sets, compare_sets, GINT_TO_POINTER(choice->order));
     for (guint i = 0; i < sets->len; i++) {
         const ThreadSet *set = sets->pdata[i];
-        g_ptr_array_extend(activity.samples, set->time->samples, NULL, NULL);
+        g_ptr_array_extend(list.samples, set->time->samples, NULL, NULL);
         for (guint j = 0; set->idle && j < set->time->samples->len; j++)
-            g_hash_table_add(activity.idle, set->time->samples->pdata[j]);
+            g_hash_table_add(list.idle, set->time->samples->pdata[j]);
     }
     for (guint i = 0; i < live->len; i++) {
         TrackedThread *thread = live->pdata[i];
-        g_hash_table_insert(activity.live, GINT_TO_POINTER(thread->labels.tid), &thread->labels);
+        g_hash_table_insert(list.live, GINT_TO_POINTER(thread->labels.tid), &thread->labels);
     }
-    return g_memdup2(&activity, sizeof activity);
+    return g_memdup2(&list, sizeof list);
 }
 
-void activity_free(Activity *activity)
+void thread_list_free(ThreadList *list)
 {
-    g_ptr_array_unref(activity->samples);
-    g_ptr_array_unref(activity->sets);
-    g_hash_table_unref(activity->live);
-    g_hash_table_unref(activity->idle);
-    g_free(activity);
+    g_ptr_array_unref(list->samples);
+    g_ptr_array_unref(list->sets);
+    g_hash_table_unref(list->live);
+    g_hash_table_unref(list->idle);
+    g_free(list);
 }
 
-const Labels *activity_now(const Activity *activity, const ThreadSet *set)
+const Labels *thread_list_now(const ThreadList *list, const ThreadSet *set)
 {
     const GPtrArray *samples = set->time->samples;
     const Labels *now = NULL;
     for (guint i = 0; i < samples->len && !now; i++) {
         const Sample *sample = samples->pdata[i];
-        now = g_hash_table_lookup(activity->live, GINT_TO_POINTER(sample->labels.tid));
+        now = g_hash_table_lookup(list->live, GINT_TO_POINTER(sample->labels.tid));
     }
     return now;
 }
 
-GPtrArray *activity_places(const Activity *activity)
+GPtrArray *thread_list_places(const ThreadList *list)
 {
-    g_autoptr(GPtrArray) waits = samples_group(activity->samples, key_wait);
+    g_autoptr(GPtrArray) waits = samples_group(list->samples, key_wait);
     GPtrArray *places = g_ptr_array_new_with_free_func(group_free);
     for (guint i = 0; i < waits->len; i++) {
         const Group *wait = waits->pdata[i];
-        int64_t least_ns = MIN(wait->wall_ns, activity->profile->facts.duration_ns) / 10;
+        int64_t least_ns = MIN(wait->wall_ns, list->profile->facts.duration_ns) / 10;
         g_ptr_array_extend_and_steal(places, samples_places(wait->samples, key_line, least_ns));
     }
-    g_ptr_array_sort_with_data(places, compare_places, (void *)activity);
+    g_ptr_array_sort_with_data(places, compare_places, (void *)list);
     return places;
 }

@@ -17,7 +17,7 @@ typedef struct {
     bool unfolded; /* a row for each thread, even for idle ones of one pool */
     bool hide_idle;
     const char *search; /* a part of a thread's name, its id, or a glob; "" for all */
-} ActivityChoice;
+} ListChoice;
 
 typedef struct {
     const Profile *profile;
@@ -26,14 +26,15 @@ typedef struct {
     GHashTable *live;   /* the Labels of each thread now, by id */
     GHashTable *idle;   /* a set of the idle threads' samples */
     int order;
-} Activity;
+} ThreadList;
 
-/* `live` holds the TrackedThreads. They and the profile must outlive the activity. */
-Activity *activity_new(const Profile *profile, const GPtrArray *live, const ActivityChoice *choice);
-void activity_free(Activity *activity);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Activity, activity_free)
+/* `live` holds the TrackedThreads. They and the profile must outlive the list. */
+ThreadList *thread_list_new(const Profile *profile, const GPtrArray *live,
+                            const ListChoice *choice);
+void thread_list_free(ThreadList *list);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadList, thread_list_free)
 
 /* What one of the set's threads is doing now; NULL if all have exited. */
-const Labels *activity_now(const Activity *activity, const ThreadSet *set);
+const Labels *thread_list_now(const ThreadList *list, const ThreadSet *set);
 /* The Groups of each place and wait, in the chosen order. */
-GPtrArray *activity_places(const Activity *activity);
+GPtrArray *thread_list_places(const ThreadList *list);
