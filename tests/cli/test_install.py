@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 from support import BUILD, ROOT, WCPROF, Profile, build, wcprof
+from support.dumps import settle
+from support.live import await_ticks
 from support.paths import SANITIZED
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitised build is not shipped")
@@ -37,20 +39,28 @@ def files_under(directory):
 @pytest.fixture
 def check_headline_commands(spawn):
     def check(*installed, directory=Path()):
-        target = spawn(build("long_runs/service.c"), ready=True)
-        run(*installed, "-p", str(target.pid), "-d", "0.1", "-o", "out.prof")
+        pid = str(settle(spawn(build("long_runs/service.c"), ready=True).pid))
+        run(*installed, "-p", pid, "-d", "0.1", "-o", "out.prof")
         assert Profile(directory / "out.prof").share("starting") == pytest.approx(0.5)
-        assert "starting" in run(*installed, "dump", "-p", str(target.pid))
+        assert "starting" in run(*installed, "dump", "-p", pid)
 
     return check
 
 
-def check_launch(installed):
-    run(installed, "-o", "launched.prof", "--", "sleep", "0.2")
-    assert Profile("launched.prof").seconds(process="sleep") > 0
+@pytest.fixture
+def check_launch(spawn):
+    def check(installed):
+        tool = spawn(installed, "-q", "-o", "launched.prof", "--", "cat")
+        await_ticks(tool.pid, 3)
+        tool.stdin.close()
+        assert tool.wait(30) == 0 and Profile("launched.prof").seconds(process="cat") > 0
+
+    return check
 
 
-def test_install_and_uninstall_honour_prefix_and_destdir(tmp_path, check_headline_commands):
+def test_install_and_uninstall_honour_prefix_and_destdir(
+    tmp_path, check_headline_commands, check_launch
+):
     places = f"DESTDIR={tmp_path}/a stage", "PREFIX=/opt/tools"
     prefix = tmp_path / "a stage/opt/tools"
     make("install", *places)
@@ -99,7 +109,7 @@ def test_the_static_build_serves_and_loads_no_library(spawn):
 
 
 @pytest.mark.skipif(not shutil.which("dpkg"), reason="needs Debian's tools")
-def test_the_package_works_and_names_its_libraries(check_headline_commands):
+def test_the_package_works_and_names_its_libraries(check_headline_commands, check_launch):
     make("deb")
     (package,) = BUILD.glob(f"wcprof_{version()}_*.deb")
     assert "libunwind" in run("dpkg-deb", "--field", package, "Depends")
@@ -114,7 +124,7 @@ def test_the_package_works_and_names_its_libraries(check_headline_commands):
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git clone")
-def test_the_archive_equals_a_clone_and_builds(tmp_path, check_headline_commands):
+def test_the_archive_equals_a_clone_and_builds(tmp_path, check_headline_commands, check_launch):
     make("dist")
     source = f"wcprof-{version()}"
     run("tar", "-xf", BUILD / f"{source}.tar.gz")
@@ -131,6 +141,7 @@ def test_the_archive_equals_a_clone_and_builds(tmp_path, check_headline_commands
 def test_the_least_privilege_that_the_recipes_name(spawn):
     nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
     target = spawn(*nobody, "sh", "-c", "echo ready; read line", ready=True)
+    settle(target.pid)
 
     def dump_with(capabilities):
         limited = ["setpriv", "--inh-caps=-all", f"--bounding-set=-all,{capabilities}"]

@@ -4,6 +4,7 @@ import os
 
 import pytest
 from support import Profile, record, wcprof
+from support.dumps import settle
 
 
 @pytest.mark.parametrize(
@@ -15,6 +16,7 @@ from support import Profile, record, wcprof
 )
 def test_case_spaces_and_units(spawn, options):
     target = spawn("sh", "-c", "echo ready; read line", ready=True)
+    settle(target.pid)
     profile = record("-p", f"{target.pid}, {target.pid}", *options)
     assert (profile.duration, profile.message.period) == (0.1, 10**6)
     assert f"command: sh (pid {target.pid})" in profile.comments and profile.samples

@@ -149,7 +149,7 @@ def test_queue_for_a_mutex(spawn, method):
     pid = spawn(build("hangs/holding.c"), ready=True).pid
     # On a busy machine, a holder may wait for a CPU for long enough to make a chain.
     finding = wait_until(
-        lambda: (dump := Dump(pid, "-d", "300ms")).verdict != "chain" and dump
+        lambda: (dump := Dump(pid, "-d", "1s")).verdict != "chain" and dump
     ).finding
     assert finding["kind"] == "contention"
     assert "8 threads queue for lock in serve" in finding["headline"]

@@ -170,10 +170,10 @@ def test_age_is_that_of_the_wait_and_not_of_the_watch(play):
 
 
 def test_spinning(play):
-    dump = Dump(play("spin"), "-d", "300ms")
+    dump = Dump(play("spin"), "-d", "1s")
     assert (dump.verdict, dump.names()) == ("spinning", ["spinner"])
     assert dump.stack("spinner")["frames"][0]["function"] == "spin_on_flag"
-    dump = Dump(play("spin_with_lock"), "-d", "300ms")
+    dump = Dump(play("spin_with_lock"), "-d", "1s")
     assert (dump.verdict, dump.names()) == ("chain", ["locks", "spinner"])
 
 

@@ -91,7 +91,7 @@ def test_gunicorn_at_rest(spawn):
     wait_until(lambda: len(family(server.pid)) == 3)
     assert b"Hello" in urllib.request.urlopen(f"http://127.0.0.1:{port}/").read()
     look_until(server.pid, "idle")
-    assert Dump(server.pid).verdict == "idle"
+    wait_until(lambda: Dump(server.pid).verdict == "idle")  # the master, without its workers
 
 
 def test_nginx_with_a_silent_upstream():
@@ -126,9 +126,13 @@ def test_postgres_in_health_and_behind_an_idle_transaction(spawn):
 
         holder, _ = start_update()
         assert holder.stdout.readline() == "updated\n"
-        blocked = [start_update()[1] for _ in range(2)]
-        wait_until(lambda: sorted(look(server.pid).finding["threads"]) == blocked)
-        dump = look(server.pid)
+        blocked = {start_update()[1] for _ in range(2)}
+
+        def both_wait():
+            dump = look(server.pid)
+            return dump.verdict == "waiting" and set(dump.finding["threads"]) == blocked and dump
+
+        dump = wait_until(both_wait)
         assert dump.finding["headline"].startswith("Waiting for a lock")
         waits = {each["wait"]["text"] for each in dump["threads"] if each["pid"] in blocked}
         assert waits == {"waits for a PostgreSQL lock"}

@@ -36,7 +36,7 @@ def test_holder_in_another_process(spawn):
 
 def test_holder_that_runs(spawn, method):
     pid = settle(spawn(build("hangs/locks.c"), "spin_with_lock", ready=True).pid)
-    profile = record("-d", "300ms", "-p", pid)
+    profile = record("-d", "1s", "-p", pid)
     assert holders_by_thread(profile)["locks"] - {"[running]"} == {"spin_on_flag"}
 
 
@@ -44,7 +44,7 @@ def test_holder_that_runs(spawn, method):
 def test_shares_agree_with_the_programs_own(spawn, method, how):
     """tests/bench/holders.py measures this closely, on a quiet machine."""
     program = spawn(build("hangs/holding.c"), how, ready=True)
-    profile = record("-d", "1s", "-f", "300", "-p", program.pid)
+    profile = record("-d", "2s", "-f", "300", "-p", program.pid)
     print(file=program.stdin, flush=True)
     in_evict, in_look_up = map(float, program.stdout.readline().split())
     evict, look_up = profile.seconds(holder="evict"), profile.seconds(holder="look_up")

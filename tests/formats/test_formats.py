@@ -25,7 +25,7 @@ def recorded(tmp_path_factory):
     directory = tmp_path_factory.mktemp("formats")
     program = Path(shutil.copy(build("reports/service.c"), directory))
     outputs = ["-o", "out.prof", "-o", "out.json", "-o", "out.folded"]
-    wcprof(*outputs, "--", program, 2, 1, cwd=directory)
+    wcprof(*outputs, "--", program, 2, 2, cwd=directory)
     program.unlink()
     return directory
 

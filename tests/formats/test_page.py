@@ -2,9 +2,11 @@
 
 import itertools
 import math
+from pathlib import Path
 
 from selenium.webdriver import Keys
-from support import ROOT
+from support import ROOT, Profile, wcprof
+from support.browser import Page
 from support.synthetic import READING, SyntheticProfile, shop
 
 
@@ -22,6 +24,14 @@ def test_pointing_tells_time_wait_and_source(show):
         "w.c:2 75.0% w.c:7 25.0%"
     )
     assert page.run("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_a_profile_from_the_first_release_shows_all_its_time(browser):
+    path = ROOT / "tests/fixtures/wcprof-0.1.0.prof"
+    wcprof("report", path, "-o", "out.html")
+    page = Page(browser, Path("out.html"), "#hideIdle=0")
+    assert page.text("#status") == f"all · {Profile(path).seconds():.2f} s · 100.0%"
+    page.check()
 
 
 def test_clicks_zoom(show):

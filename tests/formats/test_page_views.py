@@ -7,6 +7,7 @@ import pytest
 from selenium.webdriver import Keys
 from support import WCPROF, Profile, build, wait_until, wcprof
 from support.browser import Page
+from support.live import await_ticks
 from support.synthetic import SyntheticProfile, shop
 
 
@@ -107,6 +108,7 @@ def test_real_uninterruptible_and_stopped_time(browser):
 def test_a_page_written_while_recording_shows_any_stretch_of_it(browser, spawn):
     program = build("views/stalling.c")
     run = spawn(WCPROF, "-q", "-o", "out.html", "-o", "out.prof", "--", program, ready=True)
+    await_ticks(run.pid, 30)  # so that it has learnt the loop, however late it began
     run.stdin.write("s")
     run.stdin.flush()
     assert float(run.stdout.readline()) and run.stdout.readline() == "ready\n"

@@ -3,12 +3,15 @@
 import gzip
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import ROOT, Profile, build, wcprof
+from support import ROOT, WCPROF, Profile, build, wait_until, wcprof
+from support.live import Recording
 from support.paths import CACHE
+from support.steps import STEP, STEP_IN_CHILD, run_in_steps
 from support.synthetic import SyntheticProfile
 
 READING = dict(state="sleeping", syscall="read", wait="db:5432")
@@ -128,27 +131,37 @@ def test_a_base_is_scaled_to_equal_duration():
     ]
 
 
-def test_two_whole_runs_are_compared_as_they_are():
-    for name, ms in ("old.prof", 100), ("new.prof", 400):
-        wcprof("-o", name, "--", build("reports/fetcher.c"), ms)
+def test_two_whole_runs_are_compared_as_they_are(spawn):
+    for name, ticks in ("old.prof", 3), ("new.prof", 15):
+        run_in_steps(spawn, "-o", name, "--", build("long_runs/service.c"), ticks=ticks)
     old, new = Profile("old.prof"), Profile("new.prof")
 
-    def fetch(*options):
+    def serving(*options):
         rows = report("new.prof", "--diff", "old.prof", "--format", "folded", *options).splitlines()
-        times = [row.split()[-2:] for row in rows if ";fetch;" in row]
+        times = [row.split()[-2:] for row in rows if ";serving;" in row]
         return [sum(int(pair[side]) for pair in times) / 1e6 for side in (0, 1)]
 
-    as_they_are = [old.seconds("fetch"), new.seconds("fetch")]
-    assert fetch() == fetch("--scale", " None") == pytest.approx(as_they_are, abs=1e-4)
+    as_they_are = [old.seconds("serving"), new.seconds("serving")]
+    assert serving() == serving("--scale", " None") == pytest.approx(as_they_are, abs=1e-4)
     scaled = as_they_are[0] * new.duration / old.duration
-    assert fetch("--scale", "duration")[0] == pytest.approx(scaled, abs=1e-4)
+    assert serving("--scale", "duration")[0] == pytest.approx(scaled, abs=1e-4)
     text = report("new.prof", "--diff", "old.prof")
     assert re.search(r"The base ran for \S+ m?s, and this run for \S+ m?s. Times .* as they", text)
 
 
-def test_a_run_that_was_cut_short_is_a_window():
-    wcprof("-o", "cut.prof", "-d", "100ms", "--", build("reports/fetcher.c"), 600)
+def test_a_run_that_was_cut_short_is_a_window(spawn):
+    spawn(WCPROF, "-q", "-o", "cut.prof", "-d", "100ms", "--", "cat")
+    wait_until(Path("cut.prof").exists)
     assert "whole runs: 0" in Profile("cut.prof").comments
+
+
+def test_a_run_with_a_pause_in_it_is_a_window(spawn):
+    recording = Recording(spawn, "--", "cat")
+    for word in "Paused", "Sampling":
+        recording.process.send_signal(signal.SIGUSR2)
+        assert recording.process.stderr.readline().startswith(word)
+    recording.process.stdin.close()
+    assert "whole runs: 0" in recording.finish(None).comments
 
 
 def test_focus_and_ignore_take_functions_or_files():
@@ -210,9 +223,9 @@ def test_holders_have_sections_with_their_stacks():
     assert "No thread waited for a lock" in report(usual().save(), "--by", "holder")
 
 
-def test_the_longest_processes_of_a_launched_tree():
-    fetcher = build("reports/fetcher.c")
-    wcprof("-o", "out.prof", "--", "sh", "-c", f"sleep 0.3; '{fetcher}' 600; true")
+def test_the_longest_processes_of_a_launched_tree(spawn):
+    script = f"{STEP}; {STEP_IN_CHILD}; {STEP}; '{build('long_runs/service.c')}'; {STEP}"
+    run_in_steps(spawn, "-o", "out.prof", "--", "sh", "-c", script)
     rows = report("out.prof").split("Longest processes\n")[1].split("\n\n")[0]
     units = {"": 0, "us": 1e-6, "ms": 1e-3, "s": 1}
     found = {
@@ -223,9 +236,9 @@ def test_the_longest_processes_of_a_launched_tree():
     }
     profile = Profile("out.prof")
     assert list(found)[0] == "sh" and found["sh"][1] == pytest.approx(profile.duration, rel=0.1)
-    pid = profile.select("fetch")[0].labels["pid"]
-    assert found["fetcher"][1] == pytest.approx(profile.seconds(pid=pid), rel=0.02)
-    assert found["fetcher"][0] >= found["sleep"][0] + found["sleep"][1] - 0.03
+    pid = profile.select("serving")[0].labels["pid"]
+    assert found["service"][1] == pytest.approx(profile.seconds(tid=pid), rel=0.02)
+    assert found["service"][0] > found["head"][0] + found["head"][1]
 
 
 def test_folded_joins_equal_stacks_and_keeps_names_in_one_frame():
@@ -244,14 +257,34 @@ def test_names_never_steer_the_terminal(arguments):
     assert text.replace("\n", "").isprintable()
 
 
+FIRST_RELEASE = ROOT / "tests/fixtures/wcprof-0.1.0.prof"
+
+
 def test_a_profile_from_the_first_release_still_opens():
-    path = ROOT / "tests/fixtures/wcprof-0.1.0.prof"
-    text = report(path)
+    assert {"wcprof version: 0.1.0", "wcprof format: 1"} < set(Profile(FIRST_RELEASE).comments)
+    text = report(FIRST_RELEASE)
     assert text.startswith("Profile of ./service 3 1: ")
+    assert re.search(r"Waiting for a CPU: \d+% of the running time \(429 ms\)", text)
     assert "service (3 threads): 100% sleeping in pause at wait_for_work (service.c:13)" in text
     assert re.search(r"\d+% reading from 127.0.0.1:\d+", text)
-    report(path, "-o", "again.prof")
-    assert Profile("again.prof").samples == Profile(path).samples
+
+
+def test_a_profile_from_the_first_release_converts_whole():
+    old = Profile(FIRST_RELEASE)
+    report(FIRST_RELEASE, "-o", "again.prof")
+    again = Profile("again.prof")
+    assert (again.samples, again.duration) == (old.samples, old.duration)
+    assert set(old.comments[1:]) < set(again.comments)
+
+    stacks = [sample.names for sample in old.samples]
+    assert folded(FIRST_RELEASE) == {
+        ";".join(reversed(names)): pytest.approx(
+            old.seconds(where=lambda sample: sample.names == names), abs=1e-6
+        )
+        for names in stacks
+    }
+    report(FIRST_RELEASE, "--format", "gperftools", "-o", "cpu")
+    assert sum(folded("cpu").values()) == pytest.approx(old.seconds(), abs=0.02)
 
 
 def test_standard_input_without_compression():

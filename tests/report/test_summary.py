@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from support import build, record, wcprof
+from support import build, record, wait_until, wcprof
+from support.live import state_of, threads_of
 from support.synthetic import SyntheticProfile
 
 IDLE = dict(state="sleeping", syscall="futex")
@@ -24,6 +25,8 @@ def with_pool(name, size=500):
 
 def test_a_real_pool_takes_one_line_and_the_wait_is_named(spawn):
     service = spawn(build("reports/service.c"), 500, 600, ready=True)
+    others = set(threads_of(service.pid)) - {service.pid}
+    wait_until(lambda: all(state_of(service.pid, tid) == "S" for tid in others))
     lines = record("-p", service.pid, "-d", "1s").run.stderr.splitlines()
     assert len(lines) <= 23
     assert ", 502 threads" in lines[0]

@@ -8,19 +8,23 @@ import signal
 import socket
 import struct
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 from support import WCPROF, Profile, build, status_of, wait_until, wcprof
+from support.dumps import settle
 from support.paths import SANITIZED
 
 PATH = "/debug/pprof/profile"
 
 
 class Server:
-    def __init__(self, spawn, *options, listen="0", spins=False, **more):
-        self.target = spawn(build("long_runs/service.c"), *["spin"][:spins], ready=True)
+    def __init__(self, spawn, *options, listen="0", spins=False, program=None, **more):
+        program = program or [build("long_runs/service.c"), *["spin"][:spins]]
+        self.target = spawn(*program, ready=True)
+        settle(self.target.pid, but="spin")
         command = [WCPROF, "serve", "-p", self.target.pid, "--listen", listen, *options]
         self.process = spawn(*command, stderr=subprocess.PIPE, **more)
         self.host, port = re.search(r"//(.*):(\d+)/", self.process.stderr.readline()).groups()
@@ -114,6 +118,7 @@ def test_it_samples_only_while_a_request_is_open(serve):
     wait_until(lambda: not server.samplers())
     print(file=server.target.stdin, flush=True)
     assert server.target.stdout.readline() == "ready\n"
+    settle(server.target.pid)
     second = profile_of(server.get())
     assert first.seconds("starting") and not second.seconds("starting")
     assert second.seconds("serving")
@@ -130,6 +135,31 @@ def test_overlapping_requests_share_a_sampler_and_keep_their_filters(serve):
         assert server.samplers() == sampler and len(sampler) == 1
     assert {sample.labels["thread"] for sample in running.samples} == {"spin"}
     assert sleeping.seconds("idle") == sleeping.seconds() == pytest.approx(sleeping.duration)
+
+
+READS_MANY_FIFOS = """
+import os, resource, threading
+resource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048))
+threading.stack_size(1 << 18)
+for names in range(1001), ["late"]:
+    for name in names:
+        os.mkfifo(str(name))
+    fds = [os.open(str(name), os.O_RDWR) for name in names]
+    for fd in fds:
+        threading.Thread(target=os.read, args=(fd, 1), daemon=True).start()
+    input("ready\\n")
+    for fd in fds:
+        os.write(fd, b"x")
+"""
+
+
+def test_an_earlier_profile_does_not_use_up_the_names_of_waits(serve):
+    server = serve("--no-runtimes", program=[sys.executable, "-c", READS_MANY_FIFOS])
+    assert profile_of(server.get()).seconds(wait="other files") > 0
+    print(file=server.target.stdin, flush=True)
+    assert server.target.stdout.readline() == "ready\n"
+    settle(server.target.pid)
+    assert profile_of(server.get()).seconds(wait=os.path.abspath("late")) > 0
 
 
 def test_a_request_cannot_widen_the_servers_filter(serve):

@@ -91,7 +91,9 @@ def test_signalling_each_process_in_turn_counts_as_the_group(spawn):
 
 
 def test_the_witness_does_not_go_by_wcprofs_name(spawn):
-    (witness,) = [x for x in children_of(Launched(spawn).pid) if status_of(x)["Name"] == "witness"]
+    launched = Launched(spawn)
+    launched.arrivals()  # the witness has answered, so it has renamed itself
+    (witness,) = [x for x in children_of(launched.pid) if status_of(x)["Name"] == "witness"]
     words = Path(f"/proc/{witness}/cmdline").read_text().split("\0")
     assert list(filter(None, words)) == ["witness", str(build("long_runs/signal_log.c"))]
 
@@ -123,7 +125,7 @@ def test_what_the_program_closes_is_closed(spawn):
     reader, writer = os.pipe()
     with open("lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        script = f"exec <&- >&- 2>&- {writer}>&- {lock.fileno()}>&-; sleep 60"
+        script = f"exec {lock.fileno()}>&-; exec <&- >&- 2>&- {writer}>&-; sleep 60"
         options = dict(stderr=subprocess.PIPE, pass_fds=[writer, lock.fileno()])
         tool = spawn(WCPROF, "-q", "--", "bash", "-c", script, **options)
     os.close(writer)

@@ -6,9 +6,11 @@ import signal
 from collections import Counter
 
 import pytest
-from support import build, record, wait_until, wcprof
+from support import Profile, build, record, wait_until, wcprof
+from support.dumps import settle
 from support.filesystems import jammed_memory
 from support.live import Recording, children_of, schedstat_of, state_of
+from support.steps import STEP_IN_CHILD, run_in_steps
 
 
 def descriptors(most):
@@ -46,6 +48,7 @@ def test_a_process_that_wakes_among_idle_ones_is_seen(spawn, method):
 @pytest.mark.root("to mount a FUSE file system")
 def test_a_process_whose_memory_is_locked_up_hides_no_other(spawn):
     healthy = spawn(build("long_runs/service.c"), ready=True)
+    settle(healthy.pid)
     with jammed_memory(spawn) as jammed:
         profile = record("-p", jammed, healthy.pid, "-d", "0.1")
     assert profile.seconds("idle", pid=healthy.pid) == pytest.approx(0.1)
@@ -82,5 +85,10 @@ def test_children_are_found_on_a_kernel_that_does_not_list_them(spawn):
 
     family = {"sh", "cat", "tr", "sleep"}
     wait_until(lambda: names("-p", target.pid, "--children", "-d", "50ms") == family)
-    with_an_orphan = "(tail -f /dev/null --pid $$ &); sleep 0.3; true"
-    assert names("--", "sh", "-c", with_an_orphan) == {"sh", "tail", "sleep"}
+    script = f"(tail -f /dev/null >/dev/null 2>&1 &); {STEP_IN_CHILD}"
+    run_in_steps(spawn, "-o", "out.prof", "--", "sh", "-c", script, ticks=60, env=env)
+    assert {each.labels["process"] for each in Profile("out.prof").samples} == {
+        "sh",
+        "tail",
+        "head",
+    }

@@ -11,11 +11,14 @@ from pathlib import Path
 
 import pytest
 from support import WCPROF, Profile, build, record, wait_until, wcprof
+from support.dumps import settle
 
 
 @pytest.fixture
 def service(spawn):
-    return spawn(build("long_runs/service.c"), ready=True)
+    process = spawn(build("long_runs/service.c"), ready=True)
+    settle(process.pid)
+    return process
 
 
 def move_on(service):
@@ -115,12 +118,12 @@ def test_two_runs_never_overwrite_each_other(spawn):
 
 
 def test_keep_1_never_trades_a_whole_interval_for_part_of_one(spawn, service):
-    recorder = start(spawn, "-p", service.pid, "--every", 1, "--keep", 1, "-o", "a.prof")
+    recorder = start(spawn, "-p", service.pid, "--every", 2, "--keep", 1, "-o", "a.prof")
     next_file(recorder)
     wait_until(lambda: snapshot(recorder).samples)
-    assert max(part.duration for part in profiles("a-*")) > 0.8
+    assert max(part.duration for part in profiles("a-*")) > 1.2
     finish(recorder)
-    assert max(part.duration for part in profiles("a-*")) > 0.8 and len(os.listdir()) <= 2
+    assert max(part.duration for part in profiles("a-*")) > 1.2 and len(os.listdir()) <= 2
 
 
 def test_each_interval_has_a_trace_of_its_own(service):

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 from support import WCPROF, Profile, build, wait_until, wcprof
 from support.live import await_ticks
+from support.steps import STEP, STEP_IN_CHILD, run_in_steps
 from support.synthetic import SyntheticProfile
 
 FOLDED = "main;work 1000000\n"
@@ -82,10 +83,10 @@ def test_a_second_run_leaves_the_first_ones_default_file(spawn):
 
 
 @pytest.mark.parametrize("removal", ["rm -r build", "mv build old"])
-def test_a_folder_that_is_made_again_gets_the_files(removal):
+def test_a_folder_that_is_made_again_gets_the_files(spawn, removal):
     os.mkdir("build")
-    script = f"{removal}; mkdir build; sleep 0.1"
-    wcprof("-o", "build/a.prof", "-o", "build/a.json", "--", "sh", "-c", script)
+    script = f"{removal}; mkdir build; {STEP}"
+    run_in_steps(spawn, "-o", "build/a.prof", "-o", "build/a.json", "--", "sh", "-c", script)
     assert Profile("build/a.prof").seconds() > 0
     assert json.loads(Path("build/a.json").read_text())["traceEvents"]
 
@@ -95,12 +96,13 @@ def rescued(run):
 
 
 @pytest.mark.parametrize("then", ["true", "ln -s elsewhere build"])
-def test_what_has_lost_its_place_is_saved_elsewhere(then):
+def test_what_has_lost_its_place_is_saved_elsewhere(spawn, then):
     os.mkdir("build")
     os.mkdir("elsewhere")
-    script = f"rmdir build; {then}; sleep 0.1"
+    script = f"rmdir build; {then}; {STEP}"
     outputs = ["-o", "build/a.prof", "-o", "build/a.json"]
-    profile, trace = rescued(wcprof("-q", *outputs, "--", "sh", "-c", script, status=125))
+    run = run_in_steps(spawn, "-q", *outputs, "--", "sh", "-c", script, status=125)
+    profile, trace = rescued(run)
     assert Profile(profile).seconds() > 0 and json.loads(trace.read_text())["traceEvents"]
     assert profile.parent == Path(os.environ["TMPDIR"]) and profile.stat().st_mode & 0o077 == 0
     assert not os.listdir("elsewhere")
@@ -223,12 +225,12 @@ def test_every_link_in_a_path_is_judged(path, link_owner, folder_owner, sudo_use
     assert followed or "link is another user's symbolic link" in run.stderr
 
 
-def test_each_processs_file_goes_to_the_folder_that_was_checked():
+def test_each_processs_file_goes_to_the_folder_that_was_checked(spawn):
     os.mkdir("first")
     os.mkdir("second")
     os.symlink("first", "link")
-    script = "ln -sfn second link; sleep 0.2; true"
-    run = wcprof("--format", "gperftools", "-o", "link/out", "--", "sh", "-c", script)
+    script = f"ln -sfn second link; {STEP_IN_CHILD}; true"
+    run = run_in_steps(spawn, "--format", "gperftools", "-o", "link/out", "--", "sh", "-c", script)
     assert len(os.listdir("first")) > 1 and not os.listdir("second")
     assert "first/out_" in run.stderr
 
@@ -241,9 +243,9 @@ def shared_folder():
 
 @pytest.mark.root("to give files to another user")
 @pytest.mark.parametrize("create", ["touch", "mkfifo"])
-def test_a_name_that_another_user_took_in_a_shared_folder_is_refused(shared_folder, create):
-    plant = f"{create} shared/out; chown 1234 shared/out; sleep 0.1"
-    during = wcprof("-o", "shared/out", "--", "sh", "-c", plant, status=125)
+def test_a_name_that_another_user_took_in_a_shared_folder_is_refused(spawn, shared_folder, create):
+    plant = f"{create} shared/out; chown 1234 shared/out; {STEP}"
+    during = run_in_steps(spawn, "-o", "shared/out", "--", "sh", "-c", plant, status=125)
     before = write("shared/out", status=1)
     assert all("another user's, in a shared directory" in run.stderr for run in (during, before))
     assert os.stat("shared/out").st_size == 0 and Profile(*rescued(during)).seconds() > 0
@@ -291,10 +293,18 @@ def test_standard_output_is_written_in_place(path):
     assert Path("log").read_text() == "before\n" + FOLDED
 
 
-def test_a_recording_to_standard_output_holds_nothing_else():
-    run = wcprof("-o", "-", "--", "sleep", "0.1", text=False)
-    Path("out.prof").write_bytes(run.stdout)
-    assert Profile("out.prof").seconds() > 0 and b"Time by state" in run.stderr
+def record_cat(spawn, *outputs, **options):
+    """Returns wcprof's exit status, its output and its messages."""
+    recorder = spawn(WCPROF, *outputs, "--", "cat", stderr=subprocess.PIPE, text=False, **options)
+    await_ticks(recorder.pid, 3)
+    output, messages = recorder.communicate(timeout=30)
+    return recorder.returncode, output, messages.decode()
+
+
+def test_a_recording_to_standard_output_holds_nothing_else(spawn):
+    status, output, messages = record_cat(spawn, "-o", "-")
+    Path("out.prof").write_bytes(output)
+    assert status == 0 and Profile("out.prof").seconds() > 0 and "Time by state" in messages
 
 
 def test_a_named_pipe_is_written_in_place(spawn):
@@ -322,14 +332,14 @@ def test_only_text_goes_to_a_terminal(format, status):
     assert ("to a terminal" in run.stderr) == bool(status)
 
 
-def test_a_reader_that_left_ends_a_report_quietly_and_costs_a_recording_no_other_output():
+def test_a_reader_that_left_ends_a_report_quietly_and_costs_a_recording_no_other_output(spawn):
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "w") as pipe:
         streams = dict(capture_output=False, stdout=pipe, stderr=subprocess.PIPE)
         assert not wcprof("report", "in.prof", status=-signal.SIGPIPE, **streams).stderr
-        run = wcprof("-o", "-", "-o", "kept.prof", "--", "sleep", "0.1", status=125, **streams)
-    assert "cannot write to standard output: Broken pipe" in run.stderr
+        status, _, messages = record_cat(spawn, "-o", "-", "-o", "kept.prof", stdout=pipe)
+    assert status == 125 and "cannot write to standard output: Broken pipe" in messages
     assert Profile("kept.prof").seconds() > 0
 
 

@@ -11,12 +11,31 @@ from pathlib import Path
 import pexpect
 import pytest
 from support import WCPROF, Profile, build, record, wait_until, wcprof
-from support.live import NOBODY, Recording, assert_untouched, launched_by, state_of, threads_of
+from support.dumps import settle
+from support.live import (
+    NOBODY,
+    Recording,
+    assert_untouched,
+    cpu_seconds,
+    launched_by,
+    state_of,
+    threads_of,
+)
+from support.steps import STEP, run_in_steps
 
 
 @pytest.fixture
 def crowd(spawn):
-    return spawn(build("record/crowd.c"), 1, 3, ready=True)
+    process = spawn(build("record/crowd.c"), 1, 3, ready=True)
+    await_spinning(process)
+    settle(process.pid, but="busy-3")
+    return process
+
+
+def await_spinning(crowd):
+    """Until its busy thread has had a CPU for several ticks."""
+    goal = cpu_seconds(crowd.pid) + 0.05
+    wait_until(lambda: cpu_seconds(crowd.pid) > goal)
 
 
 def test_default_file_and_summary(spawn):
@@ -59,6 +78,7 @@ def test_progress_line_on_a_terminal(crowd):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, None])
 def test_every_ending_leaves_a_complete_profile(spawn, crowd, how):
     recording = Recording(spawn, "-p", crowd.pid)
+    await_spinning(crowd)
     recording.await_ticks(10)
     if not how:
         crowd.stdin.close()
@@ -89,7 +109,6 @@ def test_no_thread_is_stopped_for_nothing(crowd, option, method):
         path = f"/proc/{crowd.pid}/task/{threads_of(crowd.pid)[4]}/status"
         return Path(path).read_text().split("voluntary_ctxt_switches:")[1].split()[0]
 
-    wait_until(lambda: state_of(crowd.pid, threads_of(crowd.pid)[4]) == "R")
     before = times_blocked()
     profile = record("-p", crowd.pid, "-d", "100ms", option)
     assert times_blocked() == before
@@ -101,7 +120,6 @@ def test_no_thread_is_stopped_for_nothing(crowd, option, method):
 
 @pytest.mark.root("kernel stacks need CAP_SYS_ADMIN")
 def test_kernel_frames(crowd):
-    wait_until(lambda: state_of(crowd.pid, threads_of(crowd.pid)[1]) == "S")
     (sample,) = record("-p", crowd.pid, "-d", "50ms", "--kernel").select(thread="idle-0")
     kernel = [frame.name for frame in sample.frames if frame.file == "[kernel]"]
     assert any("pause" in name for name in kernel)
@@ -173,23 +191,24 @@ def test_signals_to_wcprof_are_passed_on(spawn, how):
     assert recording.finish(how, status=9).seconds(process="sh") > 0
 
 
-def test_children_are_followed_across_fork_exec_and_orphaning():
-    program = build("record/phases.c")
-    script = f"(sleep 0.4 &); sh -c 'exec {program} 0.3 0.3' >/dev/null; true"
-    # On a busy machine, the 45 ms of compute may hold only a few on a CPU.
-    profile = record("-f", 2000, "--", "sh", "-c", script)
-    assert profile.seconds("compute", process="phases") > 0
+def test_children_are_followed_across_fork_exec_and_orphaning(spawn):
+    program = build("long_runs/service.c")
+    script = f"(sleep 60 >/dev/null 2>&1 &); sh -c 'exec {program} spin'; true"
+    run_in_steps(spawn, "-o", "all.prof", "--", "sh", "-c", script, ticks=40)
+    profile = Profile("all.prof")
+    assert profile.seconds("spin", process="service") > 0
     assert profile.seconds(process="sleep", syscall="clock_nanosleep") > 0.1
     assert not [s for s in profile.samples if s.labels["process"].startswith("wcprof")]
-    alone = record("--no-children", "--", "sh", "-c", script)
-    assert {sample.labels["process"] for sample in alone.samples} == {"sh"}
+    run_in_steps(spawn, "-o", "alone.prof", "--no-children", "--", "sh", "-c", script)
+    assert {sample.labels["process"] for sample in Profile("alone.prof").samples} == {"sh"}
 
 
-def test_no_orphan_is_missed_however_briefly_its_parent_lived(method):
-    script = "for i in $(seq 100); do (sleep 30 >/dev/null 2>&1 &); done; sleep 0.3"
-    script += "; pkill -P $PPID -x sleep"
-    profile = record("-f", 2000, "--", "sh", "-c", script)
-    assert len({s.labels["pid"] for s in profile.select(process="sleep")}) == 101
+def test_no_orphan_is_missed_however_briefly_its_parent_lived(spawn, method):
+    script = "for i in $(seq 100); do (sleep 60 >/dev/null 2>&1 &); done"
+    script += f"; until [ $(pgrep -cx -g 0 sleep) = 100 ]; do :; done; {STEP}"
+    run_in_steps(spawn, "-f", 2000, "-o", "out.prof", "--", "sh", "-c", script, ticks=300)
+    profile = Profile("out.prof")
+    assert len({s.labels["pid"] for s in profile.select(process="sleep")}) == 100
 
 
 def test_a_thread_that_matches_nothing_is_an_error_with_near_names(crowd):
@@ -245,9 +264,9 @@ def test_an_ordinary_user_profiles_their_own_process(spawn):
         tool, program = (shutil.copy(path, home) for path in (WCPROF, build("record/crowd.c")))
         target = spawn(program, 1, 2, ready=True, **NOBODY)
         yama = Path("/proc/sys/kernel/yama/ptrace_scope")
-        ways = [["--", "timeout", "0.4", program, "1", "2"]]
+        ways = [["--", "timeout", "1", program, "1", "2"]]
         if not yama.exists() or yama.read_text() == "0\n":
-            ways.append(["-d", "0.3", "-p", str(target.pid)])
+            ways.append(["-d", "1", "-p", str(target.pid)])
         for way in ways:
             with subprocess.Popen([tool, "-o", "p", *way], cwd=home, stdin=-1, **NOBODY) as run:
                 assert run.wait() in (0, 124)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from support import WCPROF, Profile, build, status_of, wait_until
+from support.dumps import settle
 from support.live import await_ticks, state_of, threads_of
 from support.namespaces import PidNamespace
 
@@ -28,7 +29,9 @@ def machine(spawn):
 def start_service(machine, name, *before):
     if not os.path.exists(name):
         shutil.copy(build("long_runs/service.c"), name)
-    return machine.start(*before, f"./{name}", ready=True)
+    process = machine.start(*before, f"./{name}", ready=True)
+    settle(process.outer_pid)
+    return process
 
 
 def record(machine, *options):

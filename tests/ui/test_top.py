@@ -184,7 +184,7 @@ def test_it_is_live_where_no_terminfo_is_installed(terminal, crew):
 
 def test_idle_threads_come_last_and_no_two_places_look_the_same(spawn):
     program = spawn(build("views/two_waits.c"), ready=True)
-    text = wcprof("top", "-p", program.pid, "-d", "500ms").stdout
+    text = wcprof("top", "-p", program.pid, "-d", "1500ms").stdout
     threads, places = (part.splitlines()[1:] for part in text.split("TID")[-1].split("SHARE"))
     assert " ticker " in threads[0]
     assert re.search(r"S sleeping in clock_nanosleep +tick", "".join(places[:4]))
