@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from selenium.webdriver.common.by import By
 from support import ROOT, WCPROF, Profile, build, status_of, wait_until, wcprof
+from support.steps import run_in_steps
 
 SOURCE = (ROOT / "tests/targets/reports/service.c").read_text().splitlines()
 
@@ -75,9 +76,9 @@ def test_pprof_reads_it_without_the_program(recorded):
     )
 
 
-def test_pprof_focuses_on_uninterruptible_time():
+def test_pprof_focuses_on_uninterruptible_time(spawn):
     program = Path(shutil.copy(build("reports/vfork_wait.c"), "."))
-    wcprof("-o", "out.prof", "--no-children", "--", program.resolve())
+    run_in_steps(spawn, "-o", "out.prof", "--no-children", "--", program.resolve(), ticks=15)
     program.unlink()
     top = pprof_top("out.prof", "-tagfocus=state=uninterruptible")
     expected = Profile("out.prof").seconds("wait_for_child", state="uninterruptible")
@@ -122,11 +123,11 @@ def test_google_pprof_gives_the_same_functions(recorded):
     assert sum(own for own, _ in top.values()) == pytest.approx(profile.seconds() * 99, abs=1)
 
 
-def test_gperftools_has_a_file_for_each_process_and_keeps_a_caller_that_all_share():
+def test_gperftools_has_a_file_for_each_process_and_keeps_a_caller_that_all_share(spawn):
     program = build("reports/vfork_wait.c")
-    run = wcprof("--format", "gperftools", "-o", "out", "--state", "D", "--", program)
+    run_in_steps(spawn, "--format", "gperftools", "-o", "out", "--state", "D", "--", program)
     assert {"wait_for_child", "main"} <= set(google_pprof(program, "out"))
-    run = wcprof("--format", "gperftools", "-o", "out", "--", program)
+    run = run_in_steps(spawn, "--format", "gperftools", "-o", "out", "--", program)
     (child,) = Path().glob("out_*")
     assert f"Wrote out, {child}." in run.stderr
     assert "hold_parent" in google_pprof(program, child)

@@ -8,6 +8,7 @@ from selenium.webdriver import Keys
 from support import WCPROF, Profile, build, wait_until, wcprof
 from support.browser import Page
 from support.live import await_ticks
+from support.steps import STEP, run_in_steps
 from support.synthetic import SyntheticProfile, shop
 
 
@@ -92,11 +93,11 @@ def test_nothing_falls_off_a_narrow_window(show):
         page.driver.set_window_size(1300, 800)
 
 
-def test_real_uninterruptible_and_stopped_time(browser):
+def test_real_uninterruptible_and_stopped_time(browser, spawn):
     until_stopped = "until grep -q '^State:.T' /proc/$$/status; do sleep 0.1; done"
-    stop = f"({until_stopped}; sleep 0.3; kill -CONT $$) & kill -STOP $$"
+    stop = f"exec 3<&0; ({until_stopped}; {STEP} <&3; kill -CONT $$) & kill -STOP $$"
     script = f"'{build('reports/vfork_wait.c')}'; {stop}"
-    wcprof("-o", "out.html", "--", "sh", "-c", script)
+    run_in_steps(spawn, "-o", "out.html", "--", "sh", "-c", script, ticks=15)
     page = Page(browser, Path("out.html"))
     page.row("uninterruptible").find_element("class name", "only").click()
     assert page.press("/", "wait_for_child", Keys.ENTER).startswith("wait_for_child")

@@ -40,7 +40,8 @@ def test_a_process_that_wakes_among_idle_ones_is_seen(spawn, method):
     recording.await_ticks(20)
     profile = recording.finish()
     assert profile.seconds(pid=worker) == pytest.approx(profile.duration)
-    assert profile.seconds("work", state="running") > 0.07
+    due, taken = profile.ticks()  # it cannot be seen while wcprof has no CPU
+    assert profile.seconds("work", state="running") > 0.07 - (due - taken) / 99
     assert profile.seconds("work", syscall="read") > 0 < profile.seconds("idle", pid=victim)
     assert profile.seconds(pid=victim) < profile.duration - 0.1
 

@@ -1,18 +1,25 @@
-/* Sleeps for a while, then waits as long in D state: for a vfork child, which needs no disk. */
+/* Sleeps, and then waits in D state: for a vfork child, which needs no disk. Each of the two begins
+ * with "ready", and lasts until a line of input. */
 #include "target.h"
 
 #include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
 
+static void await_line(void)
+{
+    say_ready();
+    CHECK(read(STDIN_FILENO, &(char){0}, 1) == 1);
+}
+
 FRAME void nap(void)
 {
-    usleep(200000);
+    await_line();
 }
 
 FRAME int hold_parent(void *unused)
 {
-    usleep(300000);
+    await_line();
     return unused != NULL;
 }
 
