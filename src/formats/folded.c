@@ -1,6 +1,6 @@
 /* "main;parse;read 1500": the frames from the root, and their time in microseconds. With a base,
  * its time comes first, which flamegraph.pl draws as a differential graph. */
-#include "formats/formats.h"
+#include "formats/folded.h"
 
 #include "base/clock.h"
 #include "base/hash.h"

@@ -1,7 +1,6 @@
-#include "formats/formats.h"
+#include "formats/gperftools.h"
 
 #include "base/clock.h"
-#include "formats/gperftools.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,6 @@
 #include "analysis/place.h"
 #include "analysis/ranking.h"
 #include "base/clock.h"
-#include "base/error.h"
 #include "formats/gzip.h"
 #include "profile/pool.h"
 #include "report/caveats.h"
@@ -302,7 +301,7 @@ static void write_data(const Profile *profile, const Profile *base, FILE *out)
     write_table(out, "slice-data", profile->slices);
 }
 
-bool html_write(const Profile *profile, const Profile *base, FILE *out, GError **error)
+void html_write(const Profile *profile, const Profile *base, FILE *out)
 {
     const char *body = strstr(page_markup, "</head>");
     fwrite(page_markup, 1, body - page_markup, out);
@@ -310,5 +309,4 @@ bool html_write(const Profile *profile, const Profile *base, FILE *out, GError *
             page_script);
     write_data(profile, base, out);
     fputs(body, out);
-    return !ferror(out) || fail_errno(error, "cannot write the page");
 }

@@ -5,5 +5,6 @@
 
 #include <stdio.h>
 
-/* `base` is the profile to compare with, from diff_prepare_base, or NULL. */
-bool html_write(const Profile *profile, const Profile *base, FILE *out, GError **error);
+/* `base` is the profile to compare with, from diff_prepare_base, or NULL. The caller checks the
+ * stream for errors. */
+void html_write(const Profile *profile, const Profile *base, FILE *out);

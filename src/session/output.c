@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/values.h"
-#include "formats/formats.h"
+#include "formats/folded.h"
+#include "formats/gperftools.h"
 #include "formats/html.h"
 #include "formats/pprof.h"
 #include "formats/trace.h"
@@ -72,10 +73,11 @@ static bool write_folded(const void *context, FILE *out, G_GNUC_UNUSED GError **
     return true;
 }
 
-static bool write_html(const void *context, FILE *out, GError **error)
+static bool write_html(const void *context, FILE *out, G_GNUC_UNUSED GError **error)
 {
     const View *view = ((const Content *)context)->view;
-    return html_write(view->profile, view->base, out, error);
+    html_write(view->profile, view->base, out);
+    return true;
 }
 
 static bool copy_spool(FILE *spool, FILE *out)

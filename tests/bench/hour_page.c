@@ -49,5 +49,6 @@ int main(void)
         Sample *sample = &g_array_index(profile->timed_samples, Sample, i);
         sample->stack = deepen(profile, sample->stack);
     }
-    return !html_write(profile, NULL, stdout, NULL);
+    html_write(profile, NULL, stdout);
+    return fflush(stdout) != 0;
 }

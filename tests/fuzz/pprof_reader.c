@@ -3,7 +3,8 @@
 #include "fuzz.h"
 
 #include "analysis/diff.h"
-#include "formats/formats.h"
+#include "formats/folded.h"
+#include "formats/gperftools.h"
 #include "formats/html.h"
 #include "formats/pprof.h"
 #include "formats/read.h"
@@ -20,7 +21,7 @@ static void write_formats(const Profile *profile, const Profile *base)
     }
     text_write(&(View){profile, base, SPLIT_NONE}, out);
     gperftools_write(profile, profile->samples, out);
-    html_write(profile, base, out, NULL);
+    html_write(profile, base, out);
     g_bytes_unref(pprof_encode(profile));
     fclose(out);
 }

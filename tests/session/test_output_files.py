@@ -362,7 +362,7 @@ def test_dying_in_the_middle_of_a_write_leaves_the_old_file_and_no_litter():
     assert sorted(os.listdir()) == ["in.prof", "out"] and Path("out").read_text() == "old"
 
 
-@pytest.mark.parametrize("name", ["out.prof", "out.json"])
+@pytest.mark.parametrize("name", ["out.prof", "out.json", "out.html"])
 def test_a_full_disk_leaves_the_old_file_and_says_so(name):
     private = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
     os.mkdir("disk")
