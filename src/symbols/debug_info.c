@@ -18,9 +18,10 @@ enum {
     MEMORY_PER_BYTE = 32,
     MAX_ANSWER = 256 << 20,
     MAX_FRAMES_OF_ADDRESS = 256,
-    /* Without patience, it stays so long for a worker that asks for one file after another. */
+    /* A caller that must not wait still serves a worker that asks for one file after another: it
+     * waits this long for each request, and this long in all. */
     BRIEF_WAIT_MS = 2,
-    LONGEST_VISIT_MS = 20,
+    BRIEF_WAITS_TOTAL_MS = 20,
 };
 
 struct DebugInfo {
@@ -92,20 +93,33 @@ void debug_info_ask(DebugInfo *info, const DebugFiles *files, const GArray *addr
     send_batch(info);
 }
 
-static SourceFrame read_frame(NameCache *names, Reader *answer)
+/* Returns its place in `strings`: the Names of the batch so far, not demangled until needed. */
+static size_t read_string(NameCache *names, Reader *answer, GArray *strings)
+{
+    size_t number = reader_unsigned(answer, 4);
+    const char *text = number == strings->len ? reader_string(answer) : NULL;
+    if (text)
+        g_array_append_vals(strings, &(Names){.system_name = name_cache_keep(names, text)}, 1);
+    answer->failed |= number >= strings->len;
+    return answer->failed ? 0 : number;
+}
+
+static SourceFrame read_frame(NameCache *names, Reader *answer, GArray *strings)
 {
     SourceFrame frame = {.line = reader_unsigned(answer, 4) & INT_MAX};
     frame.start_line = reader_unsigned(answer, 4) & INT_MAX;
-    const char *name = reader_string(answer), *linkage_name = reader_string(answer);
-    const char *file = reader_string(answer);
-    if (answer->failed)
-        return frame;
-    frame.file = name_cache_keep(names, file);
-    frame.name = frame.system_name = *name ? name_cache_keep(names, name) : NULL;
-    if (*linkage_name) {
-        Names found = name_cache_look_up(names, linkage_name);
-        frame.system_name = found.system_name;
-        frame.name = frame.name ?: found.name;
+    size_t name = read_string(names, answer, strings);
+    size_t linkage_name = read_string(names, answer, strings);
+    size_t file = read_string(names, answer, strings);
+    Names *known = (Names *)strings->data, *linkage = &known[linkage_name];
+    frame.file = known[file].system_name;
+    if (*known[name].system_name)
+        frame.name = frame.system_name = known[name].system_name;
+    if (*linkage->system_name) {
+        if (!linkage->name)
+            *linkage = name_cache_look_up(names, linkage->system_name);
+        frame.system_name = linkage->system_name;
+        frame.name = frame.name ?: linkage->name;
     }
     return frame;
 }
@@ -116,15 +130,18 @@ static bool take_answers(DebugInfo *info, Fd file)
     if (fstat(file, &status) || !S_ISREG(status.st_mode) || status.st_size > MAX_ANSWER)
         return false;
     g_autofree uint8_t *bytes = g_malloc(status.st_size);
-    Reader answer = {bytes, .left = MAX(pread(file, bytes, status.st_size, 0), 0)};
-    answer.left = answer.left == (size_t)status.st_size ? answer.left : 0;
+    if (pread(file, bytes, status.st_size, 0) != status.st_size)
+        return false;
+    Reader answer = {bytes, .left = status.st_size};
+    g_autoptr(GArray) strings = g_array_new(FALSE, FALSE, sizeof(Names));
+    g_array_append_vals(strings, &(Names){"", ""}, 1);
     SourceFrame frames[MAX_FRAMES_OF_ADDRESS];
     for (size_t i = 0; i < info->sent; i++) {
         size_t count = reader_unsigned(&answer, 4);
         if (count > G_N_ELEMENTS(frames))
             return false;
         for (size_t j = 0; j < count; j++) {
-            frames[j] = read_frame(info->names, &answer);
+            frames[j] = read_frame(info->names, &answer, strings);
             answer.failed |= !frames[j].name && j + 1 < count;
         }
         if (answer.failed)
@@ -182,7 +199,7 @@ static DebugInfoState wait_for_all(DebugInfo *info)
 
 static DebugInfoState take_what_is_ready(DebugInfo *info)
 {
-    int64_t leave_ns = clock_now_ns() + LONGEST_VISIT_MS * NS_PER_MS;
+    int64_t leave_ns = clock_now_ns() + BRIEF_WAITS_TOTAL_MS * NS_PER_MS;
     DebugInfoState state = DEBUG_INFO_BUSY;
     for (int wait_ms = 0; state == DEBUG_INFO_BUSY && clock_now_ns() < leave_ns &&
                           worker_has_news(&info->worker, wait_ms);

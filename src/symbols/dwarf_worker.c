@@ -5,7 +5,12 @@
 #include "symbols/dwarf_units.h"
 #include "symbols/names.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
+
+enum {
+    HUGE_HEAP_SIZE = 32 << 20
+};
 
 static bool say(DwarfMessage message, Fd attached)
 {
@@ -29,21 +34,35 @@ static ElfFile *ask_for_split_file(const char *directory, const char *name, uint
     }
 }
 
-static void put_number(GString *answer, uint32_t number)
+typedef struct {
+    GString *bytes;
+    GHashTable *string_numbers; /* by the string's address */
+} Answer;
+
+static void put_number(Answer *answer, uint32_t number)
 {
-    g_string_append_len(answer, (const char *)&number, sizeof number);
+    g_string_append_len(answer->bytes, (const char *)&number, sizeof number);
 }
 
-static void put_string(GString *answer, const char *text)
+static void put_string(Answer *answer, const char *text)
 {
-    if (text)
-        g_string_append_len(answer, text, (ssize_t)strnlen(text, MAX_NAME_LENGTH));
-    g_string_append_c(answer, '\0');
+    unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(answer->string_numbers, text));
+    if (number || !text) {
+        put_number(answer, number);
+        return;
+    }
+    number = g_hash_table_size(answer->string_numbers) + 1;
+    g_hash_table_insert(answer->string_numbers, (void *)text, GUINT_TO_POINTER(number));
+    put_number(answer, number);
+    g_string_append_len(answer->bytes, text, (ssize_t)strnlen(text, MAX_NAME_LENGTH));
+    g_string_append_c(answer->bytes, '\0');
 }
 
 static bool answer_batch(DwarfUnits *units, const uint64_t *addresses, size_t count)
 {
-    g_autoptr(GString) answer = g_string_new(NULL);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    g_autoptr(GHashTable) string_numbers = g_hash_table_new(NULL, NULL);
+    Answer *answer = &(Answer){bytes, string_numbers};
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(SourceFrame));
     for (size_t i = 0; i < count; i++) {
         dwarf_units_find(units, addresses[i], g_array_set_size(frames, 0));
@@ -58,8 +77,19 @@ static bool answer_batch(DwarfUnits *units, const uint64_t *addresses, size_t co
         }
     }
     g_auto(Fd) file = memfd_create("names", 0);
-    return write(file, answer->str, answer->len) == (ssize_t)answer->len &&
+    return write(file, bytes->str, bytes->len) == (ssize_t)bytes->len &&
            say((DwarfMessage){.kind = DWARF_ANSWERS}, file);
+}
+
+/* libdw fills megabytes with small blocks, and each small page would cost a fault. So the heap is
+ * grown once, marked, and kept. Only the part that gets used takes memory. */
+static void use_huge_pages(void)
+{
+    mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+    size_t page_size = getpagesize(), size = HUGE_HEAP_SIZE - page_size;
+    g_autofree uint8_t *heap = g_malloc(size);
+    madvise(heap + (-(uintptr_t)heap & (page_size - 1)), size - page_size, MADV_HUGEPAGE);
 }
 
 void dwarf_worker_run(void *data)
@@ -69,6 +99,7 @@ void dwarf_worker_run(void *data)
         say((DwarfMessage){.kind = DWARF_NOT_CONFINED}, -1);
         return;
     }
+    use_huge_pages();
     DwarfUnits *units = dwarf_units_new(input->file, input->shared, ask_for_split_file);
     g_autofree uint64_t *addresses = g_new(uint64_t, MAX_BATCH);
     size_t size;

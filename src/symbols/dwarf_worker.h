@@ -2,8 +2,10 @@
  *
  * wcprof sends a batch of addresses. The worker may ask for files of split DWARF, and then answers
  * with a file in memory. For each address that holds the number of frames, and for each frame its
- * line and first line, then its name, linkage name and file. Numbers take four bytes, and strings
- * end in a NUL. */
+ * line and first line, then its name, linkage name and file. Numbers take four bytes.
+ *
+ * A string is sent as a number: 0 for the empty one, and the others from 1 in the order of their
+ * first use in the batch. At that first use its text follows, with a NUL. */
 #pragma once
 
 #include "elf/elf_file.h"

@@ -100,12 +100,12 @@ void module_names_forget(ModuleNames *names, uint64_t address)
     }
 }
 
-void module_names_pass_expectations(const ModuleNames *names, ModuleNames *heir)
+void module_names_pass_expectations(const ModuleNames *names, ModuleNames *to)
 {
     GHashTableIter each;
     g_hash_table_iter_init(&each, names->addresses);
     for (const Address *address; g_hash_table_iter_next(&each, (void **)&address, NULL);)
-        find_or_add(heir, address->address)->expectations += address->expectations;
+        find_or_add(to, address->address)->expectations += address->expectations;
 }
 
 bool module_names_has(const ModuleNames *names, uint64_t address)
@@ -144,8 +144,8 @@ static void take_answer(void *names, uint64_t at, const SourceFrame *frames, siz
 
 static int compare_addresses(const void *first, const void *second)
 {
-    const uint64_t *a = first, *b = second;
-    return (*a > *b) - (*a < *b);
+    const Address *a = *(Address *const *)first, *b = *(Address *const *)second;
+    return (a->address > b->address) - (a->address < b->address);
 }
 
 static const DebugFiles *files_with_dwarf(const ModuleNames *names)
@@ -154,19 +154,22 @@ static const DebugFiles *files_with_dwarf(const ModuleNames *names)
     return files && files->dwarf && !names->has_given_up ? files : NULL;
 }
 
-/* In order, so that the worker reads one unit after another. */
-static void ask(ModuleNames *names, const DebugFiles *files, GArray *batch)
+/* It sorts the batch, so that the worker reads one unit after another. */
+static void ask(ModuleNames *names, const DebugFiles *files, GPtrArray *batch)
 {
     if (!names->info)
         names->info = debug_info_new(names->search, names->cache, take_answer, names);
-    g_array_sort(batch, compare_addresses);
-    debug_info_ask(names->info, files, batch);
+    g_ptr_array_sort(batch, compare_addresses);
+    g_autoptr(GArray) numbers = g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), batch->len);
+    for (size_t i = 0; i < batch->len; i++)
+        g_array_append_val(numbers, ((Address *)batch->pdata[i])->address);
+    debug_info_ask(names->info, files, numbers);
 }
 
-static bool name_if_go(ModuleNames *names, Address *address, GArray *frames)
+static bool name_if_go(ModuleNames *names, const LinkerTables *tables, Address *address,
+                       GArray *frames)
 {
-    linker_find_go_frames(names->module, names->search, names->cache, address->address,
-                          g_array_set_size(frames, 0));
+    linker_find_go_frames(tables, names->cache, address->address, g_array_set_size(frames, 0));
     if (frames->len) {
         address->names = (SourceFrames){true, frames->len,
                                         g_memdup2(frames->data, frames->len * sizeof(SourceFrame))};
@@ -180,38 +183,39 @@ bool module_names_begin(ModuleNames *names)
     if (!g_hash_table_size(names->expected))
         return names->info;
     file_views_close_chunks();
+    LinkerTables *tables = linker_tables(names->module, names->search);
     const DebugFiles *files = files_with_dwarf(names);
-    g_autoptr(GArray) batch = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GPtrArray) batch = g_ptr_array_new();
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(SourceFrame));
     GHashTableIter each;
     g_hash_table_iter_init(&each, names->expected);
     for (Address *address; g_hash_table_iter_next(&each, (void **)&address, NULL);)
-        if (!name_if_go(names, address, frames))
-            g_array_append_val(batch, address->address);
+        if (!name_if_go(names, tables, address, frames))
+            g_ptr_array_add(batch, address);
     g_hash_table_remove_all(names->expected);
     if (files && batch->len) /* first, so that the worker reads meanwhile */
         ask(names, files, batch);
     for (size_t i = 0; i < batch->len; i++) {
-        Address *address = find(names, g_array_index(batch, uint64_t, i));
+        Address *address = batch->pdata[i];
         SourceFrame *frame = g_new(SourceFrame, 1);
-        bool named =
-            linker_name_code(names->module, names->search, names->cache, address->address, frame);
+        bool named = linker_name_code(names->module, tables, names->cache, address->address, frame);
         address->names = (SourceFrames){named, 1, frame};
         address->stage = files ? STAGE_ASKED : STAGE_FINAL;
     }
     return names->info;
 }
 
-/* Returns whether it has asked again. */
-static bool settle_unanswered(ModuleNames *names)
+/* After a worker has failed, asks a new one for what is unanswered, and returns true. If DWARF has
+ * been given up, those addresses keep the linker's names instead. */
+static bool ask_again(ModuleNames *names)
 {
     const DebugFiles *files = files_with_dwarf(names);
-    g_autoptr(GArray) batch = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GPtrArray) batch = g_ptr_array_new();
     GHashTableIter each;
     g_hash_table_iter_init(&each, names->addresses);
     for (Address *address; g_hash_table_iter_next(&each, (void **)&address, NULL);)
         if (address->stage == STAGE_ASKED && files)
-            g_array_append_val(batch, address->address);
+            g_ptr_array_add(batch, address);
         else if (address->stage == STAGE_ASKED)
             address->stage = STAGE_FINAL;
     if (batch->len)
@@ -228,7 +232,7 @@ DebugInfoState module_names_collect(ModuleNames *names, bool patient)
             return state;
         names->has_given_up = state != DEBUG_INFO_CRASHED || names->has_crashed;
         names->has_crashed = true;
-    } while (settle_unanswered(names));
+    } while (ask_again(names));
     return state;
 }
 

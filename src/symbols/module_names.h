@@ -12,15 +12,15 @@ NameCache *module_names_cache(const ModuleNames *names);
 /* An expected address joins the next batch, and keeps its names until it is as often forgotten. */
 void module_names_expect(ModuleNames *names, uint64_t address);
 void module_names_forget(ModuleNames *names, uint64_t address);
-void module_names_pass_expectations(const ModuleNames *names, ModuleNames *heir);
+/* Expects in `to` all that is expected in `names`. */
+void module_names_pass_expectations(const ModuleNames *names, ModuleNames *to);
 bool module_names_has(const ModuleNames *names, uint64_t address);
 bool module_names_are_final(const ModuleNames *names, uint64_t address);
 
 /* Gives the expected addresses their linker's names, and asks a worker for the rest without
  * waiting. Returns whether there is a worker. */
 bool module_names_begin(ModuleNames *names);
-/* As debug_info_collect. A worker that crashes is given one more try, and then DWARF is given up.
- */
+/* As debug_info_collect. After a second crash, or any other failure, DWARF is given up. */
 DebugInfoState module_names_collect(ModuleNames *names, bool patient);
 void module_names_end_worker(ModuleNames *names);
 

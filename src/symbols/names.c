@@ -87,7 +87,8 @@ void name_cache_free(NameCache *cache)
 
 const char *name_cache_keep(NameCache *cache, const char *text)
 {
-    g_autofree char *cut = g_strndup(text, strnlen(text, MAX_NAME_LENGTH));
+    char cut[MAX_NAME_LENGTH + 1];
+    *(char *)mempcpy(cut, text, strnlen(text, MAX_NAME_LENGTH)) = '\0';
     return g_string_chunk_insert_const(cache->texts, cut);
 }
 

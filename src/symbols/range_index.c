@@ -39,18 +39,12 @@ const AddressRange *range_index_floor(const RangeIndex *index, uint64_t address)
     return low ? &ranges[low - 1] : NULL;
 }
 
-const AddressRange *range_index_find_next(const RangeIndex *index, uint64_t address,
-                                          const AddressRange *inner)
-{
-    size_t before = inner - (const AddressRange *)index->data;
-    for (size_t step = 1; step <= MIN(before, MAX_OVERLAP); step++)
-        if (address < (inner - step)->end)
-            return inner - step;
-    return NULL;
-}
-
 const AddressRange *range_index_find(const RangeIndex *index, uint64_t address)
 {
     const AddressRange *floor = range_index_floor(index, address);
-    return floor ? range_index_find_next(index, address, floor + 1) : NULL;
+    size_t count = floor ? floor + 1 - (const AddressRange *)index->data : 0;
+    for (size_t i = 0; i < MIN(count, MAX_OVERLAP); i++)
+        if (address < (floor - i)->end)
+            return floor - i;
+    return NULL;
 }

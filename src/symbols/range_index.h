@@ -21,6 +21,3 @@ void range_index_sort(RangeIndex *index);
 const AddressRange *range_index_floor(const RangeIndex *index, uint64_t address);
 /* The innermost range that holds the address, or NULL. */
 const AddressRange *range_index_find(const RangeIndex *index, uint64_t address);
-/* The next one outwards from `inner`, or NULL. */
-const AddressRange *range_index_find_next(const RangeIndex *index, uint64_t address,
-                                          const AddressRange *inner);

@@ -11,6 +11,10 @@ enum {
     LIST_COUNT,
 };
 
+enum {
+    MAX_ALIASES = 4096
+};
+
 struct SymbolTable {
     Module *module;
     SymbolKind kind;
@@ -78,10 +82,10 @@ static const char *best_alias(const SymbolTable *table, const AddressRange *last
 {
     const char *best = NULL;
     uint64_t best_rank = UINT64_MAX;
-    for (const AddressRange *range = last; range && range->start == last->start;
-         range = range_index_find_next(table->index, end - 1, range)) {
+    size_t count = last + 1 - (const AddressRange *)table->index->data;
+    for (size_t i = 0; i < MIN(count, MAX_ALIASES) && (last - i)->start == last->start; i++) {
         Elf64_Sym symbol;
-        const char *name = symbol_of(table, range, &symbol);
+        const char *name = (last - i)->end >= end ? symbol_of(table, last - i, &symbol) : NULL;
         if (name && alias_rank(name, &symbol) <= best_rank) {
             best = name;
             best_rank = alias_rank(name, &symbol);
