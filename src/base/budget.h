@@ -8,7 +8,7 @@
 typedef struct {
     int percent;
     int64_t burst_ns;    /* of work */
-    int64_t paid_off_ns; /* when all work so far is within its share */
+    int64_t paid_off_ns; /* the time from which all work so far is within its share */
 } Budget;
 
 static inline bool budget_allows(const Budget *budget, int64_t now_ns)

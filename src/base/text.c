@@ -49,7 +49,7 @@ ShortText text_duration(int64_t ns)
         {0, NS_PER_US, 0, "us"},
     };
     size_t i = 0;
-    while (ABS(ns) < units[i].from_ns)
+    while (ABS((double)ns) < (double)units[i].from_ns)
         i++;
     double value = (double)ns / (double)units[i].unit_ns;
     int decimals = ABS(value) < 10 ? 2 : ABS(value) < 100 ? 1 : 0;

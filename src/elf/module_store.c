@@ -7,7 +7,7 @@
 
 #include <sys/auxv.h>
 
-/* A file that has come back once, as the tools of a build do, is kept so long for its next run. */
+/* A program that has been run twice, like the tools of a build, stays loaded for its next run. */
 static const int64_t LINGER_NS = 500 * NS_PER_MS;
 static const int64_t SWEEP_EVERY_NS = 2 * NS_PER_S;
 

@@ -8,12 +8,12 @@ typedef struct {
     ChildJobWork *work;
     const void *input;
     void *results;
-} Order;
+} Task;
 
-static void carry_out(void *context)
+static void run_task(void *context)
 {
-    const Order *order = context;
-    order->work(order->input, order->results);
+    const Task *task = context;
+    task->work(task->input, task->results);
     message_send(WORKER_SOCKET, "", 1, -1);
 }
 
@@ -25,7 +25,7 @@ ChildJob child_job_run(ChildJobWork *work, const void *input, size_t size, int t
     if (job.results == MAP_FAILED)
         g_error("out of memory");
     Worker worker;
-    if (!worker_start(&worker, "wcprof-job", carry_out, &(Order){work, input, job.results}))
+    if (!worker_start(&worker, "wcprof-job", run_task, &(Task){work, input, job.results}))
         return job;
     job.finished =
         worker_has_news(&worker, timeout_ms) && message_receive(worker.socket, &(char){0}, 1, NULL);

@@ -37,7 +37,7 @@ static GBytes *view_of(Fd fd, const FileFacts *facts)
 
 typedef struct {
     Worker process;
-    FileOrder *order; /* shared with it */
+    FileRequest *request; /* shared with it */
 } FileWorker;
 
 struct FileLoader {
@@ -47,19 +47,19 @@ struct FileLoader {
 
 static bool file_worker_start(FileWorker *worker)
 {
-    worker->order =
-        mmap(NULL, sizeof(FileOrder), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (worker->order == MAP_FAILED)
+    worker->request =
+        mmap(NULL, sizeof(FileRequest), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (worker->request == MAP_FAILED)
         return false;
-    if (!worker_start(&worker->process, "wcprof-files", file_worker_run, worker->order))
-        munmap(worker->order, sizeof(FileOrder));
+    if (!worker_start(&worker->process, "wcprof-files", file_worker_run, worker->request))
+        munmap(worker->request, sizeof(FileRequest));
     return worker->process.pid;
 }
 
 static void file_worker_end(FileWorker *worker)
 {
     if (worker->process.pid)
-        munmap(worker->order, sizeof(FileOrder));
+        munmap(worker->request, sizeof(FileRequest));
     worker_end(&worker->process);
 }
 
@@ -90,25 +90,25 @@ void file_loader_end_recovered(FileLoader *loader)
         end_if_it_has_news(&loader->stalled[i]);
 }
 
-/* A blank order, and the place for its worker should it stall; or NULL. */
-static FileOrder *prepare_order(FileLoader *loader, FileWorker **place_if_stalled)
+/* A blank request, and a free place among the stalled for its worker; or NULL if there is none. */
+static FileRequest *prepare_request(FileLoader *loader, FileWorker **place_if_stalled)
 {
     if (end_if_it_has_news(&loader->active) && !file_worker_start(&loader->active))
         return NULL;
-    FileOrder *order = memset(loader->active.order, 0, sizeof *order);
-    order->most_to_copy = room_for_copy();
+    FileRequest *request = memset(loader->active.request, 0, sizeof *request);
+    request->most_to_copy = room_for_copy();
     *place_if_stalled = NULL;
     for (size_t i = 0; i < MAX_DEAD_MOUNTS; i++) {
         if (end_if_it_has_news(&loader->stalled[i]))
             *place_if_stalled = &loader->stalled[i];
         else
-            order->dead_devices[i] = loader->stalled[i].order->device;
+            request->dead_devices[i] = loader->stalled[i].request->device;
     }
-    return *place_if_stalled ? order : NULL;
+    return *place_if_stalled ? request : NULL;
 }
 
-static Fd place_order(FileWorker *worker, FileWorker *place_if_stalled, int root_fd,
-                      FileFacts *facts)
+static Fd send_request(FileWorker *worker, FileWorker *place_if_stalled, int root_fd,
+                       FileFacts *facts)
 {
     Fd fd = -1;
     const Worker *process = &worker->process;
@@ -118,7 +118,7 @@ static Fd place_order(FileWorker *worker, FileWorker *place_if_stalled, int root
         *place_if_stalled = *worker;
         *worker = (FileWorker){0};
     } else if (message_receive(process->socket, &(char){0}, 1, &fd)) {
-        *facts = worker->order->facts;
+        *facts = worker->request->facts;
     }
     return fd;
 }
@@ -129,8 +129,8 @@ static bool is_in_stalled_folder(const FileLoader *loader, const char *path)
     const char *name = strrchr(path, '/');
     for (size_t i = 0; name && i < MAX_DEAD_MOUNTS; i++) {
         const FileWorker *stalled = &loader->stalled[i];
-        if (stalled->process.pid && !stalled->order->device &&
-            !strncmp(stalled->order->path, path, name + 1 - path))
+        if (stalled->process.pid && !stalled->request->device &&
+            !strncmp(stalled->request->path, path, name + 1 - path))
             return true;
     }
     return false;
@@ -139,11 +139,12 @@ static bool is_in_stalled_folder(const FileLoader *loader, const char *path)
 Fd file_open(FileLoader *loader, int root_fd, const char *path, FileFacts *facts)
 {
     FileWorker *place;
-    FileOrder *order = root_fd >= 0 || root_fd == OWN_ROOT ? prepare_order(loader, &place) : NULL;
-    if (!order || (root_fd == OWN_ROOT && is_in_stalled_folder(loader, path)) ||
-        g_strlcpy(order->path, path, sizeof order->path) >= sizeof order->path)
+    FileRequest *request =
+        root_fd >= 0 || root_fd == OWN_ROOT ? prepare_request(loader, &place) : NULL;
+    if (!request || (root_fd == OWN_ROOT && is_in_stalled_folder(loader, path)) ||
+        g_strlcpy(request->path, path, sizeof request->path) >= sizeof request->path)
         return -1;
-    return place_order(&loader->active, place, root_fd, facts);
+    return send_request(&loader->active, place, root_fd, facts);
 }
 
 GBytes *file_load(FileLoader *loader, int root_fd, const char *path, FileFacts *facts)
@@ -159,18 +160,18 @@ GBytes *file_load_from_memory(FileLoader *loader, pid_t pid, dev_t device, const
                               size_t count)
 {
     FileWorker *place;
-    FileOrder *order = prepare_order(loader, &place);
-    if (!order || count > MAX_FILE_PIECES)
+    FileRequest *request = prepare_request(loader, &place);
+    if (!request || count > MAX_FILE_PIECES)
         return NULL;
     /* Pages that are not resident would come from the file. */
     for (size_t i = 0; i < MAX_DEAD_MOUNTS; i++)
-        if (order->dead_devices[i] == device)
+        if (request->dead_devices[i] == device)
             return NULL;
-    order->device = device;
-    g_snprintf(order->path, sizeof order->path, "/proc/%d/mem", pid);
-    memcpy(order->pieces, pieces, count * sizeof *pieces);
-    order->piece_count = count;
+    request->device = device;
+    g_snprintf(request->path, sizeof request->path, "/proc/%d/mem", pid);
+    memcpy(request->pieces, pieces, count * sizeof *pieces);
+    request->piece_count = count;
     FileFacts facts = {0};
-    g_auto(Fd) fd = place_order(&loader->active, place, OWN_ROOT, &facts);
+    g_auto(Fd) fd = send_request(&loader->active, place, OWN_ROOT, &facts);
     return view_of(fd, &facts);
 }

@@ -28,7 +28,8 @@ typedef struct {
     size_t size;
 } Chunk;
 
-/* A signal handler has no other way to them. Nobody reads a view while holding the lock. */
+/* Globals, since a signal handler needs them. It takes the lock, so nobody may read a view while
+ * holding that. */
 static GMutex lock;
 static GList *views;
 static bool guarding;

@@ -20,25 +20,25 @@ enum {
     ZFS_MAGIC = 0x2fc12fc1,
 };
 
-/* Notes that the file's filesystem is about to be asked, without asking it yet. Returns the
- * file's type, or 0 if the filesystem is known not to answer. */
-static mode_t approach(FileOrder *order, int fd)
+/* Notes which filesystem is about to be asked, so that a stall can be blamed on it. Returns the
+ * file's type, from the kernel's cache; or 0 if that filesystem is known not to answer. */
+static mode_t enter_filesystem(FileRequest *request, int fd)
 {
     struct statx status;
     if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status))
         return 0;
     dev_t device = makedev(status.stx_dev_major, status.stx_dev_minor);
     for (size_t i = 0; i < MAX_DEAD_MOUNTS; i++)
-        if (order->dead_devices[i] == device)
+        if (request->dead_devices[i] == device)
             return 0;
-    order->device = device;
+    request->device = device;
     return status.stx_mode & S_IFMT;
 }
 
 /* A path that is being resolved as the kernel would after chroot. Each step takes one name and
- * follows no link, and ".." returns along the trail, so that no rename can lead outside. */
+ * follows no link, and ".." closes the last step, so that no rename can lead outside. */
 typedef struct {
-    int trail[MAX_DEPTH]; /* the root, which is borrowed, and the steps below it */
+    int steps[MAX_DEPTH]; /* the root, which is borrowed, and the steps below it */
     size_t depth, links;
     char text[2 * PATH_MAX];
     char *rest; /* the end of `text`, or NULL */
@@ -47,7 +47,7 @@ typedef struct {
 static void walk_back(PathWalk *walk, size_t depth)
 {
     while (walk->depth > depth)
-        close(walk->trail[walk->depth--]);
+        close(walk->steps[walk->depth--]);
 }
 
 static bool walk_link(PathWalk *walk, int link)
@@ -64,30 +64,30 @@ static bool walk_link(PathWalk *walk, int link)
     return true;
 }
 
-static bool walk_name(PathWalk *walk, FileOrder *order, const char *name)
+static bool walk_name(PathWalk *walk, FileRequest *request, const char *name)
 {
     if (!strcmp(name, "..") && walk->depth)
         walk_back(walk, walk->depth - 1);
     if (!*name || !strcmp(name, ".") || !strcmp(name, ".."))
         return true;
-    g_auto(Fd) fd = openat(walk->trail[walk->depth], name, O_PATH | O_NOFOLLOW);
-    mode_t type = approach(order, fd);
+    g_auto(Fd) fd = openat(walk->steps[walk->depth], name, O_PATH | O_NOFOLLOW);
+    mode_t type = enter_filesystem(request, fd);
     if (type == S_IFLNK)
         return walk_link(walk, fd);
     if (!type || walk->depth + 1 == MAX_DEPTH)
         return false;
-    walk->trail[++walk->depth] = g_steal_fd(&fd);
+    walk->steps[++walk->depth] = g_steal_fd(&fd);
     return true;
 }
 
-static int find_in_root(FileOrder *order, int root)
+static int find_in_root(FileRequest *request, int root)
 {
-    PathWalk walk = {.trail = {root}};
-    walk.rest = memcpy(walk.text, order->path, sizeof order->path);
-    bool found = approach(order, root);
+    PathWalk walk = {.steps = {root}};
+    walk.rest = memcpy(walk.text, request->path, sizeof request->path);
+    bool found = enter_filesystem(request, root);
     while (found && walk.rest)
-        found = walk_name(&walk, order, strsep(&walk.rest, "/"));
-    int fd = found && walk.depth ? walk.trail[walk.depth--] : -1;
+        found = walk_name(&walk, request, strsep(&walk.rest, "/"));
+    int fd = found && walk.depth ? walk.steps[walk.depth--] : -1;
     walk_back(&walk, 0);
     return fd;
 }
@@ -104,18 +104,18 @@ static bool copy_piece(int from, int to, FilePiece piece)
     return true;
 }
 
-static int copy_pieces(FileOrder *order, int from, const FilePiece *pieces, size_t count)
+static int copy_pieces(FileRequest *request, int from, const FilePiece *pieces, size_t count)
 {
     g_auto(Fd) copy = memfd_create("wcprof", 0);
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++) {
-        if ((total += pieces[i].size) > order->most_to_copy || !copy_piece(from, copy, pieces[i]))
+        if ((total += pieces[i].size) > request->most_to_copy || !copy_piece(from, copy, pieces[i]))
             return -1;
-        order->facts.size = MAX(order->facts.size, pieces[i].offset + pieces[i].size);
+        request->facts.size = MAX(request->facts.size, pieces[i].offset + pieces[i].size);
     }
-    if (order->facts.size > total + MAX_HOLES)
+    if (request->facts.size > total + MAX_HOLES)
         return -1;
-    order->facts.copied = true;
+    request->facts.copied = true;
     return g_steal_fd(&copy);
 }
 
@@ -127,7 +127,7 @@ static bool is_among(uint32_t type, const uint32_t *types)
 }
 
 /* `found` is an O_PATH descriptor, so nothing has been opened yet. */
-static int open_regular(FileOrder *order, int found)
+static int open_regular(FileRequest *request, int found)
 {
     static const uint32_t local[] = {
         EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, ZFS_MAGIC,
@@ -138,10 +138,10 @@ static int open_regular(FileOrder *order, int found)
                                       0};
     struct stat status;
     struct statfs filesystem;
-    if (approach(order, found) != S_IFREG || fstat(found, &status) || !status.st_size ||
+    if (enter_filesystem(request, found) != S_IFREG || fstat(found, &status) || !status.st_size ||
         fstatfs(found, &filesystem) || is_among(filesystem.f_type, kernel))
         return -1;
-    order->facts = (FileFacts){
+    request->facts = (FileFacts){
         .device = status.st_dev,
         .inode = status.st_ino,
         .owner = status.st_uid,
@@ -158,26 +158,26 @@ static int open_regular(FileOrder *order, int found)
     g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK);
     if (fd < 0 || is_local)
         return g_steal_fd(&fd);
-    return copy_pieces(order, fd, &(FilePiece){.size = status.st_size}, 1);
+    return copy_pieces(request, fd, &(FilePiece){.size = status.st_size}, 1);
 }
 
-static int carry_out(FileOrder *order, int root)
+static int serve_request(FileRequest *request, int root)
 {
-    if (order->piece_count) {
-        g_auto(Fd) memory = open(order->path, O_RDONLY);
-        return copy_pieces(order, memory, order->pieces, order->piece_count);
+    if (request->piece_count) {
+        g_auto(Fd) memory = open(request->path, O_RDONLY);
+        return copy_pieces(request, memory, request->pieces, request->piece_count);
     }
-    g_auto(Fd) found = root >= 0 ? find_in_root(order, root) : open(order->path, O_PATH);
-    return open_regular(order, found);
+    g_auto(Fd) found = root >= 0 ? find_in_root(request, root) : open(request->path, O_PATH);
+    return open_regular(request, found);
 }
 
-void file_worker_run(void *order)
+void file_worker_run(void *request)
 {
     for (bool wanted = true; wanted;) {
         g_auto(Fd) root = -1;
         if (!message_receive(WORKER_SOCKET, &(char){0}, 1, &root))
             break;
-        g_auto(Fd) file = carry_out(order, root);
+        g_auto(Fd) file = serve_request(request, root);
         wanted = message_send(WORKER_SOCKET, "", 1, file);
     }
 }

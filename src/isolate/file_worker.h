@@ -27,7 +27,7 @@ typedef struct {
 
 /* Memory that the two processes share. */
 typedef struct {
-    /* The order. A root directory may come with the message that announces it. */
+    /* The request. A root directory may come with the message that announces it. */
     char path[PATH_MAX];
     size_t piece_count; /* if not 0, `path` is a process's memory */
     FilePiece pieces[MAX_FILE_PIECES];
@@ -39,7 +39,7 @@ typedef struct {
 
     /* The answer. The message that announces it carries the descriptor, unless there is none. */
     FileFacts facts;
-} FileOrder;
+} FileRequest;
 
-/* Serves the orders in a FileOrder until the socket closes. */
-void file_worker_run(void *order);
+/* Serves the requests in a FileRequest until the socket closes. */
+void file_worker_run(void *request);

@@ -36,7 +36,7 @@ static const char *last_part(const char *link)
     return strrchr(link, '/') ?: link;
 }
 
-static bool count_descriptors(Entries *found, pid_t pid, pid_t tid)
+static bool list_descriptors(Entries *found, pid_t pid, pid_t tid)
 {
     char path[64], link[PATH_MAX];
     snprintf(path, sizeof path, "/proc/%d/task/%d/fd", pid, tid);
@@ -59,25 +59,25 @@ static bool count_descriptors(Entries *found, pid_t pid, pid_t tid)
     return found->count > before;
 }
 
-static void count_all(G_GNUC_UNUSED const void *input, void *results)
+static void list_all(G_GNUC_UNUSED const void *input, void *results)
 {
     g_autoptr(GArray) pids = proc_list_processes();
     for (unsigned i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
         bool is_wcprof = pid == getpid() || pid == getppid(); /* it has one for each thread */
-        if (is_wcprof || count_descriptors(results, pid, pid))
+        if (is_wcprof || list_descriptors(results, pid, pid))
             continue;
         /* A leader that has exited shows none of its process's descriptors. */
         g_autoptr(GArray) tids = proc_list_threads(pid);
         if (tids->len > 1)
-            count_descriptors(results, pid, g_array_index(tids, pid_t, 1));
+            list_descriptors(results, pid, g_array_index(tids, pid_t, 1));
     }
 }
 
 OpenFiles *open_files_list(void)
 {
     OpenFiles *open_files = g_new(OpenFiles, 1);
-    open_files->job = child_job_run(count_all, NULL, sizeof(Entries), TIMEOUT_MS);
+    open_files->job = child_job_run(list_all, NULL, sizeof(Entries), TIMEOUT_MS);
     open_files->last_by_hash = g_hash_table_new(NULL, NULL);
     Entries *found = open_files->job.results;
     for (size_t i = 0; i < found->count; i++) {

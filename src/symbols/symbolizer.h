@@ -1,4 +1,4 @@
-/* What the files of this folder share of a Symbolizer. */
+/* The part of a Symbolizer that only code which seeks files needs. */
 #pragma once
 
 #include "symbols/debug_files.h"

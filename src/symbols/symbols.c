@@ -15,12 +15,12 @@ enum {
 typedef struct {
     Module *module;
     int64_t used_ns;
-} Reading;
+} WorkerUse;
 
 struct Symbolizer {
     FileSearch search;
     void (*on_progress)(const char *message);
-    GArray *readings; /* the one used last is last */
+    GArray *workers; /* the one used last is last */
 };
 
 /* A downloaded debug file is a module of its own, so that it needs nothing of the target's. */
@@ -46,7 +46,7 @@ Symbolizer *symbolizer_new(const SymbolOptions *options)
         .search.debuginfod = options->debuginfod ? debuginfod_new(options->on_progress) : NULL,
         .search.awaits_downloads = true,
         .on_progress = options->on_progress,
-        .readings = g_array_new(FALSE, FALSE, sizeof(Reading)),
+        .workers = g_array_new(FALSE, FALSE, sizeof(WorkerUse)),
     };
     return symbolizer;
 }
@@ -66,23 +66,23 @@ static ModuleNames *names_of(Symbolizer *symbolizer, Module *module)
     return module_names(module, &symbolizer->search);
 }
 
-static Reading *reading_at(const Symbolizer *symbolizer, size_t index)
+static WorkerUse *worker_at(const Symbolizer *symbolizer, size_t index)
 {
-    return &g_array_index(symbolizer->readings, Reading, index);
+    return &g_array_index(symbolizer->workers, WorkerUse, index);
 }
 
-static void end_reading(Symbolizer *symbolizer, size_t index)
+static void end_worker(Symbolizer *symbolizer, size_t index)
 {
-    g_autoptr(Module) module = reading_at(symbolizer, index)->module;
+    g_autoptr(Module) module = worker_at(symbolizer, index)->module;
     module_names_end_worker(names_of(symbolizer, module));
-    g_array_remove_index(symbolizer->readings, index);
+    g_array_remove_index(symbolizer->workers, index);
 }
 
 void symbolizer_free(Symbolizer *symbolizer)
 {
-    while (symbolizer->readings->len)
-        end_reading(symbolizer, 0);
-    g_array_unref(symbolizer->readings);
+    while (symbolizer->workers->len)
+        end_worker(symbolizer, 0);
+    g_array_unref(symbolizer->workers);
     file_loader_free(symbolizer->search.loader);
     g_strfreev(symbolizer->search.directories);
     g_clear_pointer(&symbolizer->search.debuginfod, debuginfod_free);
@@ -107,16 +107,16 @@ static DebugInfoState collect(Symbolizer *symbolizer, Module *module, bool patie
     return state;
 }
 
-/* A worker keeps its files busy, and the memory that wcprof had when it started. */
-static void end_spare_workers(Symbolizer *symbolizer)
+/* A worker holds its files open, and a copy of the memory that wcprof had when it started. */
+static void end_idle_workers(Symbolizer *symbolizer)
 {
     int64_t idle_since_ns = clock_now_ns() - LONGEST_IDLE_S * NS_PER_S;
-    for (size_t i = symbolizer->readings->len; i--;) {
-        const Reading *reading = reading_at(symbolizer, i);
-        if (collect(symbolizer, reading->module, false) != DEBUG_INFO_BUSY &&
-            (!module_file(reading->module) || reading->used_ns < idle_since_ns ||
-             symbolizer->readings->len - i > MOST_WORKERS))
-            end_reading(symbolizer, i);
+    for (size_t i = symbolizer->workers->len; i--;) {
+        const WorkerUse *use = worker_at(symbolizer, i);
+        if (collect(symbolizer, use->module, false) != DEBUG_INFO_BUSY &&
+            (!module_file(use->module) || use->used_ns < idle_since_ns ||
+             symbolizer->workers->len - i > MOST_WORKERS))
+            end_worker(symbolizer, i);
     }
 }
 
@@ -124,20 +124,20 @@ static void begin(Symbolizer *symbolizer, Module *module)
 {
     if (!module_names_begin(names_of(symbolizer, module)))
         return;
-    Reading reading = {module_ref(module), clock_now_ns()};
-    for (size_t i = symbolizer->readings->len; i--;)
-        if (reading_at(symbolizer, i)->module == module) {
+    WorkerUse use = {module_ref(module), clock_now_ns()};
+    for (size_t i = symbolizer->workers->len; i--;)
+        if (worker_at(symbolizer, i)->module == module) {
             module_unref(module);
-            g_array_remove_index(symbolizer->readings, i);
+            g_array_remove_index(symbolizer->workers, i);
         }
-    g_array_append_val(symbolizer->readings, reading);
-    if (symbolizer->readings->len > MOST_WORKERS)
-        end_spare_workers(symbolizer);
+    g_array_append_val(symbolizer->workers, use);
+    if (symbolizer->workers->len > MOST_WORKERS)
+        end_idle_workers(symbolizer);
 }
 
 void symbolizer_tend(Symbolizer *symbolizer)
 {
-    end_spare_workers(symbolizer);
+    end_idle_workers(symbolizer);
     file_loader_end_recovered(symbolizer->search.loader);
     if (symbolizer->search.debuginfod)
         debuginfod_tend(symbolizer->search.debuginfod);

@@ -33,7 +33,7 @@ bool debug_dirs_check(char **directories, GError **error);
 Symbolizer *symbolizer_new(const SymbolOptions *options);
 void symbolizer_free(Symbolizer *symbolizer);
 
-/* At first it does. While it does not, a look-up gives what is known so far. */
+/* Whether a look-up waits for debuginfod, as it does at first. If not, it gives local names. */
 void symbolizer_await_downloads(Symbolizer *symbolizer, bool awaits);
 /* Call it several times a second while recording. It never waits for a worker. */
 void symbolizer_tend(Symbolizer *symbolizer);
@@ -42,7 +42,7 @@ void symbolizer_tend(Symbolizer *symbolizer);
  * batch, and keep their names until they have been as often forgotten. */
 void symbolizer_expect(Symbolizer *symbolizer, Module *module, uint64_t address);
 void symbolizer_forget(Module *module, uint64_t address);
-/* Begins that batch, and needs the module's file no longer. It fits BeforeRelease. */
+/* Begins that batch, after which the module's file is not needed. It is a BeforeRelease. */
 void symbolizer_name_expected(void *symbolizer, Module *module);
 
 /* The frames are valid until the address is forgotten. */

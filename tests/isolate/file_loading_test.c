@@ -16,19 +16,19 @@ typedef struct {
     char *directory;
     Fd root;
     FileLoader *loader;
-} Scene;
+} Fixture;
 
 static int set_up(void **state)
 {
-    Scene *scene = *state = g_new(Scene, 1);
-    scene->directory = g_dir_make_tmp(NULL, NULL);
-    assert_int_equal(chdir(scene->directory), 0);
+    Fixture *fixture = *state = g_new(Fixture, 1);
+    fixture->directory = g_dir_make_tmp(NULL, NULL);
+    assert_int_equal(chdir(fixture->directory), 0);
     g_mkdir_with_parents("root/lib", 0700);
     g_file_set_contents("secret", "outside", -1, NULL);
     g_file_set_contents("root/secret", "inside", -1, NULL);
     g_file_set_contents("root/lib/file", "library", -1, NULL);
-    scene->root = open("root", O_PATH);
-    scene->loader = file_loader_new();
+    fixture->root = open("root", O_PATH);
+    fixture->loader = file_loader_new();
     return 0;
 }
 
@@ -40,16 +40,16 @@ static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *statu
 
 static int tear_down(void **state)
 {
-    g_autofree Scene *scene = *state;
-    g_autofree char *directory = scene->directory;
-    file_loader_free(scene->loader);
-    close(scene->root);
+    g_autofree Fixture *fixture = *state;
+    g_autofree char *directory = fixture->directory;
+    file_loader_free(fixture->loader);
+    close(fixture->root);
     return chdir("/") || nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-static void assert_loads(const Scene *scene, const char *path, const char *expected)
+static void assert_loads(const Fixture *fixture, const char *path, const char *expected)
 {
-    g_autoptr(GBytes) bytes = file_load(scene->loader, scene->root, path, NULL);
+    g_autoptr(GBytes) bytes = file_load(fixture->loader, fixture->root, path, NULL);
     g_autofree char *text =
         bytes ? g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
     assert_string_equal(text ? text : "nothing", expected);
@@ -57,22 +57,22 @@ static void assert_loads(const Scene *scene, const char *path, const char *expec
 
 static void paths_stay_inside_the_root(void **state)
 {
-    const Scene *scene = *state;
-    g_autofree char *outside = g_build_filename(scene->directory, "secret", NULL);
+    const Fixture *fixture = *state;
+    g_autofree char *outside = g_build_filename(fixture->directory, "secret", NULL);
     assert_false(symlink("/secret", "root/lib/absolute") || symlink("../../..", "root/lib/up") ||
                  symlink(outside, "root/host") || symlink("loop", "root/loop") ||
                  symlink("lib", "root/lib64"));
-    assert_loads(scene, "//lib64/./file", "library");
-    assert_loads(scene, "/../secret", "inside");
-    assert_loads(scene, "lib/../../../secret", "inside");
-    assert_loads(scene, "/lib/absolute", "inside");
-    assert_loads(scene, "/lib/up/secret", "inside");
-    assert_loads(scene, "/host", "nothing");
-    assert_loads(scene, "/loop", "nothing");
-    assert_loads(scene, "/lib", "nothing");
-    assert_loads(scene, "", "nothing");
+    assert_loads(fixture, "//lib64/./file", "library");
+    assert_loads(fixture, "/../secret", "inside");
+    assert_loads(fixture, "lib/../../../secret", "inside");
+    assert_loads(fixture, "/lib/absolute", "inside");
+    assert_loads(fixture, "/lib/up/secret", "inside");
+    assert_loads(fixture, "/host", "nothing");
+    assert_loads(fixture, "/loop", "nothing");
+    assert_loads(fixture, "/lib", "nothing");
+    assert_loads(fixture, "", "nothing");
     g_autofree char *endless = g_strnfill(PATH_MAX, '/');
-    assert_loads(scene, endless, "nothing");
+    assert_loads(fixture, endless, "nothing");
 }
 
 static void a_fifo_is_never_opened(void **state)
@@ -89,8 +89,8 @@ static void a_fifo_is_never_opened(void **state)
 
 static void a_file_cut_short_reads_as_zeros(void **state)
 {
-    const Scene *scene = *state;
-    g_autoptr(GBytes) bytes = file_load(scene->loader, scene->root, "/lib/file", NULL);
+    const Fixture *fixture = *state;
+    g_autoptr(GBytes) bytes = file_load(fixture->loader, fixture->root, "/lib/file", NULL);
     const volatile char *text = g_bytes_get_data(bytes, NULL);
     assert_int_equal(text[0], 'l');
     assert_int_equal(truncate("root/lib/file", 0), 0);

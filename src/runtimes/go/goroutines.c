@@ -50,7 +50,7 @@ static bool prepare(GoProcess *go)
     go->reasons = go_read_wait_reasons(go);
     go->unwinder = unwinder_new();
     go->goroutines = g_array_new(FALSE, TRUE, sizeof(Goroutine));
-    go->glimpses = g_array_new(FALSE, TRUE, sizeof(Glimpse));
+    go->fields = g_array_new(FALSE, TRUE, sizeof(GoroutineFields));
     go->places = places_new();
     return true;
 }
@@ -60,7 +60,7 @@ void go_process_forget_goroutines(GoProcess *go)
     g_clear_pointer(&go->reasons, g_ptr_array_unref);
     g_clear_pointer(&go->unwinder, unwinder_free);
     g_clear_pointer(&go->goroutines, g_array_unref);
-    g_clear_pointer(&go->glimpses, g_array_unref);
+    g_clear_pointer(&go->fields, g_array_unref);
     g_clear_pointer(&go->places, g_hash_table_unref);
 }
 
@@ -69,20 +69,20 @@ static Goroutine *goroutine_at(const GoProcess *go, size_t index)
     return &g_array_index(go->goroutines, Goroutine, index);
 }
 
-static Glimpse *glimpse_at(const GoProcess *go, size_t index)
+static GoroutineFields *fields_at(const GoProcess *go, size_t index)
 {
-    return &g_array_index(go->glimpses, Glimpse, index);
+    return &g_array_index(go->fields, GoroutineFields, index);
 }
 
-/* Returns whether its stack has to be read. The count of its runs wraps, so one that is seen to
- * run now and then is read even if it seems not to have. */
-static bool take_glimpse(GoProcess *go, size_t index, Glimpse now, int64_t began_ns)
+/* Returns whether its stack has to be read. The count of a goroutine's runs wraps at 256, so a busy
+ * one can seem not to have run. So one that ran before the last look is read in any case. */
+static bool note_fields(GoProcess *go, size_t index, GoroutineFields now, int64_t began_ns)
 {
-    Glimpse *last = glimpse_at(go, index);
+    GoroutineFields *last = fields_at(go, index);
     Goroutine *goroutine = goroutine_at(go, index);
-    bool has_stayed = now.status == STATUS_WAITING && glimpse_same_wait(last, &now);
-    bool is_known = has_stayed && !last->is_restless && goroutine->place && goroutine->place->depth;
-    now.is_restless = !has_stayed && last->status != STATUS_UNUSED;
+    bool has_stayed = now.status == STATUS_WAITING && fields_show_same_wait(last, &now);
+    bool is_known = has_stayed && !last->ran_lately && goroutine->place && goroutine->place->depth;
+    now.ran_lately = !has_stayed && last->status != STATUS_UNUSED;
     *last = now;
     if (!has_stayed)
         *goroutine = (Goroutine){.id = now.id, .seen_ns = began_ns, .since_ns = began_ns};
@@ -95,23 +95,23 @@ static bool take_glimpse(GoProcess *go, size_t index, Glimpse now, int64_t began
 static void read_stacks(GoProcess *go, Pending *pending, int64_t began_ns)
 {
     RemoteRead stacks[BATCH];
-    Glimpse after[BATCH];
+    GoroutineFields after[BATCH];
     for (size_t i = 0; i < pending->count; i++) {
-        const Glimpse *glimpse = glimpse_at(go, pending->indexes[i]);
-        size_t size = glimpse->sp ? MIN(glimpse->stack_high - glimpse->sp, MOST_STACK_BYTES) : 0;
-        stacks[i] = (RemoteRead){glimpse->sp, .size = size};
+        const GoroutineFields *fields = fields_at(go, pending->indexes[i]);
+        size_t size = fields->sp ? MIN(fields->stack_high - fields->sp, MOST_STACK_BYTES) : 0;
+        stacks[i] = (RemoteRead){fields->sp, .size = size};
     }
     g_autofree void *bytes = read_scattered(go->host->memory, stacks, pending->count);
     (void)bytes;
-    glimpses_read(go, pending->addresses, pending->count, after);
+    goroutine_fields_read(go, pending->addresses, pending->count, after);
     size_t left = 0;
     for (size_t i = 0; i < pending->count; i++) {
         size_t index = pending->indexes[i];
-        const Glimpse *before = glimpse_at(go, index);
-        if (!stacks[i].size || glimpse_same_stack(before, &after[i])) {
+        const GoroutineFields *before = fields_at(go, index);
+        if (!stacks[i].size || fields_show_same_stack(before, &after[i])) {
             MemoryCopy stack = {stacks[i].address, stacks[i].copied, stacks[i].buffer};
             goroutine_locate(go, before, stack, goroutine_at(go, index));
-        } else if (take_glimpse(go, index, after[i], began_ns)) {
+        } else if (note_fields(go, index, after[i], began_ns)) {
             pending->indexes[left] = index;
             pending->addresses[left++] = pending->addresses[i];
         }
@@ -126,7 +126,7 @@ static void find_threads(GoProcess *go, size_t first, size_t count)
     for (size_t i = first; i < first + count; i++) {
         Goroutine *goroutine = goroutine_at(go, i);
         if (goroutine->place && goroutine->place->state == GOROUTINE_ON_THREAD)
-            reads[wanted++] = (RemoteRead){glimpse_at(go, i)->m + go->layout->thread_id,
+            reads[wanted++] = (RemoteRead){fields_at(go, i)->m + go->layout->thread_id,
                                            sizeof goroutine->thread, &goroutine->thread, 0};
     }
     remote_memory_read_many(go->host->memory, reads, wanted);
@@ -135,20 +135,20 @@ static void find_threads(GoProcess *go, size_t first, size_t count)
 static void look_at_batch(GoProcess *go, const uint64_t *addresses, size_t first, size_t count,
                           int64_t began_ns)
 {
-    Glimpse glimpses[BATCH];
+    GoroutineFields fields[BATCH];
     Pending pending = {0};
-    glimpses_read(go, addresses + first, count, glimpses);
+    goroutine_fields_read(go, addresses + first, count, fields);
     for (size_t i = 0; i < count; i++)
-        if (take_glimpse(go, first + i, glimpses[i], began_ns)) {
+        if (note_fields(go, first + i, fields[i], began_ns)) {
             pending.indexes[pending.count] = first + i;
             pending.addresses[pending.count++] = addresses[first + i];
         }
     for (int tries = 0; pending.count && tries < TRIES; tries++)
         read_stacks(go, &pending, began_ns);
     for (size_t i = 0; i < pending.count; i++) {
-        Glimpse *glimpse = glimpse_at(go, pending.indexes[i]);
-        glimpse->status = STATUS_RUNNING;
-        goroutine_locate(go, glimpse, (MemoryCopy){0}, goroutine_at(go, pending.indexes[i]));
+        GoroutineFields *moving = fields_at(go, pending.indexes[i]);
+        moving->status = STATUS_RUNNING;
+        goroutine_locate(go, moving, (MemoryCopy){0}, goroutine_at(go, pending.indexes[i]));
     }
     find_threads(go, first, count);
 }
@@ -176,7 +176,7 @@ Goroutines goroutines_look(Runtime *runtime)
         return seen;
     g_autoptr(GArray) addresses = read_list(go);
     g_array_set_size(go->goroutines, addresses->len);
-    g_array_set_size(go->glimpses, addresses->len);
+    g_array_set_size(go->fields, addresses->len);
     while (seen.count < addresses->len &&
            clock_now_ns() - seen.began_ns < LONGEST_LOOK_S * NS_PER_S) {
         size_t count = MIN(addresses->len - seen.count, BATCH);
@@ -186,7 +186,7 @@ Goroutines goroutines_look(Runtime *runtime)
     if (seen.count < addresses->len)
         host_note(go->host, "Some goroutines are missing: reading them took over %d seconds.",
                   LONGEST_LOOK_S);
-    g_array_set_size(go->glimpses, seen.count);
+    g_array_set_size(go->fields, seen.count);
     seen.all = (const void *)g_array_set_size(go->goroutines, seen.count)->data;
     seen.place_count = places_count(go->places, seen.all, seen.count);
     return seen;

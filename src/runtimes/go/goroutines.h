@@ -1,5 +1,4 @@
-/* The goroutines of a process, read while it runs. One that moves while it is read gets no stack.
- */
+/* The goroutines of a process, read while it runs. One that keeps moving gets no stack. */
 #pragma once
 
 #include "runtimes/runtime.h"
@@ -10,7 +9,7 @@ typedef enum {
     GOROUTINE_ON_THREAD, /* it runs, or is in a system call or in C */
 } GoroutineState;
 
-/* What like goroutines share. */
+/* What goroutines share if they have the same stack, reason and go statement. */
 typedef struct {
     GoroutineState state;
     const char *reason;  /* in Go's words, such as "chan receive"; any bytes */
@@ -29,7 +28,7 @@ typedef struct {
     uint64_t id;
     uint64_t lock;    /* an address in the sync.Mutex or sync.RWMutex that it waits for, or 0 */
     int64_t seen_ns;  /* when the look began that first saw it in this very wait */
-    int64_t since_ns; /* that, or when a collection first did */
+    int64_t since_ns; /* the same, or when a garbage collection first saw it there, if earlier */
     pid_t thread;     /* that it is on, in the process's PID namespace; or 0 */
 } Goroutine;
 

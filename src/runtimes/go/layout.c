@@ -1,5 +1,7 @@
 #include "runtimes/go/layout.h"
 
+#include <glib.h>
+
 enum {
     OLDEST_MINOR = 19
 };

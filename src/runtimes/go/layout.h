@@ -1,8 +1,6 @@
 /* Where each version of Go keeps what wcprof reads. */
 #pragma once
 
-#include "elf/elf_file.h"
-
 /* The same in every version. */
 enum {
     G_STACK_LOW = 0,

@@ -32,29 +32,29 @@ GHashTable *places_new(void)
     return g_hash_table_new_full(place_hash, place_equal, g_free, NULL);
 }
 
-static const char *reason_of(const GoProcess *go, const Glimpse *glimpse)
+static const char *reason_of(const GoProcess *go, const GoroutineFields *fields)
 {
     static const char *const words[] = {[STATUS_RUNNABLE] = "runnable",
                                         [STATUS_RUNNING] = "running",
                                         [STATUS_IN_SYSCALL] = "syscall",
                                         [STATUS_WAITING] = "waiting"};
-    if (glimpse->status == STATUS_WAITING && glimpse->reason < go->reasons->len)
-        return go->reasons->pdata[glimpse->reason];
-    return words[glimpse->status];
+    if (fields->status == STATUS_WAITING && fields->reason < go->reasons->len)
+        return go->reasons->pdata[fields->reason];
+    return words[fields->status];
 }
 
-static void walk_stack(GoProcess *go, const Glimpse *glimpse, MemoryCopy stack, Walk *walk)
+static void walk_stack(GoProcess *go, const GoroutineFields *fields, MemoryCopy stack, Walk *walk)
 {
     Snapshot snapshot = {.parts = {stack}};
-    registers_set(&snapshot.registers, REGISTER_SP, glimpse->sp);
-    registers_set(&snapshot.registers, REGISTER_PC, glimpse->pc);
-    if (glimpse->fp)
-        registers_set(&snapshot.registers, REGISTER_FP, glimpse->fp);
+    registers_set(&snapshot.registers, REGISTER_SP, fields->sp);
+    registers_set(&snapshot.registers, REGISTER_PC, fields->pc);
+    if (fields->fp)
+        registers_set(&snapshot.registers, REGISTER_FP, fields->fp);
     walk->depth = 0;
     walk->end = WALK_TRUNCATED;
     if (stack.size)
         unwind_snapshot(go->unwinder, go->host->space, &snapshot, walk);
-    if (walk->depth && glimpse->pc != glimpse->entry) /* it is a return address */
+    if (walk->depth && fields->pc != fields->entry) /* it is a return address */
         walk->addresses[0]--;
     /* Only code in a file can be named from here. */
     for (size_t i = 0; i < walk->depth; i++) {
@@ -83,16 +83,17 @@ static size_t find_lock_frame(const GoProcess *go, const GoroutinePlace *place)
     return 0;
 }
 
-static const GoroutinePlace *intern_place(GoProcess *go, const Glimpse *glimpse, const Walk *walk)
+static const GoroutinePlace *intern_place(GoProcess *go, const GoroutineFields *fields,
+                                          const Walk *walk)
 {
     g_autofree GoroutinePlace *place = g_malloc(sizeof *place + walk->depth * sizeof(uint64_t));
     *place = (GoroutinePlace){
-        .state = glimpse->status == STATUS_WAITING    ? GOROUTINE_PARKED
-                 : glimpse->status == STATUS_RUNNABLE ? GOROUTINE_RUNNABLE
-                                                      : GOROUTINE_ON_THREAD,
-        .reason = reason_of(go, glimpse),
-        .created_at = glimpse->id == 1 || !glimpse->created_at ? 0 : glimpse->created_at - 1,
-        .entry = glimpse->entry,
+        .state = fields->status == STATUS_WAITING    ? GOROUTINE_PARKED
+                 : fields->status == STATUS_RUNNABLE ? GOROUTINE_RUNNABLE
+                                                     : GOROUTINE_ON_THREAD,
+        .reason = reason_of(go, fields),
+        .created_at = fields->id == 1 || !fields->created_at ? 0 : fields->created_at - 1,
+        .entry = fields->entry,
         .is_whole = walk->end == WALK_WHOLE,
         .depth = walk->depth,
     };
@@ -102,18 +103,19 @@ static const GoroutinePlace *intern_place(GoProcess *go, const Glimpse *glimpse,
         return known;
     place->lock_frame = place->state == GOROUTINE_PARKED ? find_lock_frame(go, place) : 0;
     /* A finalizer may be stuck on a lock. */
-    const char *function = go_function_at(go, glimpse->entry);
-    place->is_system = g_str_has_prefix(function, "runtime.") && glimpse->id != 1 &&
+    const char *function = go_function_at(go, fields->entry);
+    place->is_system = g_str_has_prefix(function, "runtime.") && fields->id != 1 &&
                        !g_str_equal(function, "runtime.corostart") && !place->lock_frame;
     g_hash_table_add(go->places, place);
     return g_steal_pointer(&place);
 }
 
-void goroutine_locate(GoProcess *go, const Glimpse *glimpse, MemoryCopy stack, Goroutine *goroutine)
+void goroutine_locate(GoProcess *go, const GoroutineFields *fields, MemoryCopy stack,
+                      Goroutine *goroutine)
 {
     Walk walk;
-    walk_stack(go, glimpse, stack, &walk);
-    goroutine->place = intern_place(go, glimpse, &walk);
+    walk_stack(go, fields, stack, &walk);
+    goroutine->place = intern_place(go, fields, &walk);
     goroutine->lock = 0;
     /* runtime.semacquire1 needs the semaphore's address after it wakes, so it has stored it. */
     size_t frame = goroutine->place->lock_frame;

@@ -21,7 +21,7 @@ typedef struct {
     GPtrArray *reasons;      /* the text of each wait reason */
     Unwinder *unwinder;
     GArray *goroutines; /* in the order of runtime.allgs */
-    GArray *glimpses;   /* what each looked like when it was last read */
+    GArray *fields;     /* what each looked like when it was last read */
     GHashTable *places;
 } GoProcess;
 

@@ -14,7 +14,7 @@ typedef struct {
     uint64_t frame;
     size_t unmarked; /* the first frame of the chain whose evaluator is still unknown */
     unsigned links;
-    uint64_t milestone; /* the frame at the last power of two, to find cycles by */
+    uint64_t checkpoint; /* an earlier frame, renewed at each power of two; a cycle returns to it */
 } Cursor;
 
 static void mark_evaluator(Chain *chain, Cursor *cursor, uint64_t address)
@@ -28,10 +28,10 @@ static bool step(Heap *heap, Chain *chain, Cursor *cursor)
 {
     const PythonOffsets *at = &heap->layout->at;
     uint64_t address = cursor->frame;
-    if (address == cursor->milestone)
+    if (address == cursor->checkpoint)
         return false;
     if (!(cursor->links & (cursor->links - 1)))
-        cursor->milestone = address;
+        cursor->checkpoint = address;
     chain->is_cut = chain->depth == MAX_FRAMES;
     if (chain->is_cut || cursor->links++ == MOST_LINKS ||
         !heap_read(heap, address + at->frame_previous, &cursor->frame, sizeof cursor->frame))
@@ -120,7 +120,7 @@ bool chain_follow(Heap *heap, uint64_t state, Chain *chain)
         return true;
     chain->is_cut = false;
     uint64_t pc = heap->source->snapshot->registers.value[REGISTER_PC];
-    return range_holds(heap->layout->evaluator, pc) &&
+    return interval_holds(heap->layout->evaluator, pc) &&
            follow_cframes(heap, heap_word(heap, leaf + at->cframe_previous), chain);
 }
 

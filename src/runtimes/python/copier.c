@@ -18,8 +18,14 @@ enum {
     COPY_SIZE = MAX_RUNTIME_COPY_SIZE - HEAP_STORE_SIZE,
     RECENT_SIZE = 64,
     JOIN_DEPTH = 2,
-    BYTES_SIZE = 0, /* for python_field */
+    OLD_CODE_FLAGS = 36, /* the offset of co_flags before 3.11 */
+};
+
+/* For python_field. */
+enum {
+    BYTES_SIZE = 0,
     BYTES_DATA = 2,
+    CODE_FLAGS = 4,
 };
 
 typedef struct {
@@ -67,8 +73,8 @@ static bool copy_code(Copy *copy, const ChainFrame *frame, CopiedFrame *copied, 
     int64_t offset = chain_bytecode_offset(heap, frame);
     copied->bytecode_offset = offset >= -2 && offset < INT32_MAX ? (int32_t)offset : INT32_MAX;
     copied->first_line = heap_int(heap, code + layout->at.code_first_line);
-    copied->code_flags =
-        heap_int(heap, layout->minor < 11 ? code + 36 : python_field(layout, code, 4));
+    copied->code_flags = heap_int(
+        heap, layout->minor < 11 ? code + OLD_CODE_FLAGS : python_field(layout, code, CODE_FLAGS));
     copied->name_size =
         string_read(heap, heap_word(heap, code + layout->at.code_name), (char *)out, LONGEST_NAME);
     out += copied->name_size;
@@ -89,7 +95,7 @@ static bool is_method(const Copy *copy, const char *name, const char *qualified)
     return !strcmp(name, copy->heap.layout->minor < 11 ? strchr(qualified, '.') + 1 : qualified);
 }
 
-/* Some of the threading module's methods tell more by their `self`. */
+/* In some of the threading module's methods, `self` is the thread or what it waits for. */
 static void note_self(Copy *copy, size_t index, const char *name, ThreadHint *hint)
 {
     Heap *heap = &copy->heap;
@@ -133,16 +139,17 @@ static bool is_in_interpreter(const void *plan, const Snapshot *snapshot)
 {
     const PythonLayout *layout = &((const Plan *)plan)->layout;
     uint64_t word = snapshot->registers.value[REGISTER_PC];
-    bool found = range_holds(layout->code, word);
+    bool found = interval_holds(layout->code, word);
     for (const MemoryCopy *part = snapshot->parts; part < snapshot->parts + SNAPSHOT_PARTS; part++)
         for (uint64_t at = part->address; !found && copy_read(part, at, &word); at += WORD)
-            found = range_holds(layout->code, word);
+            found = interval_holds(layout->code, word);
     return found;
 }
 
 static size_t copy_thread(const void *shared, const CopySource *source, uint8_t *out)
 {
-    /* A rehearsal, with no registers, would take longer than the stop takes to arrive. */
+    /* Just before a stop, a copy with no registers may be asked for, to warm the caches. Ours would
+     * take longer than the stop takes to arrive. */
     if (!source->snapshot->registers.known)
         return 0;
     Plan *plan = (Plan *)shared;

@@ -7,25 +7,25 @@ enum {
     JUMP_SIZE = 1 + sizeof(int32_t),
 };
 
-static int compare_ranges(const void *first, const void *second)
+static int compare_intervals(const void *first, const void *second)
 {
-    const AddressRange *a = first, *b = second;
+    const Interval *a = first, *b = second;
     return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
 static GArray *list_python_functions(const CodeRange *code)
 {
     const SymbolList *exports = &module_file(code->module)->dynamic_symbols;
-    GArray *functions = g_array_new(FALSE, FALSE, sizeof(AddressRange));
+    GArray *functions = g_array_new(FALSE, FALSE, sizeof(Interval));
     for (size_t i = 0; i < exports->count; i++) {
         GElf_Sym symbol;
         const char *name = symbol_list_get(exports, i, &symbol);
         if (!name || !symbol.st_size || !g_str_has_prefix(name + (*name == '_'), "Py"))
             continue;
         uint64_t start = code->bias + symbol.st_value;
-        g_array_append_vals(functions, &(AddressRange){start, start + symbol.st_size}, 1);
+        g_array_append_vals(functions, &(Interval){start, start + symbol.st_size}, 1);
     }
-    g_array_sort(functions, compare_ranges);
+    g_array_sort(functions, compare_intervals);
     return functions;
 }
 
@@ -34,9 +34,9 @@ static bool ends_jump_opcode(const uint8_t *at)
     return at[0] == 0xe9 || (at[-1] == 0x0f && (at[0] & 0xf0) == 0x80);
 }
 
-/* The cold part has no symbol in a stripped file. Most of the evaluator's outward jumps go there,
- * so a majority vote finds it. Only compilers for x86 split functions. */
-static uint64_t find_cold_start(const CodeRange *code, AddressRange evaluator)
+/* Compilers for x86 move the evaluator's rarely run code into a cold part, which has no symbol in a
+ * stripped file. Most of the evaluator's outward jumps go there, so a majority vote finds it. */
+static uint64_t find_cold_start(const CodeRange *code, Interval evaluator)
 {
     uint64_t start = evaluator.start - code->bias, leader = 0;
     size_t size, lead = 0;
@@ -78,9 +78,9 @@ void interpreter_code_clear(InterpreterCode *code)
 static bool is_interpreter(const InterpreterCode *code, uint64_t address)
 {
     if (!code->functions)
-        return range_holds(code->layout->code, address);
-    return g_array_binary_search(code->functions, &(AddressRange){address, address + 1},
-                                 compare_ranges, NULL);
+        return interval_holds(code->layout->code, address);
+    return g_array_binary_search(code->functions, &(Interval){address, address + 1},
+                                 compare_intervals, NULL);
 }
 
 bool interpreter_is_evaluator(const InterpreterCode *code, uint64_t address)
@@ -88,7 +88,7 @@ bool interpreter_is_evaluator(const InterpreterCode *code, uint64_t address)
     enum {
         LARGEST_COLD_PART = 128 << 10
     };
-    if (range_holds(code->layout->evaluator, address))
+    if (interval_holds(code->layout->evaluator, address))
         return true;
     const CodeRange *range = code->cold_start && address - code->cold_start < LARGEST_COLD_PART
                                  ? address_space_find_code(code->host->space, address)
@@ -121,7 +121,7 @@ static void place_by_address(const PythonStack *python, const Walk *walk, uint16
         uint64_t evaluator = python_stack_frame(python, i)->evaluator;
         places[i] = NOWHERE;
         for (size_t at = from; at + 1 < walk->depth && places[i] == NOWHERE; at++)
-            if (range_holds((AddressRange){walk->sps[at], walk->sps[at + 1]}, evaluator))
+            if (interval_holds((Interval){walk->sps[at], walk->sps[at + 1]}, evaluator))
                 places[i] = (uint16_t)(from = at);
     }
 }

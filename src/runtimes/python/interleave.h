@@ -8,7 +8,7 @@ typedef struct {
     const RuntimeHost *host;
     const PythonLayout *layout;
     uint64_t cold_start; /* of the part of the evaluator that the compiler moved away; or 0 */
-    /* Where it is linked into another program, its exported functions as sorted AddressRanges.
+    /* Where it is linked into another program, its exported functions as sorted Intervals.
      * Otherwise NULL, and its whole file counts. */
     GArray *functions;
 } InterpreterCode;

@@ -170,9 +170,9 @@ static void find_libc(const RuntimeHost *host, PythonLayout *layout)
 }
 
 /* An optimiser such as BOLT adds a second segment. */
-static AddressRange find_all_code(const CodeRange *mapped)
+static Interval find_all_code(const CodeRange *mapped)
 {
-    AddressRange all = {mapped->start, mapped->end};
+    Interval all = {mapped->start, mapped->end};
     const GArray *segments = module_file(mapped->module)->segments;
     for (size_t i = 0; i < segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);

@@ -19,20 +19,20 @@ typedef struct {
 
 typedef struct {
     uint64_t start, end;
-} AddressRange;
+} Interval;
 
-static inline bool range_holds(AddressRange range, uint64_t address)
+static inline bool interval_holds(Interval interval, uint64_t address)
 {
-    return address >= range.start && address < range.end;
+    return address >= interval.start && address < interval.end;
 }
 
 typedef struct {
     int minor; /* of version 3 */
     bool free_threaded;
     PythonOffsets at;
-    uint64_t runtime, code_type;  /* _PyRuntime and PyCode_Type */
-    AddressRange code, evaluator; /* the code of its whole file, and _PyEval_EvalFrameDefault */
-    uint32_t pthread_tid;         /* where the C library keeps a thread's id */
+    uint64_t runtime, code_type; /* _PyRuntime and PyCode_Type */
+    Interval code, evaluator;    /* the code of its whole file, and _PyEval_EvalFrameDefault */
+    uint32_t pthread_tid;        /* where the C library keeps a thread's id */
     bool uses_musl, in_pid_namespace;
 } PythonLayout;
 

@@ -99,7 +99,8 @@ size_t string_read(Heap *heap, uint64_t string, char *out, size_t size)
     return used + 1;
 }
 
-/* Each entry ends with a key and a value, and may start with the key's hash. */
+/* The entries of a PyDictKeysObject, which follow its table of indexes. Each ends with a key and a
+ * value, and may start with the key's hash. */
 typedef struct {
     uint64_t first, count, size;
 } Entries;
@@ -107,12 +108,12 @@ typedef struct {
 static Entries find_entries(Heap *heap, uint64_t keys)
 {
     Entries entries = {.size = 3 * WORD};
-    if (heap->layout->minor >= 11) {
+    if (heap->layout->minor >= 11) { /* dk_log2_index_bytes, dk_nentries and dk_kind */
         entries.first = keys + 32 + (UINT64_C(1) << heap_byte(heap, keys + 9) % 32);
         entries.count = heap_word(heap, keys + 24);
         if (heap_byte(heap, keys + 10))
             entries.size = 2 * WORD;
-    } else {
+    } else { /* dk_size and dk_nentries */
         uint64_t slots = heap_word(heap, keys + 8);
         entries.first = keys + 40 + slots * (slots <= 0xff ? 1 : slots <= 0xffff ? 2 : 4);
         entries.count = heap_word(heap, keys + 32);

@@ -130,8 +130,9 @@ static uint64_t find_thread_object(Heap *heap, ThreadHint *hint)
     return hint->thread_object;
 }
 
-/* The slot moves if the object's attributes are reallocated, which is rare. A blocked thread is not
- * read again, and a longer copy does not hold it up. */
+/* The name's slot moves if the object's attributes are reallocated. That is rare, so for a running
+ * thread, which the search holds up, it is sought only now and then. For a blocked one it always
+ * is, since that may be the thread's last copy for a long time. */
 void thread_read_name(Heap *heap, ThreadHint *hint, char *name, size_t size)
 {
     if (!hint->name_slot || ++hint->names_read % USES_OF_NAME_SLOT == 0 ||

@@ -1,4 +1,4 @@
-#include "runtimes/go/glimpse.h"
+#include "runtimes/go/fields.h"
 
 #include "runtimes/go/scattered_reads.h"
 
@@ -18,9 +18,9 @@ static GoStatus status_of(uint32_t status)
     return status < G_N_ELEMENTS(statuses) ? statuses[status] : STATUS_UNUSED;
 }
 
-static Glimpse decode(const GoLayout *layout, const uint8_t *g)
+static GoroutineFields decode(const GoLayout *layout, const uint8_t *g)
 {
-    Glimpse glimpse = {
+    GoroutineFields fields = {
         .id = go_word(g, layout->id),
         .stack_high = go_word(g, G_STACK_HIGH),
         .created_at = go_word(g, layout->created_at),
@@ -29,24 +29,25 @@ static Glimpse decode(const GoLayout *layout, const uint8_t *g)
         .status = status_of((uint32_t)go_word(g, layout->status)),
         .times_run = g[layout->times_run],
     };
-    if (glimpse.status == STATUS_IN_SYSCALL) {
-        glimpse.sp = go_word(g, layout->syscall_sp);
-        glimpse.pc = go_word(g, layout->syscall_sp + 8);
-    } else if (glimpse.status != STATUS_RUNNING) {
-        glimpse.sp = go_word(g, G_SAVED_SP);
-        glimpse.pc = go_word(g, G_SAVED_PC);
-        glimpse.fp = go_word(g, layout->saved_fp);
+    if (fields.status == STATUS_IN_SYSCALL) {
+        fields.sp = go_word(g, layout->syscall_sp);
+        fields.pc = go_word(g, layout->syscall_sp + 8);
+    } else if (fields.status != STATUS_RUNNING) {
+        fields.sp = go_word(g, G_SAVED_SP);
+        fields.pc = go_word(g, G_SAVED_PC);
+        fields.fp = go_word(g, layout->saved_fp);
     }
-    if (glimpse.status == STATUS_WAITING) {
-        glimpse.reason = g[layout->wait_reason];
-        glimpse.waiting_since_ns = (int64_t)go_word(g, layout->wait_since);
+    if (fields.status == STATUS_WAITING) {
+        fields.reason = g[layout->wait_reason];
+        fields.waiting_since_ns = (int64_t)go_word(g, layout->wait_since);
     }
-    if (glimpse.sp < go_word(g, G_STACK_LOW) || glimpse.sp >= glimpse.stack_high)
-        glimpse.sp = 0;
-    return glimpse;
+    if (fields.sp < go_word(g, G_STACK_LOW) || fields.sp >= fields.stack_high)
+        fields.sp = 0;
+    return fields;
 }
 
-void glimpses_read(const GoProcess *go, const uint64_t *addresses, size_t count, Glimpse *glimpses)
+void goroutine_fields_read(const GoProcess *go, const uint64_t *addresses, size_t count,
+                           GoroutineFields *fields)
 {
     g_autofree RemoteRead *reads = g_new(RemoteRead, count);
     for (size_t i = 0; i < count; i++)
@@ -55,18 +56,18 @@ void glimpses_read(const GoProcess *go, const uint64_t *addresses, size_t count,
     (void)bytes;
     for (size_t i = 0; i < count; i++) {
         bool is_goroutine = reads[i].copied && go_word(reads[i].buffer, G_SELF) == addresses[i];
-        glimpses[i] = is_goroutine ? decode(go->layout, reads[i].buffer) : (Glimpse){0};
+        fields[i] = is_goroutine ? decode(go->layout, reads[i].buffer) : (GoroutineFields){0};
     }
 }
 
-bool glimpse_same_wait(const Glimpse *a, const Glimpse *b)
+bool fields_show_same_wait(const GoroutineFields *a, const GoroutineFields *b)
 {
     return a->id == b->id && a->status == b->status && a->times_run == b->times_run &&
            a->reason == b->reason && a->pc == b->pc &&
            a->stack_high - a->sp == b->stack_high - b->sp;
 }
 
-bool glimpse_same_stack(const Glimpse *a, const Glimpse *b)
+bool fields_show_same_stack(const GoroutineFields *a, const GoroutineFields *b)
 {
-    return glimpse_same_wait(a, b) && a->sp == b->sp;
+    return fields_show_same_wait(a, b) && a->sp == b->sp;
 }
