@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from support import record, wait_until, wcprof
-from support.dumps import family
+from support.dumps import family, settle
 from support.python import SCRIPTS, debian_only, line_with, python_frames
 from support.servers import free_port, is_listening
 
@@ -38,7 +38,9 @@ class Shop:
 
     def request(self, path):
         """Sends it, and leaves it waiting."""
-        client = self.stack.enter_context(socket.create_connection(("127.0.0.1", self.port)))
+        client = self.stack.enter_context(
+            socket.create_connection(("127.0.0.1", self.port))
+        )
         client.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
         return client
 
@@ -55,16 +57,21 @@ def test_a_summary_names_the_slow_function_and_the_slow_peer(shop):
     shop.request("/inventory")
     with shop.peer.accept()[0] as connection:
         connection.recv(1000)
+        settle(shop.pid)
         shop.request("/slow")
-        profile = wait_until(
-            lambda: (each := record("-p", shop.pid, "--children", "-d", "0.3")).select(
-                "price_basket", state="running"
-            )
-            and each
-        )
+
+        def while_it_is_slow():
+            profile = record("-p", shop.pid, "--children", "-d", "0.3")
+            samples = profile.select("price_basket", state="running")
+            ran = sum(s.seconds for s in samples if s.labels.get("mode") != "queued")
+            return ran > 0.03 and profile
+
+        profile = wait_until(while_it_is_slow)
     summary, line = profile.run.stderr, line_with("shop.py", "# waits for the peer")
     assert re.search(r"running .*price_basket \(shop.py:\d+\)", summary), summary
-    assert f"inventory (shop.py:{line})" in summary and shop.peer_address in summary, summary
+    assert (
+        f"inventory (shop.py:{line})" in summary and shop.peer_address in summary
+    ), summary
     [waiting] = profile.select("inventory")
     assert shop.peer_address in waiting.labels["wait"]
     assert "Flask.wsgi_app" in [name for name, _, _ in python_frames(waiting)]

@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import ROOT, WCPROF, Profile, build, record, wait_until, wcprof
+from support import ROOT, WCPROF, Profile, build, wait_until, wcprof
 from support.debug_files import (
     LIBRARY,
     NAPPER,
@@ -19,44 +19,56 @@ from support.debug_files import (
     run,
     separate,
 )
+from support.dumps import settle
 from support.filesystems import stalling_filesystem
+from support.pauses import record_pauses
 
 # It fails, and so does the recording, if the mount stays busy.
-UNMOUNT = "for i in $(seq 100); do umount m 2>/dev/null && exit; sleep .05; done; exit 9"
+UNMOUNT = (
+    "for i in $(seq 400); do umount m 2>/dev/null && exit; sleep .05; done; exit 9"
+)
 
 
 def record_on_own_mount(script):
     Path("m").mkdir()
     whole = f"mount -t tmpfs none m; {script}; {UNMOUNT}"
-    return record("--", "unshare", "-rm", "sh", "-ec", whole)
+    return record_pauses("--", "unshare", "-rm", "sh", "-ec", whole)
 
 
 def test_a_program_that_has_exited_is_let_go_and_still_named(method):
-    profile = record_on_own_mount(f"cp {build(NAPPER)} m/nap; m/nap 400")
+    profile = record_on_own_mount(f"cp {build(NAPPER)} m/nap; m/nap")
     assert WITH_DWARF <= names_in(profile)
 
 
 def test_so_are_its_debug_file_and_split_dwarf():
     source = ROOT / "tests/targets" / NAPPER
-    flags = ["-g", "-O2", "-gsplit-dwarf", "-D_GNU_SOURCE", f"-fdebug-prefix-map={Path.cwd()}=."]
+    flags = [
+        "-g",
+        "-O2",
+        "-gsplit-dwarf",
+        "-D_GNU_SOURCE",
+        f"-fdebug-prefix-map={Path.cwd()}=.",
+    ]
     run("gcc", *flags, f"-I{ROOT}/tests/targets", source, "-o", "nap")
     separate("nap", "nap.debug")
     run("objcopy", "--add-gnu-debuglink=nap.debug", "nap")
-    profile = record_on_own_mount("mv nap nap.debug *.dwo m; m/nap 400")
+    profile = record_on_own_mount("mv nap nap.debug *.dwo m; m/nap")
     assert WITH_DWARF <= names_in(profile)
 
 
 def test_a_library_that_is_unloaded_is_let_go():
     """Its host lives on in the second library."""
-    library, host = build(NAPPER, *LIBRARY, "-DNAME=first"), build("symbols/library_host.c")
-    script = f"cp {library} m/a.so; {host} 400 m/a.so $(yes {library} | head -99) & h=$!"
-    script += '; trap "kill $h" EXIT; until grep -q m/a.so /proc/$h/maps; do :; done'
+    library, host = build(NAPPER, *LIBRARY, "-DNAME=first"), build(
+        "symbols/library_host.c"
+    )
+    script = f"cp {library} m/a.so; mkfifo out; exec 3<&0; {host} -1 m/a.so {library} <&3 >out &"
+    script += ' trap "kill $!" EXIT; exec 4<out; read _ <&4; echo ready; read _ <&4'
     assert "first" in names_in(record_on_own_mount(script))
 
 
 def test_a_root_directory_is_let_go():
     program = build(NAPPER, "-static")
-    profile = record_on_own_mount(f"cp {program} m/nap; unshare -R m /nap 400")
+    profile = record_on_own_mount(f"cp {program} m/nap; unshare -R m /nap")
     assert WITH_DWARF <= names_in(profile)
 
 
@@ -64,13 +76,15 @@ def test_the_map_of_generated_code_is_let_go():
     program = build("symbols/generator.c", "-fno-omit-frame-pointer", "-static")
     script = f"mkdir m/tmp; cp {program} m/jit; mkfifo in out; unshare -R m /jit <in >out & p=$!"
     script += "; exec 3>in; read at <out; echo $at 8 made >m/tmp/perf-$p.map"
-    script += "; sleep .5; exec 3>&-; wait"
+    script += "; echo ready; read _; exec 3>&-; wait"
     assert "made" in names_in(record_on_own_mount(script))
 
 
 def test_a_program_that_returns_keeps_its_frames():
     program = install("nap")
-    profile = record("--", "sh", "-c", f"{program} 300; sleep .4; {program} 300")
+    profile = record_pauses(
+        "--", "sh", "-c", f"{program}; sleep .4; {program}", pauses=2
+    )
     assert len({sample.labels["pid"] for sample in profile.select("private_nap")}) == 2
     paths = [profile.strings[mapping.filename] for mapping in profile.message.mapping]
     assert paths.count(str(program)) == 1
@@ -89,14 +103,25 @@ def test_a_disk_that_stalls_under_a_mapped_file(spawn):
     Path("padding.s").write_text(padding + '.section .note.GNU-stack,""\n')
     for folder in "source", "empty", "disk":
         os.mkdir(folder)
-    run("cp", build(NAPPER, *LIBRARY, str(Path("padding.s").resolve())), "source/nap.so")
+    run(
+        "cp", build(NAPPER, *LIBRARY, str(Path("padding.s").resolve())), "source/nap.so"
+    )
     with stalling_filesystem():
         run("mount", "-t", "overlay", "none", "-o", "lowerdir=mounted:empty", "disk")
         try:
             library = Path("disk/nap.so").resolve()
             target = spawn(build("symbols/library_host.c"), -1, library, ready=True)
-            profiler = spawn(WCPROF, "-p", target.pid, "-o", "out.prof", stderr=subprocess.PIPE)
-            wait_until(lambda: str(library) in Path(f"/proc/{profiler.pid}/maps").read_text())
+            profiler = spawn(
+                WCPROF,
+                "-p",
+                settle(target.pid),
+                "-o",
+                "out.prof",
+                stderr=subprocess.PIPE,
+            )
+            wait_until(
+                lambda: str(library) in Path(f"/proc/{profiler.pid}/maps").read_text()
+            )
             # Back in its event loop, it has finished loading.
             wait_until(lambda: "event_base_loop" in callers_of(profiler.pid)[:4])
             with open("mounted/nap.so") as file:
@@ -123,7 +148,10 @@ def test_a_download_holds_up_neither_sampling_nor_interval_files(spawn):
         finally:
             may_answer.set()
         assert "private_nap" not in names_in(Profile(first))
-        wait_until(lambda: WITH_DWARF <= names_in(Profile(sorted(Path().glob("out*.prof"))[-1])))
+        wait_until(
+            lambda: WITH_DWARF
+            <= names_in(Profile(sorted(Path().glob("out*.prof"))[-1]))
+        )
         profiler.terminate()
         profiler.wait()
 
@@ -132,6 +160,6 @@ def test_a_slow_download_of_unknown_size_is_awaited_after_the_program_has_gone()
     program = install("nap")
     separate(program, "nap.debug")
     with chunked_debuginfod("nap.debug", seconds=11.5) as environment:
-        profile = record("--debuginfod", "--", program, 200, env=environment)
+        profile = record_pauses("--debuginfod", "--", program, env=environment)
     assert WITH_DWARF <= names_in(profile)
     assert "MB so far" in profile.run.stderr

@@ -39,7 +39,9 @@ def reentrant_locks():
 
 def native_mutex():
     mutex = ctypes.create_string_buffer(64)
-    cross(threading.RLock().acquire, lambda: ctypes.CDLL(None).pthread_mutex_lock(mutex))
+    cross(
+        threading.RLock().acquire, lambda: ctypes.CDLL(None).pthread_mutex_lock(mutex)
+    )
 
 
 def join():
@@ -114,9 +116,13 @@ def in_greenlet():
 def subinterpreter():
     import _xxsubinterpreters as interpreters
 
-    time.sleep(0.3)
-    script = "import time\ndef inside(): time.sleep(0.3)\ninside()"
+    print("ready", flush=True)
+    os.read(0, 1)
+    script = (
+        "import os\ndef inside(): os.write(1, b'ready\\n'), os.read(0, 1)\ninside()"
+    )
     interpreters.run_string(interpreters.create(), script)
+    sys.exit()
 
 
 def scribble(fill):

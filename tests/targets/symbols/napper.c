@@ -1,5 +1,5 @@
-/* Sleeps in NAME, below an inlined call. As a program it does so until its input ends, or for the
- * milliseconds that its argument gives. As a library it offers `enter`. */
+/* Sleeps in NAME, below an inlined call. As a program it does so until a byte of input comes, or
+ * for the milliseconds that its argument gives. As a library it offers `enter`. */
 #include "target.h"
 
 #include <poll.h>
@@ -12,7 +12,7 @@ FRAME int NAME(int ms)
 {
     struct pollfd input = {.fd = ms < 0 ? STDIN_FILENO : -1, .events = POLLIN};
     say_ready();
-    return poll(&input, 1, ms) < 0;
+    return poll(&input, 1, ms) && read(STDIN_FILENO, &(char){0}, 1) < 0;
 }
 
 __attribute__((always_inline)) static inline int inlined_step(int ms)
