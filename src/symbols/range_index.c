@@ -14,15 +14,30 @@ void range_index_add(RangeIndex *index, uint64_t start, uint64_t end, uint64_t v
     g_array_append_vals(index, &(AddressRange){start, end, value}, 1);
 }
 
-static int compare_starts(const void *first, const void *second)
+/* Orders by one byte of the start, and keeps the order of ranges in which that is equal. */
+static void sort_by_byte(const AddressRange *from, AddressRange *to, size_t count, int shift)
 {
-    const AddressRange *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
+    unsigned next[UINT8_MAX + 2] = {0};
+    for (size_t i = 0; i < count; i++)
+        next[(uint8_t)(from[i].start >> shift) + 1]++;
+    for (size_t byte = 1; byte <= UINT8_MAX; byte++)
+        next[byte] += next[byte - 1];
+    for (size_t i = 0; i < count; i++)
+        to[next[(uint8_t)(from[i].start >> shift)]++] = from[i];
 }
 
+/* A radix sort: g_array_sort would take most of the time that a large library needs for names. */
 void range_index_sort(RangeIndex *index)
 {
-    g_array_sort(index, compare_starts);
+    AddressRange *ranges = (void *)index->data;
+    uint64_t differing_bits = 0;
+    for (size_t i = 1; i < index->len; i++)
+        differing_bits |= ranges[i].start ^ ranges[0].start;
+    g_autofree AddressRange *sorted = g_new(AddressRange, index->len);
+    for (int shift = 0; shift < 64 && differing_bits >> shift; shift += 8) {
+        sort_by_byte(ranges, sorted, index->len, shift);
+        memcpy(ranges, sorted, index->len * sizeof *ranges);
+    }
 }
 
 const AddressRange *range_index_floor(const RangeIndex *index, uint64_t address)
