@@ -38,9 +38,7 @@ class Shop:
 
     def request(self, path):
         """Sends it, and leaves it waiting."""
-        client = self.stack.enter_context(
-            socket.create_connection(("127.0.0.1", self.port))
-        )
+        client = self.stack.enter_context(socket.create_connection(("127.0.0.1", self.port)))
         client.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
         return client
 
@@ -69,9 +67,7 @@ def test_a_summary_names_the_slow_function_and_the_slow_peer(shop):
         profile = wait_until(while_it_is_slow)
     summary, line = profile.run.stderr, line_with("shop.py", "# waits for the peer")
     assert re.search(r"running .*price_basket \(shop.py:\d+\)", summary), summary
-    assert (
-        f"inventory (shop.py:{line})" in summary and shop.peer_address in summary
-    ), summary
+    assert f"inventory (shop.py:{line})" in summary and shop.peer_address in summary, summary
     [waiting] = profile.select("inventory")
     assert shop.peer_address in waiting.labels["wait"]
     assert "Flask.wsgi_app" in [name for name, _, _ in python_frames(waiting)]

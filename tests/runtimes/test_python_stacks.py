@@ -28,9 +28,7 @@ def blocked(spawn, *arguments, prefix=()):
 
 
 def assert_frames_match(target, profile):
-    stacks = {
-        sample.labels["thread"]: python_frames(sample) for sample in profile.samples
-    }
+    stacks = {sample.labels["thread"]: python_frames(sample) for sample in profile.samples}
     assert profile.whole_share() == 1
     assert all(python_frames(s) == stacks[s.labels["thread"]] for s in profile.samples)
     assert "main" in [name for name, _, _ in stacks.pop("first")]
@@ -44,16 +42,12 @@ def test_blocked_threads_have_the_frames_and_names_that_python_gives(spawn, stop
 
 
 def test_perf_trampolines_add_no_frames(spawn):
-    target = spawn(
-        PYTHON, "-X", "perf", SCRIPTS / "troubles.py", "blocked_loop", ready=True
-    )
+    target = spawn(PYTHON, "-X", "perf", SCRIPTS / "troubles.py", "blocked_loop", ready=True)
     try:
         [sample] = record("-p", settle(target.pid), "-d", "50ms").select(thread="loop")
     finally:
         Path(f"/tmp/perf-{target.pid}.map").unlink(missing_ok=True)
-    assert "handler" in sample.names and not [
-        name for name in sample.names if "py::" in name
-    ]
+    assert "handler" in sample.names and not [name for name in sample.names if "py::" in name]
 
 
 def test_after_a_fork_from_a_thread(spawn):
@@ -72,14 +66,10 @@ def test_in_a_container(spawn):
 def test_py_spy_agrees(spawn):
     _, pid = blocked(spawn)
     profile = record("-p", pid, "-d", "50ms")
-    peer = subprocess.run(
-        ["py-spy", "dump", "-j", "-p", str(pid)], capture_output=True, text=True
-    )
+    peer = subprocess.run(["py-spy", "dump", "-j", "-p", str(pid)], capture_output=True, text=True)
     if peer.returncode:
         pytest.skip(f"py-spy cannot read this Python: {peer.stderr.strip()}")
-    threads = {
-        thread["thread_name"]: thread["frames"] for thread in json.loads(peer.stdout)
-    }
+    threads = {thread["thread_name"]: thread["frames"] for thread in json.loads(peer.stdout)}
     for name in "through_c", "recursive", "on_reentrant":
         own = [frame[1:] for frame in python_frames(*profile.select(thread=name))]
         assert own == [[frame["filename"], frame["line"]] for frame in threads[name]]
@@ -95,9 +85,7 @@ def test_native_frames_stay_in_order_and_blocked_threads_are_not_woken(spawn):
     before = switches()
     [sample] = record("-p", pid, "-d", "50ms").select(thread="through_c")
     assert switches() == before
-    order = (
-        "(sleep|select).*compare .*qsort.* ffi_call .* through_c .*_bootstrap .*start"
-    )
+    order = "(sleep|select).*compare .*qsort.* ffi_call .* through_c .*_bootstrap .*start"
     assert re.search(order, " ".join(sample.names))
     interpreter = os.path.realpath(PYTHON)
     assert not [frame for frame in sample.frames if frame.binary == interpreter]
@@ -120,9 +108,7 @@ def test_a_greenlet_shows_its_own_frames(spawn):
 
 @debian_only
 def test_a_thread_is_followed_into_a_subinterpreter():
-    profile = record_pauses(
-        "--", PYTHON, SCRIPTS / "troubles.py", "subinterpreter", pauses=2
-    )
+    profile = record_pauses("--", PYTHON, SCRIPTS / "troubles.py", "subinterpreter", pauses=2)
     assert profile.select("subinterpreter") and profile.select("inside"), profile
 
 
@@ -136,17 +122,13 @@ def test_a_page_that_never_comes_does_not_hold_the_thread(spawn, method):
 
 def chain_of(sample):
     """The generated functions of chains.py on a stack, outermost first."""
-    return [frame for frame in python_frames(sample) if re.match("[ab]_", frame[0])][
-        ::-1
-    ]
+    return [frame for frame in python_frames(sample) if re.match("[ab]_", frame[0])][::-1]
 
 
 def is_one_chain(sample, caller):
     chain = chain_of(sample)
     prefix, generation = chain[0][0][:4], int(chain[0][0][2:4])
-    expected = [
-        [f"{prefix}_{n}", f"{prefix}.py", generation + n + 1] for n in range(len(chain))
-    ]
+    expected = [[f"{prefix}_{n}", f"{prefix}.py", generation + n + 1] for n in range(len(chain))]
     # An instruction may have no line.
     chain[-1][2] = chain[-1][2] or expected[-1][2]
     outer = [name for name, _, _ in python_frames(sample)[len(chain) :]]
@@ -163,9 +145,7 @@ def test_two_chains_are_never_mixed(spawn, method, mode):
     wanted, samples = stops() + STOPS, []
 
     def has_been_stopped_enough():
-        samples.extend(
-            record("-p", pid, "-f", 10000, "-d", min(STOPS / 5000, 5)).samples
-        )
+        samples.extend(record("-p", pid, "-f", 10000, "-d", min(STOPS / 5000, 5)).samples)
         return stops() >= wanted
 
     wait_until(has_been_stopped_enough, timeout=STOPS / 25)
@@ -192,9 +172,7 @@ def test_a_launched_program_keeps_its_names_after_it_has_gone(method):
 def test_a_running_thread_is_chosen_by_its_python_name(spawn, method):
     pid = spawn(PYTHON, SCRIPTS / "troubles.py", "shared_gil", ready=True).pid
     wait_until(
-        lambda: record("-p", pid, "-d", "0.2", "--thread=spinner-1").select(
-            "spin", state="running"
-        )
+        lambda: record("-p", pid, "-d", "0.2", "--thread=spinner-1").select("spin", state="running")
     )
 
 
@@ -210,11 +188,7 @@ def test_a_corrupt_interpreter_gives_native_frames_and_a_note(spawn):
 @debian_only
 @pytest.mark.parametrize(
     "version, note",
-    [
-        (0x036300F0, "Python 3.99 shows"),
-        (0x030F00A1, "alpha"),
-        (0x030B02F0, "makes no sense"),
-    ],
+    [(0x036300F0, "Python 3.99 shows"), (0x030F00A1, "alpha"), (0x030B02F0, "makes no sense")],
 )
 def test_an_unknown_interpreter_gives_native_frames_and_a_note(spawn, version, note):
     program = build("python/impostor.c", f"-DVERSION={version}", "-rdynamic")
@@ -226,21 +200,16 @@ def test_an_unknown_interpreter_gives_native_frames_and_a_note(spawn, version, n
 @pytest.mark.parametrize("linking", ["shared", "static"])
 def test_an_embedding_program_keeps_its_own_frames(spawn, linking):
     def configuration(*options):
-        return subprocess.check_output(
-            [f"{PYTHON}-config", *options], text=True
-        ).split()
+        return subprocess.check_output([f"{PYTHON}-config", *options], text=True).split()
 
     libraries = configuration("--embed", "--ldflags")
     if linking == "static":
         archive = [
-            word.replace("-lpython", "-l:libpython") + ".a" * ("-lpy" in word)
-            for word in libraries
+            word.replace("-lpython", "-l:libpython") + ".a" * ("-lpy" in word) for word in libraries
         ]
         libraries = [*archive, "-lz", "-lexpat", "-no-pie", "-rdynamic"]
     program = build("python/embedder.c", *configuration("--includes"), *libraries)
-    [sample] = record(
-        "-p", settle(spawn(program, ready=True).pid), "-d", "50ms"
-    ).samples
+    [sample] = record("-p", settle(spawn(program, ready=True).pid), "-d", "50ms").samples
     assert re.search(
         "host_wait (cfunction.* )?script <module> (.* )?main ", " ".join(sample.names)
     ), sample.names

@@ -39,10 +39,7 @@ def test_a_dump_names_holders_and_leaves_idle_threads_alone(spawn):
     dump = Dump(settle(spawn(PYTHON, SCRIPTS / "blocked.py", ready=True).pid))
     assert dump.parties("on_reentrant") == dump.parties("joiner") == ["holder"]
     troubled = {
-        tid
-        for each in dump["findings"]
-        if each["kind"] != "idle"
-        for tid in each["threads"]
+        tid for each in dump["findings"] if each["kind"] != "idle" for tid in each["threads"]
     }
     assert dump.thread("future")["tid"] in troubled
     assert not troubled & {dump.thread(name)["tid"] for name in ("idle loop", "pool_0")}
@@ -57,15 +54,7 @@ def test_deadlocks(trouble, name):
 
 @pytest.mark.root("makes a PID namespace")
 def test_a_deadlock_in_a_container(spawn):
-    command = (
-        "unshare",
-        "--pid",
-        "--fork",
-        "--mount-proc",
-        PYTHON,
-        SCRIPTS / "troubles.py",
-        "join",
-    )
+    command = "unshare", "--pid", "--fork", "--mount-proc", PYTHON, SCRIPTS / "troubles.py", "join"
     dump = Dump(settle(spawn(*command, ready=True).pid), "--children")
     assert dump.verdict == "deadlock" and sorted(dump.names()) == ["one", "other"]
 
@@ -110,13 +99,8 @@ def test_waits_for_the_gil_are_labelled(trouble, method):
     def all_have_begun():
         dump = Dump(pid, "-d", "0")
         stacks = [dump["stacks"][each["stack"]]["frames"] for each in dump["threads"]]
-        return (
-            sum("spin" in [frame["function"] for frame in stack] for stack in stacks)
-            == 3
-        )
+        return sum("spin" in [frame["function"] for frame in stack] for stack in stacks) == 3
 
     wait_until(all_have_begun)
     profile = record("-p", pid, "-d", "0.3", "--thread", "spinner-*")
-    assert (
-        profile.seconds("spin", wait="GIL") == profile.seconds(state="sleeping") > 0
-    ), profile
+    assert profile.seconds("spin", wait="GIL") == profile.seconds(state="sleeping") > 0, profile

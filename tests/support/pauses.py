@@ -30,9 +30,7 @@ def record_pauses(*arguments, pauses=1, **options):
     """Like record(). Any later pause lasts until the program is ended in some other way."""
     command = [WCPROF, "-o", "pauses.prof", *map(str, arguments)]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(
-        command, text=True, process_group=0, **pipes, **options
-    ) as profiler:
+    with subprocess.Popen(command, text=True, process_group=0, **pipes, **options) as profiler:
         try:
             for _ in range(pauses):
                 assert profiler.stdout.readline() == "ready\n", profiler.stderr.read()
@@ -43,9 +41,7 @@ def record_pauses(*arguments, pauses=1, **options):
         except BaseException:
             os.killpg(profiler.pid, signal.SIGKILL)
             raise
-        run = subprocess.CompletedProcess(
-            command, profiler.returncode, *profiler.communicate()
-        )
+        run = subprocess.CompletedProcess(command, profiler.returncode, *profiler.communicate())
     assert run.returncode == 0, run.stderr
     profile = Profile("pauses.prof")
     profile.run = run

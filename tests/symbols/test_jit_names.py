@@ -49,12 +49,7 @@ def test_unnamed_code_is_one_function_and_the_summary_gives_nodes_flag(spawn):
         burn(1e7); fs.writeSync(1, "ready\\n"); for (;;) burn(1e7);
     """
     profile = record("-p", spawn("node", "-e", script, ready=True).pid, "-d", "500ms")
-    frames = [
-        f
-        for sample in profile.samples
-        for f in sample.frames
-        if "jit" in f.name.lower()
-    ]
+    frames = [f for sample in profile.samples for f in sample.frames if "jit" in f.name.lower()]
     assert {f.name for f in frames if not f.binary} == {"[jit]"}
     assert "start node with --perf-basic-prof" in profile.run.stderr
 
@@ -70,9 +65,7 @@ def test_unnamed_code_is_one_function_and_the_summary_gives_nodes_flag(spawn):
 )
 def test_the_hint_fits_the_runtime(library, process, cure):
     profile = SyntheticProfile().add("[truncated] [jit]", 9, process=process)
-    profile.add(f"{library}!wait", 1, process=process).add(
-        "/bin/node!main", 1, pid=200, tid=200
-    )
+    profile.add(f"{library}!wait", 1, process=process).add("/bin/node!main", 1, pid=200, tid=200)
     assert cure in wcprof("report", profile.save()).stdout
 
 
@@ -84,20 +77,14 @@ def test_node_in_a_container_that_is_gone_before_the_end():
     """
     shell = 'mount -t tmpfs none /tmp; cd /tmp; exec node "$@"'
     options = "--perf-basic-prof", "--interpreted-frames-native-stack", "-e", script
-    profile = record_pauses(
-        "--", "unshare", "-rmpf", "sh", "-ec", shell, "sh", *options
-    )
+    profile = record_pauses("--", "unshare", "-rmpf", "sh", "-ec", shell, "sh", *options)
     stacks = [sample.names for sample in profile.select("work")]
     assert any("node::Start" in names for names in stacks), profile
 
 
 def test_a_jvm_that_keeps_frame_pointers_has_no_frame_added_or_left_out():
-    subprocess.run(
-        ["javac", "-d", ".", ROOT / "tests/targets/stacks/Chain.java"], check=True
-    )
-    options = (
-        "+PreserveFramePointer +UnlockDiagnosticVMOptions +DumpPerfMapAtExit -Inline"
-    )
+    subprocess.run(["javac", "-d", ".", ROOT / "tests/targets/stacks/Chain.java"], check=True)
+    options = "+PreserveFramePointer +UnlockDiagnosticVMOptions +DumpPerfMapAtExit -Inline"
     options += " -BackgroundCompilation TieredStopAtLevel=1 +UseSerialGC"
     command = ["java", *(f"-XX:{option}" for option in options.split()), "Chain", 1200]
     profile = record("--no-runtimes", "-f", 1000, "--", *command)
@@ -106,9 +93,7 @@ def test_a_jvm_that_keeps_frame_pointers_has_no_frame_added_or_left_out():
     expected = ["level1", "level2", "take", "level3"]
     compiled = []
     for sample in profile.samples:
-        calls = [
-            re.sub(r".*\.(\w+)\(.*", r"\1", name) for name in reversed(sample.names)
-        ]
+        calls = [re.sub(r".*\.(\w+)\(.*", r"\1", name) for name in reversed(sample.names)]
         if "level1" in calls and "level3" in calls:
             compiled.append((sample.whole, calls[calls.index("level1") :][:4]))
     compiled = [stack for stack in compiled if "Interpreter" not in stack[1]]

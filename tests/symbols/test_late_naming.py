@@ -22,19 +22,14 @@ def record_program(spawn, program, path):
 
 
 def places(profile):
-    return {
-        tuple((f.name, f.file, f.line) for f in sample.frames)
-        for sample in profile.samples
-    }
+    return {tuple((f.name, f.file, f.line) for f in sample.frames) for sample in profile.samples}
 
 
 def is_flagged_as_named(profile):
     return profile.message.mapping[0].has_functions
 
 
-@pytest.mark.parametrize(
-    "flags", ["", "-no-pie", "-fuse-ld=lld", "-fuse-ld=mold", "-static"]
-)
+@pytest.mark.parametrize("flags", ["", "-no-pie", "-fuse-ld=lld", "-fuse-ld=mold", "-static"])
 def test_names_lines_and_inlines_equal_those_of_the_unstripped_program(spawn, flags):
     expected = record_program(spawn, install("whole/nap", *flags.split()), "whole.prof")
     program = install("nap", *flags.split())
@@ -65,17 +60,13 @@ def test_the_file_is_found_whatever_its_name(stripped, place):
     path.parent.mkdir(parents=True)
     shutil.move("nap.debug", path)
     install("symbols/nap", "-DNAME=impostor")
-    assert (
-        "private_nap" in wcprof("report", "nap.prof", "--debug-dir", "symbols").stdout
-    )
+    assert "private_nap" in wcprof("report", "nap.prof", "--debug-dir", "symbols").stdout
 
 
 def test_a_file_of_another_build_is_refused(stripped):
     install("symbols/nap", "-DNAME=impostor")
     before = Path("nap.prof").read_bytes()
-    result = wcprof(
-        "report", "nap.prof", "--debug-dir", "symbols", "-o", "nap.prof", status=1
-    )
+    result = wcprof("report", "nap.prof", "--debug-dir", "symbols", "-o", "nap.prof", status=1)
     assert f"symbols/nap does not match {stripped}" in result.stderr
     assert Path("nap.prof").read_bytes() == before
 
@@ -88,7 +79,5 @@ def test_a_missing_file_is_named_by_its_build_id(stripped):
 
 def test_debuginfod(stripped):
     with chunked_debuginfod("nap.debug") as environment:
-        result = wcprof(
-            "report", "nap.prof", "--debuginfod", "--format=folded", env=environment
-        )
+        result = wcprof("report", "nap.prof", "--debuginfod", "--format=folded", env=environment)
     assert "main;enter;inlined_step;private_nap;poll" in result.stdout

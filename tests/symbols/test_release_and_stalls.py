@@ -24,9 +24,7 @@ from support.filesystems import stalling_filesystem
 from support.pauses import record_pauses
 
 # It fails, and so does the recording, if the mount stays busy.
-UNMOUNT = (
-    "for i in $(seq 400); do umount m 2>/dev/null && exit; sleep .05; done; exit 9"
-)
+UNMOUNT = "for i in $(seq 400); do umount m 2>/dev/null && exit; sleep .05; done; exit 9"
 
 
 def record_on_own_mount(script):
@@ -42,13 +40,7 @@ def test_a_program_that_has_exited_is_let_go_and_still_named(method):
 
 def test_so_are_its_debug_file_and_split_dwarf():
     source = ROOT / "tests/targets" / NAPPER
-    flags = [
-        "-g",
-        "-O2",
-        "-gsplit-dwarf",
-        "-D_GNU_SOURCE",
-        f"-fdebug-prefix-map={Path.cwd()}=.",
-    ]
+    flags = ["-g", "-O2", "-gsplit-dwarf", "-D_GNU_SOURCE", f"-fdebug-prefix-map={Path.cwd()}=."]
     run("gcc", *flags, f"-I{ROOT}/tests/targets", source, "-o", "nap")
     separate("nap", "nap.debug")
     run("objcopy", "--add-gnu-debuglink=nap.debug", "nap")
@@ -58,9 +50,7 @@ def test_so_are_its_debug_file_and_split_dwarf():
 
 def test_a_library_that_is_unloaded_is_let_go():
     """Its host lives on in the second library."""
-    library, host = build(NAPPER, *LIBRARY, "-DNAME=first"), build(
-        "symbols/library_host.c"
-    )
+    library, host = build(NAPPER, *LIBRARY, "-DNAME=first"), build("symbols/library_host.c")
     script = f"cp {library} m/a.so; mkfifo out; exec 3<&0; {host} -1 m/a.so {library} <&3 >out &"
     script += ' trap "kill $!" EXIT; exec 4<out; read _ <&4; echo ready; read _ <&4'
     assert "first" in names_in(record_on_own_mount(script))
@@ -82,9 +72,7 @@ def test_the_map_of_generated_code_is_let_go():
 
 def test_a_program_that_returns_keeps_its_frames():
     program = install("nap")
-    profile = record_pauses(
-        "--", "sh", "-c", f"{program}; sleep .4; {program}", pauses=2
-    )
+    profile = record_pauses("--", "sh", "-c", f"{program}; sleep .4; {program}", pauses=2)
     assert len({sample.labels["pid"] for sample in profile.select("private_nap")}) == 2
     paths = [profile.strings[mapping.filename] for mapping in profile.message.mapping]
     assert paths.count(str(program)) == 1
@@ -103,25 +91,16 @@ def test_a_disk_that_stalls_under_a_mapped_file(spawn):
     Path("padding.s").write_text(padding + '.section .note.GNU-stack,""\n')
     for folder in "source", "empty", "disk":
         os.mkdir(folder)
-    run(
-        "cp", build(NAPPER, *LIBRARY, str(Path("padding.s").resolve())), "source/nap.so"
-    )
+    run("cp", build(NAPPER, *LIBRARY, str(Path("padding.s").resolve())), "source/nap.so")
     with stalling_filesystem():
         run("mount", "-t", "overlay", "none", "-o", "lowerdir=mounted:empty", "disk")
         try:
             library = Path("disk/nap.so").resolve()
             target = spawn(build("symbols/library_host.c"), -1, library, ready=True)
             profiler = spawn(
-                WCPROF,
-                "-p",
-                settle(target.pid),
-                "-o",
-                "out.prof",
-                stderr=subprocess.PIPE,
+                WCPROF, "-p", settle(target.pid), "-o", "out.prof", stderr=subprocess.PIPE
             )
-            wait_until(
-                lambda: str(library) in Path(f"/proc/{profiler.pid}/maps").read_text()
-            )
+            wait_until(lambda: str(library) in Path(f"/proc/{profiler.pid}/maps").read_text())
             # Back in its event loop, it has finished loading.
             wait_until(lambda: "event_base_loop" in callers_of(profiler.pid)[:4])
             with open("mounted/nap.so") as file:
@@ -148,10 +127,7 @@ def test_a_download_holds_up_neither_sampling_nor_interval_files(spawn):
         finally:
             may_answer.set()
         assert "private_nap" not in names_in(Profile(first))
-        wait_until(
-            lambda: WITH_DWARF
-            <= names_in(Profile(sorted(Path().glob("out*.prof"))[-1]))
-        )
+        wait_until(lambda: WITH_DWARF <= names_in(Profile(sorted(Path().glob("out*.prof"))[-1])))
         profiler.terminate()
         profiler.wait()
 

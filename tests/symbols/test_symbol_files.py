@@ -27,9 +27,7 @@ from support.pauses import record_pauses
 from support.servers import free_port
 
 # Root reaches every mapped file through map_files. This takes that, and no other right, away.
-NO_MAP_FILES = ["setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"] * (
-    os.geteuid() == 0
-)
+NO_MAP_FILES = ["setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"] * (os.geteuid() == 0)
 
 
 def names_of(pid, *options, **more):
@@ -37,15 +35,7 @@ def names_of(pid, *options, **more):
 
 
 def names_without_map_files(pid):
-    result = run(
-        *NO_MAP_FILES,
-        WCPROF,
-        "-p",
-        str(settle(pid)),
-        "-d100ms",
-        "-o-",
-        "--format=folded",
-    )
+    result = run(*NO_MAP_FILES, WCPROF, "-p", str(settle(pid)), "-d100ms", "-o-", "--format=folded")
     return set(result.replace(" ", ";").split(";"))
 
 
@@ -65,9 +55,7 @@ def test_debuglink(spawn, place, build_id):
     assert "poll" in names_of(target.pid)
 
 
-@pytest.mark.parametrize(
-    "layout", [by_build_id, lambda _: "nap.debug", lambda _: "nap"]
-)
+@pytest.mark.parametrize("layout", [by_build_id, lambda _: "nap.debug", lambda _: "nap"])
 def test_debug_dir(spawn, layout):
     program = install("nap")
     separate(program, Path("symbols") / layout(program))
@@ -89,24 +77,13 @@ def test_debuginfod_is_asked_only_on_request(spawn):
     program = install("nap")
     separate(program, "served/nap.debug")
     port = free_port()
-    spawn(
-        "debuginfod",
-        "-p",
-        port,
-        "-d",
-        ":memory:",
-        "-F",
-        "served",
-        env={"PATH": os.defpath},
-    )
+    spawn("debuginfod", "-p", port, "-d", ":memory:", "-F", "served", env={"PATH": os.defpath})
     build_id = build_id_of(program)
 
     def is_served():
         try:
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            return direct.open(
-                f"http://127.0.0.1:{port}/buildid/{build_id}/debuginfo"
-            ).read()
+            return direct.open(f"http://127.0.0.1:{port}/buildid/{build_id}/debuginfo").read()
         except OSError:
             return False
 
@@ -121,15 +98,7 @@ def test_a_silent_debuginfod_is_reported_and_can_be_interrupted(spawn):
     program = install("nap", "-s")
     pid = settle(spawn(program, ready=True).pid)
     with socket.create_server(("127.0.0.1", 0)) as server:
-        command = [
-            WCPROF,
-            "-p",
-            pid,
-            "-d100ms",
-            "--debuginfod",
-            "-o-",
-            "--format=folded",
-        ]
+        command = [WCPROF, "-p", pid, "-d100ms", "--debuginfod", "-o-", "--format=folded"]
         environment = debuginfod_environment(server.getsockname()[1])
         profiler = spawn(*command, env=environment, stderr=subprocess.PIPE)
         assert any("asking debuginfod" in line for line in profiler.stderr)
@@ -165,23 +134,13 @@ def test_a_library_in_a_memfd(spawn):
 
 
 def test_another_library_at_the_same_address():
-    libraries = [
-        build(NAPPER, *LIBRARY, f"-DNAME={name}") for name in ("first", "later")
-    ]
-    profile = record_pauses(
-        "--", build("symbols/library_host.c"), -1, *libraries, pauses=2
-    )
-    frames = [
-        f for s in profile.samples for f in s.frames if f.name in ("first", "later")
-    ]
-    assert {(f.name, Path(f.binary)) for f in frames} == set(
-        zip(["first", "later"], libraries)
-    )
+    libraries = [build(NAPPER, *LIBRARY, f"-DNAME={name}") for name in ("first", "later")]
+    profile = record_pauses("--", build("symbols/library_host.c"), -1, *libraries, pauses=2)
+    frames = [f for s in profile.samples for f in s.frames if f.name in ("first", "later")]
+    assert {(f.name, Path(f.binary)) for f in frames} == set(zip(["first", "later"], libraries))
 
 
-@pytest.mark.parametrize(
-    "name", [b"a b", b"new\nline", b"\xff\xfe", b"x (deleted)", b"back\\012"]
-)
+@pytest.mark.parametrize("name", [b"a b", b"new\nline", b"\xff\xfe", b"x (deleted)", b"back\\012"])
 def test_odd_paths(spawn, name):
     library = install(Path(os.fsdecode(name)) / "nap.so", *LIBRARY)
     target = spawn(build("symbols/library_host.c"), -1, library, ready=True)
@@ -192,9 +151,7 @@ def test_odd_paths(spawn, name):
 def test_programs_that_are_gone_before_they_are_named():
     first, later = (build(NAPPER, f"-DNAME={name}") for name in ("first", "later"))
     script = f"cp {first} x; ./x; rm x; cp {later} x; ./x; rm x"
-    assert {"first", "later"} <= names_in(
-        record_pauses("--", "sh", "-c", script, pauses=2)
-    )
+    assert {"first", "later"} <= names_in(record_pauses("--", "sh", "-c", script, pauses=2))
 
 
 def test_a_program_overwritten_in_place_lends_no_names():
@@ -225,9 +182,7 @@ def test_a_container_with_another_file_at_the_same_path(spawn, mount):
     separate(install("inside/nap.so", *LIBRARY), "inside/nap.so.debug")
     run("objcopy", "--add-gnu-debuglink=inside/nap.so.debug", "inside/nap.so")
     impostor = install("here/nap.so", *LIBRARY, "-DNAME=impostor")
-    pid = contained(
-        spawn, f"mount {mount}; exec {build('symbols/library_host.c')} -1 {impostor}"
-    )
+    pid = contained(spawn, f"mount {mount}; exec {build('symbols/library_host.c')} -1 {impostor}")
     assert WITH_DWARF <= names_of(pid)
     assert WITH_DWARF <= names_without_map_files(pid)
 
@@ -247,9 +202,7 @@ def test_a_chroot_has_its_own_debug_files_and_no_way_out(spawn):
 def test_a_mount_that_stops_answering(spawn):
     install("source/nap.so", *LIBRARY)
     with stalling_filesystem() as mount:
-        target = spawn(
-            build("symbols/library_host.c"), -1, mount / "nap.so", ready=True
-        )
+        target = spawn(build("symbols/library_host.c"), -1, mount / "nap.so", ready=True)
         assert WITH_DWARF <= names_of(target.pid)
 
         Path("source/stall").touch()

@@ -39,9 +39,7 @@ def reentrant_locks():
 
 def native_mutex():
     mutex = ctypes.create_string_buffer(64)
-    cross(
-        threading.RLock().acquire, lambda: ctypes.CDLL(None).pthread_mutex_lock(mutex)
-    )
+    cross(threading.RLock().acquire, lambda: ctypes.CDLL(None).pthread_mutex_lock(mutex))
 
 
 def join():
@@ -118,9 +116,7 @@ def subinterpreter():
 
     print("ready", flush=True)
     os.read(0, 1)
-    script = (
-        "import os\ndef inside(): os.write(1, b'ready\\n'), os.read(0, 1)\ninside()"
-    )
+    script = "import os\ndef inside(): os.write(1, b'ready\\n'), os.read(0, 1)\ninside()"
     interpreters.run_string(interpreters.create(), script)
     sys.exit()
 
