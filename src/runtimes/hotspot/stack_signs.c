@@ -15,6 +15,7 @@ static const struct {
     {"java.lang.ref.Finalizer$FinalizerThread.run", SIGN_SERVICE},
     {"jdk.internal.ref.CleanerImpl.run", SIGN_SERVICE},
     {"java.lang.ref.ReferenceQueue.remove", SIGN_NO_WORK},
+    {"java.lang.ref.ReferenceQueue.remove0", SIGN_NO_WORK},
     {"java.util.concurrent.ThreadPoolExecutor.getTask", SIGN_NO_WORK},
     {"java.util.concurrent.ForkJoinPool.awaitWork", SIGN_NO_WORK},
     {"org.apache.tomcat.util.threads.ThreadPoolExecutor.getTask", SIGN_NO_WORK},
