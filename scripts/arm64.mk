@@ -8,7 +8,7 @@ ARM64_LIBS := $(ARM64_ROOT)/usr/lib/aarch64-linux-gnu
 .PHONY: arm64
 
 $(ARM64_ROOT):
-	$(Q)scripts/fetch-root arm64 $@.new && mv $@.new $@
+	$(Q)scripts/fetch-root arm64 $@
 
 arm64: | $(ARM64_ROOT)
 	$(Q)PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \

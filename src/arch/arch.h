@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <sys/user.h>
 
 enum {
@@ -33,6 +34,9 @@ static inline RegisterMask register_bit(int number)
 {
     return (RegisterMask)1 << number;
 }
+
+/* Those that may hold an address of the call chain. */
+#define CODE_REGISTERS (register_bit(REGISTER_PC) | (RegisterMask)LINK_REGISTERS)
 
 /* A value that is not known is never invented. */
 typedef struct {

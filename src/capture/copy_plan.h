@@ -39,7 +39,8 @@ typedef struct {
      * the target's PID namespace, or 0; it is given the hint of one thread that still waits. */
     uint64_t (*awaited_lock)(const void *layout, const CopySource *source, const Syscall *call);
     pid_t (*lock_holder)(const void *layout, int memory_fd, uint64_t lock, const RuntimeHint *hint);
-    bool reads_live; /* its samples can be read only while the process lives */
+    bool reads_live;          /* its samples can be read only while the process lives */
+    bool has_no_signal_stack; /* though it catches SIGSEGV */
     _Alignas(8) uint8_t layout[1024];
 } RuntimeCopier;
 

@@ -52,6 +52,7 @@ static unsigned mark_by_path(const char *path)
 typedef struct {
     pid_t tid;
     Fd maps_fd; /* opened when first needed */
+    size_t gaps;
     SeenLibraries seen;
 } Look;
 
@@ -95,24 +96,30 @@ static void look_into_gap(Look *look, uint64_t address)
         note(look, address, mark_by_inode(query.inode, query.start - query.offset), false);
 }
 
+static void look_at_word(Look *look, const Memory *memory, const MemoryCopy *stack, uint64_t word)
+{
+    word = arch_code_address(word);
+    if (word <= UINT16_MAX || word - stack->address <= stack->size ||
+        look->seen.count == MAX_SEEN_LIBRARIES)
+        return;
+    const Mapping *next = maps_find_from(memory->maps, word);
+    if (next && next->start <= word && library_can_be_unloaded(next, memory->code_start))
+        look_at_library(look, next);
+    else if (next && next->start > word && next->start - word < MAX_GAP && look->gaps++ < MAX_GAPS)
+        look_into_gap(look, word);
+}
+
 SeenLibraries libraries_look(const Memory *memory, pid_t tid, const Snapshot *snapshot)
 {
     Look look = {tid, .maps_fd = -1};
-    uint64_t sp = snapshot->registers.value[REGISTER_SP];
-    uint64_t word = snapshot->registers.value[REGISTER_PC];
-    size_t gaps = 0;
-    for (uint64_t slot = sp; look.seen.count < MAX_SEEN_LIBRARIES; slot += sizeof word) {
-        word = arch_code_address(word);
-        const Mapping *next = word > UINT16_MAX && word - sp > snapshot->parts[0].size
-                                  ? maps_find_from(memory->maps, word)
-                                  : NULL;
-        if (next && next->start <= word && library_can_be_unloaded(next, memory->code_start))
-            look_at_library(&look, next);
-        else if (next && next->start > word && next->start - word < MAX_GAP && gaps++ < MAX_GAPS)
-            look_into_gap(&look, word);
-        if (slot - sp >= SEARCHED_BYTES || !copy_read(&snapshot->parts[0], slot, &word))
-            break;
-    }
+    const Registers *registers = &snapshot->registers;
+    const MemoryCopy *stack = &snapshot->parts[0];
+    for (RegisterMask left = registers->known & CODE_REGISTERS; left; left &= left - 1)
+        look_at_word(&look, memory, stack, registers->value[__builtin_ctzll(left)]);
+    uint64_t sp = registers->value[REGISTER_SP], word;
+    for (uint64_t slot = sp; slot - sp < SEARCHED_BYTES && copy_read(stack, slot, &word);
+         slot += sizeof word)
+        look_at_word(&look, memory, stack, word);
     fd_close(&look.maps_fd);
     return look.seen;
 }

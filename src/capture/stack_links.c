@@ -1,6 +1,7 @@
 #include "capture/stack_links.h"
 
 #include "base/hash.h"
+#include "capture/copy_plan.h"
 
 #include <unistd.h>
 
@@ -76,7 +77,8 @@ static void follow_from(const LinkSearch *search, uint64_t pc, uint64_t sp)
         else if (kind == LINK_ON_STACK && copy_read(search->part, sp + place, &word))
             want(search, word, 0);
         else if (kind == LINK_TO_GOROUTINE && copy_read(search->part, sp + place, &word) &&
-                 copy_read(search->part, sp + place - sizeof word, &depth))
+                 copy_read(search->part, sp + place + GO_DEPTH_OFFSET, &depth) &&
+                 depth <= MAX_STACK_SIZE)
             want_goroutine(search, word, depth);
     }
 }
@@ -90,7 +92,9 @@ void stack_links_follow(const StackLinks *links, const Snapshot *snapshot, size_
     uint64_t slot = search.part->address, word;
     if (part == 0) {
         slot = snapshot->registers.value[REGISTER_SP];
-        follow_from(&search, snapshot->registers.value[REGISTER_PC], slot);
+        const Registers *registers = &snapshot->registers;
+        for (RegisterMask left = registers->known & CODE_REGISTERS; left; left &= left - 1)
+            follow_from(&search, arch_code_address(registers->value[__builtin_ctzll(left)]), slot);
     }
     for (int found = 0; found < LINKS_PER_PART && copy_read(search.part, slot, &word);
          slot += sizeof word) {

@@ -9,8 +9,8 @@
 
 typedef enum {
     LINK_IN_REGISTER, /* register `place` points into the other stack */
-    LINK_ON_STACK,    /* the word at the frame's SP plus `place` does */
-    /* That word points to a goroutine, and the one below is the depth of its stack. */
+    LINK_ON_STACK,    /* the word does that lies `place` past the end of the return address */
+    /* That word points to a goroutine, and its neighbour is the depth of its stack. */
     LINK_TO_GOROUTINE,
 } StackLinkKind;
 

@@ -1,5 +1,6 @@
 #include "isolate/confinement.h"
 
+#include "arch/arch.h"
 #include "procfs/maps.h"
 #include "procfs/proc.h"
 
@@ -16,11 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#if defined(__x86_64__)
-#define OWN_ARCH AUDIT_ARCH_X86_64
-#elif defined(__aarch64__)
-#define OWN_ARCH AUDIT_ARCH_AARCH64
-#endif
+#define OWN_ARCH (ELF_MACHINE | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE)
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define UNLESS(value, skipped) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, skipped)

@@ -6,9 +6,7 @@
 
 /* The first to recognise a process has it. */
 static const RuntimeKind *const kinds[] = {
-#ifdef __x86_64__ /* it reads the machine code of frames */
     &hotspot_runtime,
-#endif
     &python_runtime,
     &go_runtime,
     NULL,

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     pid_t tid;
-    const Snapshot *snapshot; /* with --stop=all it has registers, but no copy of the stack */
+    const Snapshot *snapshot;
 } RuntimeSample;
 
 /* Only `open` and `free` are required. Those that take a thread's id tell of its last sample. */

@@ -11,7 +11,8 @@ static void take_frames(const HeldWalk *held, Walk *walk)
 
 bool held_walk_take_whole(const HeldWalk *held, Walk *walk)
 {
-    if (!held || !held->is_whole)
+    /* With a link register, its first step may have been a guess. */
+    if (!held || !held->is_whole || LINK_REGISTERS)
         return false;
     walk->end = WALK_WHOLE;
     walk->depth = 0;

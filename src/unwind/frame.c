@@ -55,7 +55,8 @@ Frame frame_of_leaf(Walker *walker)
         rows_trim(code->module);
     frame.spot = find_spot(walker, pc, frame.behind);
     /* A thread that returns from execve is still in that call, but no longer behind it. */
-    if (frame.behind && (!frame.spot.code || (frame.spot.row && !frame.spot.row->after_syscall))) {
+    bool may_follow_call = frame.spot.row ? frame.spot.row->after_syscall : SAMPLES_TELL_CALLS;
+    if (frame.behind && (!frame.spot.code || !may_follow_call)) {
         frame.behind = false;
         frame.spot = find_spot(walker, pc, false);
     }

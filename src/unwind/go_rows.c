@@ -12,13 +12,16 @@ static CfiProgram *return_from_c(SavedStack saved, int32_t frame_size)
         {.atom = DW_OP_deref},
         {DW_OP_plus_uconst, GOROUTINE_STACK_TOP, 0, 0},
         {.atom = DW_OP_deref},
-        {DW_OP_bregx, REGISTER_SP, saved.offset - 8, 0},
+        {DW_OP_bregx, REGISTER_SP, saved.offset + GO_DEPTH_OFFSET, 0},
         {.atom = DW_OP_deref},
         {.atom = DW_OP_minus},
     };
-    const Dwarf_Op pc[] = {{.atom = DW_OP_call_frame_cfa}, {DW_OP_plus_uconst, frame_size, 0, 0}};
+    /* With a link register, the return address lies at the bottom of the frame. */
+    int32_t pc_offset = LINK_REGISTERS ? 0 : frame_size;
+    int32_t sp_offset = LINK_REGISTERS ? frame_size : frame_size + 8;
+    const Dwarf_Op pc[] = {{.atom = DW_OP_call_frame_cfa}, {DW_OP_plus_uconst, pc_offset, 0, 0}};
     const Dwarf_Op sp[] = {
-        pc[0], {DW_OP_plus_uconst, frame_size + 8, 0, 0}, {.atom = DW_OP_stack_value}};
+        pc[0], {DW_OP_plus_uconst, sp_offset, 0, 0}, {.atom = DW_OP_stack_value}};
     return cfi_program_copy(&(CfiProgram){
         .cfa = {.count = saved.is_goroutine ? G_N_ELEMENTS(by_goroutine) : 2, .ops = by_goroutine},
         .count = 2,
@@ -38,7 +41,8 @@ RowKind go_row_describe(const GoFrame *frame, const Code *code, Row *row, RuleSe
     if (frame->kind == GO_CALLS_C && row->after_call)
         saved = arch_saved_go_stack(code, row->pc);
     if (saved.found) {
-        row->goroutine_place = saved.is_goroutine ? saved.offset : 0;
+        row->saves_goroutine = saved.is_goroutine;
+        row->goroutine_place = saved.offset;
         row->program = return_from_c(saved, frame->frame_size);
         return ROW_PROGRAM;
     }

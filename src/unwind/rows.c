@@ -50,16 +50,6 @@ GoTable go_table_open(Module *module)
     return tables_of(module)->go;
 }
 
-/* glibc's entry for lazy binding on arm64 forgets what the PLT has pushed, and so puts the return
- * address above the frame. The rules for PC and SP are the first and the last. */
-static void include_return_address(RuleSet *rules)
-{
-    Rule *pc = &rules->rules[0], *sp = &rules->rules[rules->count - 1];
-    if (pc->load && pc->base == sp->base && (int64_t)pc->offset - sp->offset == 8 &&
-        pc->offset < INT16_MAX)
-        sp->offset = pc->offset + 8;
-}
-
 static RowKind describe_entry(const UnwindEntry *entry, const Code *code, uint64_t address,
                               Row *row, RuleSet *rules)
 {
@@ -77,8 +67,8 @@ static RowKind describe_entry(const UnwindEntry *entry, const Code *code, uint64
         (rules->kept & register_bit(REGISTER_FP) && !row->after_call &&
          arch_has_replaced_fp(code, row->start, row->pc)))
         return ROW_BROKEN;
-    if (LINK_REGISTERS && rules->count)
-        include_return_address(rules);
+    if (rules->count)
+        arch_correct_rules(code, row->pc, rules);
     return kinds[result];
 }
 

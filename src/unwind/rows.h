@@ -19,7 +19,7 @@ typedef struct {
     bool after_call : 1, after_syscall : 1;
     bool planted : 1;     /* functions return here although nothing here called them */
     bool interrupted : 1; /* the next frame's PC is no return address */
-    bool starts_thread : 1;
+    bool starts_thread : 1, saves_goroutine : 1;
     bool sized : 1;   /* frame_size has been worked out */
     bool linked : 1;  /* and so has link */
     bool scanned : 1; /* and restored */

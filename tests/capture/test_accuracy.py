@@ -9,6 +9,9 @@ from support import ROOT, build, record, status_of, wait_until
 from support.filesystems import slow_filesystem
 from support.live import Recording, cpu_seconds, schedstat_of, state_of, threads_of
 
+# Under emulation, a launched program has run for some 50 ms when wcprof takes its first sample.
+TOLERANCE = 0.03 if "WCPROF_TEST_EMULATED" in os.environ else 0.01
+
 
 def profile_one_fread(spawn, *arguments):
     target = spawn(build("record/one_fread.c", "-O0"), *arguments, ready=True)
@@ -81,10 +84,10 @@ def test_shares_match_the_programs_own_measure(rate, cycle, seconds, one_cpu, me
     profile = record("-f", rate, "--no-children", "--", program, cycle, seconds, preexec_fn=pin)
     truth = json.loads(profile.run.stdout)
     for function in "compute", "crunch", "stall", "rest":
-        assert profile.share(function) == pytest.approx(truth[function], abs=0.01), function
+        assert profile.share(function) == pytest.approx(truth[function], abs=TOLERANCE), function
     for state in "running", "uninterruptible", "sleeping":
-        assert profile.share(state=state) == pytest.approx(truth[state], abs=0.01), state
-    assert profile.seconds() == pytest.approx(truth["seconds"], rel=0.01)
+        assert profile.share(state=state) == pytest.approx(truth[state], abs=TOLERANCE), state
+    assert profile.seconds() == pytest.approx(truth["seconds"], rel=TOLERANCE)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import pytest
 from support import WCPROF, Profile, build, record, wait_until
 from support.filesystems import slow_filesystem
 from support.live import state_of, threads_of
+from support.paths import IS_ARM64
 from support.safety import assert_sampled_running
 
 RATES = pytest.mark.parametrize("rate", [99, 2000])
@@ -104,6 +105,12 @@ def test_a_32_bit_child_is_neither_stopped_nor_mislabelled(method):
     assert sum(sample.seconds for sample in sleeping) > 0.05
     assert all("syscall" not in s.labels and s.names == ["[lost]"] for s in sleeping)
     assert "32-bit" in profile.run.stderr
+
+
+@pytest.mark.skipif(not IS_ARM64, reason="only arm64 forgets a call's first argument")
+def test_a_program_that_may_have_a_signal_stack_is_not_stopped(spawn):
+    target = spawn("sh", "-c", "trap : SEGV USR1; echo ready; while :; do :; done", ready=True)
+    assert record("-p", target.pid, "-d", 0.2, "--stop=running").share("[running]") == 1
 
 
 def test_a_real_signal_still_interrupts(method):

@@ -86,7 +86,7 @@ def java_frames(sample):
 def test_blocked_stacks_are_those_of_jstack_though_the_jvm_is_stopped(spawn, variant):
     groups = "monitors locks native notified queue others pool".split()
     jvm = spawn(*java(variant, "Waits", *groups), ready=True)
-    expected = jstack(settle(jvm.pid, but="ZDirector"))
+    expected = jstack(settle(jvm.pid))
     os.kill(jvm.pid, signal.SIGSTOP)
     profile = record("-p", jvm.pid, "-d", 0.1)
     assert [sample.names for sample in profile.samples if not sample.whole] == []

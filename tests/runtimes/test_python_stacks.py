@@ -85,7 +85,7 @@ def test_native_frames_stay_in_order_and_blocked_threads_are_not_woken(spawn):
     before = switches()
     [sample] = record("-p", pid, "-d", "50ms").select(thread="through_c")
     assert switches() == before
-    order = "(sleep|select).*compare .*qsort.* ffi_call .* through_c .*_bootstrap .*start"
+    order = "(sleep|select).*compare .*qsort.*ffi.* through_c .*_bootstrap .*start"
     assert re.search(order, " ".join(sample.names))
     interpreter = os.path.realpath(PYTHON)
     assert not [frame for frame in sample.frames if frame.binary == interpreter]

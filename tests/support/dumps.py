@@ -11,6 +11,8 @@ IN_NAMESPACES = "unshare --user --map-root-user --pid --net --ipc --fork --mount
 in_and_out_of_namespaces = pytest.mark.parametrize(
     "prefix", [[], IN_NAMESPACES], ids=["plain", "namespaces"]
 )
+# Threads of a JVM that wake all the time.
+TIMERS = "VM Periodic Tas", "ZDirector", "XDirector", "G1 Service", "Monitor Deflati"
 
 
 def family(pid):
@@ -24,7 +26,8 @@ def schedules(pid, but=None):
     """How often each thread of a family has run, or None for one that runs now."""
     found = {}
     for task in (task for member in family(pid) for task in Path(f"/proc/{member}/task").iterdir()):
-        if (task / "comm").read_text(errors="replace").strip() != but:
+        name = (task / "comm").read_text(errors="replace").strip()
+        if name != but and name not in TIMERS:
             running = (task / "stat").read_bytes().rpartition(b") ")[2].startswith(b"R")
             found[task.name] = None if running else (task / "schedstat").read_text().split()[2]
     return found

@@ -18,6 +18,7 @@ def build(source, *flags, compiler="gcc"):
     """Compiles tests/targets/SOURCE, once for each set of flags, and returns the program."""
     path = TARGETS / source
     command = [compiler, "-g", "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{TARGETS}", path, *flags]
+    command += os.environ.get("WCPROF_TEST_CFLAGS", "").split()
     inputs = b"".join(file.read_bytes() for file in [path, *sorted(TARGETS.rglob("*.h"))])
     program = CACHE / hashlib.sha1(repr(command).encode() + inputs).hexdigest()[:12] / path.stem
     if not program.exists():

@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from .paths import ROOT
+from .paths import CACHE, IS_ARM64, ROOT
 from .processes import record, status_of, wait_until
 
 STACKS = ROOT / "tests/targets/stacks"
@@ -16,7 +16,7 @@ CGO_CHAINS = {"r-c": IN_C, "b-c": IN_C, "r-go": IN_GO, "b-go": IN_GO}  # of cgo.
 
 def compile_with(*command, **environment):
     """For the compilers that take none of gcc's options."""
-    cache = {"GOCACHE": str(ROOT / "build/test-cache/go"), "CGO_ENABLED": "0"}
+    cache = {"GOCACHE": str(CACHE / "go"), "CGO_ENABLED": "0"}
     subprocess.run(command, check=True, env=os.environ | cache | environment)
     return Path("program").absolute()
 
@@ -29,9 +29,10 @@ def start(spawn, program, *arguments):
     """Returns once each thread named b-* is blocked in read."""
     environment = os.environ | {"GODEBUG": "asyncpreemptoff=1", "GOMAXPROCS": "4"}
     pid = spawn(program, *arguments, ready=True, env=environment).pid
+    read = "63 " if IS_ARM64 else "0 "
     for name, tid in threads_by_name(pid).items():
         if name.startswith("b-"):
-            wait_until(lambda: Path(f"/proc/{tid}/syscall").read_text().startswith("0 "))
+            wait_until(lambda: Path(f"/proc/{tid}/syscall").read_text().startswith(read))
     return pid
 
 

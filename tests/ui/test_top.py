@@ -146,7 +146,7 @@ def test_threads_show_their_states_waits_and_places(top, crew):
         r"TID THREAD.*\n +\d+ spinner +(100|9\d)\.\d +- +- +- +\S+ +[#kq]+ +R .* crunch \(crew.c:"
     )
     top.shows(r"\d+ reader +- +(100|9\d)\.\d .* S reading from pipe +await_order \(crew.c:19")
-    top.shows(r"20x pool-\* .* S sleeping in pause +rest")
+    top.shows(r"20x pool-\* .* S sleeping in (pause|ppoll) +rest")
     top.shows(r"PLACE *\n.*%  R (running|queued).* crunch \(crew.c:")
     top.shows(r"^of running: user [\d.]+%  kernel [\d.]+%  queued [\d.]+%  throttled ")
     top.press("f").shows(r">SELF.*\n.* 88\.\d% .* 88\.\d%  \w*pause")

@@ -3,7 +3,7 @@
  * calls and returns. At each instruction it unwinds three times: with all registers, the same
  * without the red zone, as perf events copy a stack, and with the few registers that a blocked
  * thread shows. It prints the walks that fall short, and then a line of totals for each.
- * With --from-trap it starts at the first int3, and trusts its first walk. */
+ * With --from-trap it starts at the first breakpoint, and trusts its first walk. */
 #include "elf/module_store.h"
 #include "unwind/unwind.h"
 
@@ -81,6 +81,10 @@ static void follow_calls(Stepper *stepper, const Registers *before, const Regist
     for (; calls->len; g_array_set_size(calls, calls->len - 1)) {
         const Call *last = &g_array_index(calls, Call, calls->len - 1);
         bool is_back = last->slot == sp_of(after) && last->return_address == pc_of(after);
+#ifdef __aarch64__ /* a throw returns to a handler instead */
+        is_back |= last->slot == sp_of(after) && pc_of(after) != pc_of(before) + 4 &&
+                   arch_code_address(before->value[REGISTER_LINK]) == pc_of(after);
+#endif
         if (last->slot >= sp_of(after) && !is_back)
             break;
     }
@@ -139,6 +143,18 @@ static bool next_stop(pid_t pid, Registers *registers)
     return stopped;
 }
 
+static void run_past_breakpoint(pid_t pid, Registers *registers)
+{
+    g_assert_true(ptrace(PTRACE_CONT, pid, 0, 0) == 0 && next_stop(pid, registers));
+#ifdef __aarch64__
+    struct user_regs_struct raw;
+    struct iovec room = {&raw, sizeof raw};
+    ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &room);
+    registers->value[REGISTER_PC] = raw.pc += MAX_INSTRUCTION_LENGTH;
+    ptrace(PTRACE_SETREGSET, pid, NT_PRSTATUS, &room);
+#endif
+}
+
 static Registers start(Stepper *stepper, bool from_trap)
 {
     Registers now;
@@ -146,8 +162,7 @@ static Registers start(Stepper *stepper, bool from_trap)
     ptrace(PTRACE_SETOPTIONS, stepper->pid, 0, PTRACE_O_EXITKILL);
     stepper->stack_top = sp_of(&now) + 256;
     if (from_trap)
-        g_assert_true(ptrace(PTRACE_CONT, stepper->pid, 0, 0) == 0 &&
-                      next_stop(stepper->pid, &now));
+        run_past_breakpoint(stepper->pid, &now);
     read_maps(stepper, pc_of(&now));
 
     Walk walk;

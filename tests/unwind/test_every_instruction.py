@@ -4,14 +4,19 @@ import subprocess
 
 import pytest
 from support import BUILD, build
+from support.paths import IS_ARM64
 
 PROBES = ["-fno-omit-frame-pointer", "-fstack-clash-protection"]
-
-
 # musl starts in a few hundred instructions, and its lack of tables leaves its code to be traced.
+# On arm64, its atomic operations never succeed while they are single-stepped.
+COMPILER = "gcc" if IS_ARM64 else "musl-gcc"
+# There a blocked thread does not show the return address of a function that has yet to save it.
+LEAST_WHOLE_IF_BLOCKED = 0.5 if IS_ARM64 else 0.8
+
+
 @pytest.mark.parametrize("flags", [["-O0"], ["-O2", *PROBES]], ids=["O0", "O2-frame-pointers"])
 def test_no_walk_is_wrong_at_any_instruction(flags):
-    program = build("stacks/shapes.c", "-static", *flags, compiler="musl-gcc")
+    program = build("stacks/shapes.c", "-static", *flags, compiler=COMPILER)
     check_steps(program)
 
 
@@ -31,7 +36,7 @@ def check_steps(*arguments, least_whole=0.995):
     output = subprocess.check_output(command, text=True, timeout=120)
     totals = {name: counts for name, *counts in map(str.split, output.splitlines()[-3:])}
     assert totals["no-red-zone"] == totals["running"], output
-    for name, least_share in [("running", least_whole), ("blocked", 0.8)]:
+    for name, least_share in [("running", least_whole), ("blocked", LEAST_WHOLE_IF_BLOCKED)]:
         whole, truncated, wrong = map(int, totals[name])
-        assert wrong == 0, output
-        assert whole > 500 and whole / (whole + truncated) >= least_share, output
+        assert wrong == 0, [line for line in output.splitlines() if "wrong" in line]
+        assert whole > 500 and whole / (whole + truncated) >= least_share, totals

@@ -2,6 +2,7 @@
 
 import pytest
 from support import build, record, wait_until
+from support.paths import IS_ARM64
 from support.stacks import CGO_CHAINS, STACKS, assert_chains, compile_with, stacks_of, start
 
 
@@ -13,7 +14,9 @@ def test_a_chain_on_three_stacks_is_whole(spawn, method):
 
 def test_go_and_c_call_each_other(spawn, method):
     program = compile_with("go", "build", "-o", "program", STACKS / "cgo.go", CGO_ENABLED="1")
-    assert_chains(start(spawn, program), CGO_CHAINS)
+    # On arm64, Go programs are never stopped, and a perf event copies only one stack.
+    chains = {name: chain for name, chain in CGO_CHAINS.items() if name[0] == "b" or not IS_ARM64}
+    assert_chains(start(spawn, program), chains)
 
 
 def assert_moved_code(pid, chain):

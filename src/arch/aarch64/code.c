@@ -87,11 +87,18 @@ bool arch_signal_rules(const Code *code, uint64_t address, RuleSet *rules)
     return true;
 }
 
-/* musl's clone: blr x1, and then exit. glibc's tables say where its stacks end. */
 bool arch_ends_stack(const Code *code, uint64_t address)
 {
-    return fetch(code, address - INSTRUCTION_SIZE) == 0xd63f0020 &&
-           makes_call(code, address, SYS_exit);
+    /* musl's clone: blr x1, and then exit. */
+    bool is_in_clone = fetch(code, address - INSTRUCTION_SIZE) == 0xd63f0020 &&
+                       makes_call(code, address, SYS_exit);
+    /* What glibc's makecontext has a function return to: mov x0, x19; cbnz x0, setcontext. */
+    uint64_t start = skip_bti(code, address);
+    return is_in_clone || (fetch(code, start) == 0xaa1303e0 &&
+                           (fetch(code, start + INSTRUCTION_SIZE) & 0xff00001f) == 0xb5000000 &&
+                           arch_call_before(code, address).operation != OP_CALL &&
+                           arch_decode(code, start + 2 * INSTRUCTION_SIZE).operation == OP_JUMP &&
+                           arch_decode(code, start + INSTRUCTION_SIZE).value < (int64_t)address);
 }
 
 bool arch_starts_program(const Code *code, uint64_t entry, uint64_t address)
@@ -116,6 +123,20 @@ bool arch_starts_thread(const Code *code, uint64_t address)
             return true;
     }
     return false;
+}
+
+/* glibc's entry for lazy binding forgets what the PLT has pushed. It begins with a hint, and then
+ * stp x8, x9, [sp, -SIZE]! */
+void arch_correct_rules(const Code *code, uint64_t address, RuleSet *rules)
+{
+    Rule *pc = &rules->rules[0], *sp = &rules->rules[rules->count - 1];
+    bool begins_binding = (fetch(code, address) & 0xfffff01f) == 0xd503201f &&
+                          (fetch(code, address + INSTRUCTION_SIZE) & 0xffc07fff) == 0xa98027e8;
+    if (begins_binding && !pc->load && !sp->offset)
+        sp->offset = 16;
+    if (pc->load && pc->base == sp->base && (int64_t)pc->offset - sp->offset == 8 &&
+        pc->offset < INT16_MAX)
+        sp->offset = pc->offset + 8;
 }
 
 bool arch_grew_frame(const Code *code, uint64_t address, int64_t size)
@@ -171,8 +192,17 @@ bool arch_has_replaced_fp(const Code *code, uint64_t start, uint64_t address)
     return false;
 }
 
-/* A walk does not follow Go's calls of C on this CPU. */
-SavedStack arch_saved_go_stack(G_GNUC_UNUSED const Code *code, G_GNUC_UNUSED uint64_t address)
+SavedStack arch_saved_go_stack(const Code *code, uint64_t address)
 {
+    enum {
+        GOROUTINE_REGISTER = 28,
+        MAX_STEPS_TO_LOAD = 4,
+    };
+    MemoryAccess access;
+    for (int i = 0; i < MAX_STEPS_TO_LOAD; i++, address += INSTRUCTION_SIZE)
+        if (decode_access(fetch(code, address), &access) && access.loads &&
+            access.base == REGISTER_SP)
+            return (SavedStack){true, access.registers[0] == GOROUTINE_REGISTER,
+                                (int32_t)access.offset};
     return (SavedStack){0};
 }

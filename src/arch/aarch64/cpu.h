@@ -15,6 +15,10 @@ enum {
     RED_ZONE_SIZE = 0,
     CODE_ALIGNMENT = 4,
     ELF_MACHINE = EM_AARCH64,
+    POLL_CALL = SYS_ppoll,      /* the one that the C library's poll makes */
+    SAMPLES_TELL_CALLS = false, /* whether a perf event shows that its thread is in a system call */
+    GO_ARGUMENTS_OFFSET = 8,    /* from a function's SP to where its callee stores the first */
+    GO_DEPTH_OFFSET = 8, /* from the goroutine that Go saves to call C, to its stack's depth */
 };
 
 /* The kernel's own set shows neither a thread's call nor its thread pointer. */

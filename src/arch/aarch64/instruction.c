@@ -92,6 +92,8 @@ static Instruction classify(uint32_t word, uint64_t address)
         return classify_indirect(word);
     if (!(word >> 16) || (word & 0xffe0001f) == 0xd4200000) /* udf and brk */
         return going(OP_INVALID, TARGET_DIRECT, 0);
+    if ((word & 0xbe800000) == 0x0c800000) /* vectors are loaded or stored, and their base moves */
+        return writing(OP_CLOBBER, field(word, 5, 5), NO_REGISTER, 0);
     if ((word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000)
         return classify_arithmetic(word);
     return going(OP_OTHER, TARGET_DIRECT, 0);

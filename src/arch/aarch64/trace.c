@@ -1,78 +1,14 @@
 /* Follows the flow of control through code that has no unwind entry. */
 #include "arch/code.h"
 
-#include "arch/aarch64/encoding.h"
+#include "arch/aarch64/path.h"
 
 #include <glib.h>
 
 enum {
     MAX_STEPS = 4096,
     MAX_EPILOGUE_STEPS = 32,
-    FOLLOWED = 3, /* FP, the link register and SP, whose numbers are in a row */
 };
-
-/* What a path has made of the registers, each as a rule in terms of those where it began. */
-typedef struct {
-    uint64_t address;
-    unsigned calls;
-    Rule now[FOLLOWED], stored[FOLLOWED], stored_at[FOLLOWED];
-} Path;
-
-static const Rule unknown = {.base = UINT8_MAX};
-
-static Rule value_of(const Path *path, int reg, int64_t offset)
-{
-    Rule value = reg >= REGISTER_FP ? path->now[reg - REGISTER_FP] : unknown;
-    if (offset && (value.load || ABS(offset + value.offset) > INT32_MAX / 2))
-        return unknown;
-    value.offset += (int32_t)offset;
-    return value;
-}
-
-static void assign(Path *path, int reg, Rule value)
-{
-    if (reg >= REGISTER_FP)
-        path->now[reg - REGISTER_FP] = value;
-}
-
-static Rule load_from(const Path *path, Rule slot)
-{
-    for (int i = 0; i < FOLLOWED; i++)
-        if (slot.base == path->stored_at[i].base && slot.offset == path->stored_at[i].offset)
-            return path->stored[i];
-    return slot.load ? unknown : (Rule){0, slot.base, true, slot.offset};
-}
-
-static void access_memory(Path *path, const MemoryAccess *access)
-{
-    Path before = *path;
-    for (int i = 0; i < 2; i++) {
-        int reg = access->registers[i];
-        Rule slot = value_of(&before, access->base, access->offset + INT64_C(8) * i);
-        if (access->loads) {
-            assign(path, reg, load_from(&before, slot));
-        } else if (reg >= REGISTER_FP && path->stored_at[reg - REGISTER_FP].base == unknown.base) {
-            path->stored[reg - REGISTER_FP] = value_of(&before, reg, 0);
-            path->stored_at[reg - REGISTER_FP] = slot;
-        }
-    }
-    if (access->change)
-        assign(path, access->base, value_of(&before, access->base, access->change));
-}
-
-static void execute(const Code *code, Path *path, const Instruction *step)
-{
-    MemoryAccess access;
-    if (decode_access(fetch(code, path->address), &access))
-        access_memory(path, &access);
-    else if (step->operation == OP_MOVE)
-        assign(path, step->reg, value_of(path, step->base, step->value));
-    else if (step->operation == OP_CLOBBER)
-        assign(path, step->reg, unknown);
-    else if (step->operation == OP_CALL)
-        assign(path, REGISTER_LINK, unknown);
-    path->calls += step->operation == OP_CALL;
-}
 
 typedef bool Visit(void *context, const Path *path, const Instruction *step);
 
@@ -89,7 +25,7 @@ static Reach follow(const Code *code, Path start, Visit *visit, void *context)
             continue;
         if (visit(context, &path, &step))
             return REACH_SURELY;
-        execute(code, &path, &step);
+        path_execute(&path, code, &step);
         path.address = step.value;
         if (step.operation > OP_CALL && step.target == TARGET_DIRECT)
             g_array_append_val(paths, path);
@@ -98,24 +34,6 @@ static Reach follow(const Code *code, Path start, Visit *visit, void *context)
             g_array_append_val(paths, path);
     }
     return paths->len > MAX_STEPS ? REACH_MAYBE : REACH_NEVER;
-}
-
-static Path path_from(uint64_t address)
-{
-    Path path = {.address = address};
-    for (int i = 0; i < FOLLOWED; i++) {
-        path.now[i] = (Rule){.base = REGISTER_FP + i};
-        path.stored[i] = path.stored_at[i] = unknown;
-    }
-    return path;
-}
-
-static bool add_rule(RuleSet *rules, int target, Rule value)
-{
-    value.target = target;
-    if (value.base != unknown.base)
-        rule_set_add(rules, value);
-    return value.base != unknown.base;
 }
 
 typedef struct {
@@ -135,21 +53,16 @@ static bool take_return(void *context, const Path *path, const Instruction *step
     const ReturnSearch *search = context;
     bool binds =
         fetch(search->code, path->address - UINT64_C(4) * INSTRUCTION_SIZE) == PUSH_FOR_BINDING;
-    RuleSet rules = {0};
-    if (!add_rule(&rules, REGISTER_SP, value_of(path, REGISTER_SP, binds ? 16 : 0)) ||
-        !add_rule(&rules, REGISTER_PC, value_of(path, REGISTER_LINK, 0)))
-        return false;
-    add_rule(&rules, REGISTER_FP, value_of(path, REGISTER_FP, 0));
-    *search->rules = rules;
-    return true;
+    RuleSet rules = path_return(path, binds ? 16 : 0);
+    if (rules.count)
+        *search->rules = rules;
+    return rules.count;
 }
 
 bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleSet *rules)
 {
-    Path start = path_from(address);
-    if (after_call)
-        assign(&start, REGISTER_LINK, unknown);
-    return follow(code, start, take_return, &(ReturnSearch){code, rules}) == REACH_SURELY;
+    ReturnSearch search = {code, rules};
+    return follow(code, path_from(address, after_call), take_return, &search) == REACH_SURELY;
 }
 
 bool arch_edge_rules(const Code *code, uint64_t address, RuleSet *rules)
@@ -185,7 +98,7 @@ bool arch_installs_handler(const Code *code, uint64_t address)
             break;
         at = step.operation == OP_JUMP ? (uint64_t)step.value : step.next;
     }
-    return follow(code, path_from(address), stores_handler, (void *)code) == REACH_SURELY;
+    return follow(code, path_from(address, false), stores_handler, (void *)code) == REACH_SURELY;
 }
 
 typedef struct {
@@ -203,6 +116,6 @@ static bool is_at_goal(void *context, const Path *path, const Instruction *step)
 Reach arch_reaches(const Code *code, uint64_t from, uint64_t to)
 {
     Goal goal = {to, false};
-    Reach reach = follow(code, path_from(from), is_at_goal, &goal);
+    Reach reach = follow(code, path_from(from, false), is_at_goal, &goal);
     return reach == REACH_NEVER && goal.met_computed_jump ? REACH_MAYBE : reach;
 }

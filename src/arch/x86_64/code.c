@@ -210,6 +210,11 @@ bool arch_has_replaced_fp(const Code *code, uint64_t start, uint64_t address)
     return false;
 }
 
+void arch_correct_rules(const Code *code, uint64_t address, RuleSet *rules)
+{
+    (void)code, (void)address, (void)rules;
+}
+
 SavedStack arch_saved_go_stack(const Code *code, uint64_t address)
 {
     enum {

@@ -15,6 +15,10 @@ enum {
     RED_ZONE_SIZE = 128,
     CODE_ALIGNMENT = 1,
     ELF_MACHINE = EM_X86_64,
+    POLL_CALL = SYS_poll,      /* the one that the C library's poll makes */
+    SAMPLES_TELL_CALLS = true, /* whether a perf event shows that its thread is in a system call */
+    GO_ARGUMENTS_OFFSET = 0,   /* from a function's SP to where its callee stores the first */
+    GO_DEPTH_OFFSET = -8, /* from the goroutine that Go saves to call C, to its stack's depth */
 };
 
 typedef struct user_regs_struct RawRegisters;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/discovery.h"
 #include "capture/perf/probe.h"
+#include "capture/ptrace/exemption.h"
 
 /* Stops go on for this long after the last sample that needed one. */
 static const int64_t DEEP_STACK_LASTS_NS = 10 * NS_PER_S, RUNTIME_LASTS_NS = 60 * NS_PER_S;
@@ -10,7 +11,8 @@ static const int64_t DEEP_STACK_LASTS_NS = 10 * NS_PER_S, RUNTIME_LASTS_NS = 60 
 static bool may_stop(const WatchedThread *thread)
 {
     const Watch *watch = thread->process->watch;
-    return watch->settings.stop == STOP_AUTO && watch->now_ns >= thread->samples.spare_until_ns;
+    return watch->settings.stop == STOP_AUTO && watch->now_ns >= thread->samples.spare_until_ns &&
+           !exemption_rules_out_repair(thread);
 }
 
 bool drain_leaves_to_stops(const WatchedThread *thread)

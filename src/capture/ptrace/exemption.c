@@ -76,10 +76,21 @@ static bool would_lose_privileges(const WatchedThread *thread)
            geteuid() != 0;
 }
 
-/* Programs have an alternate signal stack in order to catch SIGSEGV. */
+/* Programs have an alternate signal stack in order to catch SIGSEGV. The handler of a fault never
+ * returns to the end of a call, so only those of other signals matter. */
 bool exemption_rules_out_repair(const WatchedThread *thread)
 {
-    if (!arch_forgets_calls || !(thread->stat.caught_signals & SIGNAL_BIT(SIGSEGV)))
+    const uint32_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
+                            SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGABRT);
+    const CopyPlan *plan = thread->process->memory.plan;
+    uint32_t caught = thread->stat.caught_signals;
+    return arch_forgets_calls && caught & SIGNAL_BIT(SIGSEGV) && caught & ~faults &&
+           !(plan && plan->copier && plan->copier->has_no_signal_stack);
+}
+
+static bool cannot_be_repaired(const WatchedThread *thread)
+{
+    if (!exemption_rules_out_repair(thread))
         return false;
     watch_note(
         thread->process->watch,
@@ -135,7 +146,7 @@ bool exemption_applies(WatchedThread *thread)
     if (settings->stop == STOP_NEVER || thread->stat.flags & THREAD_IO_WORKER ||
         !settings->wants_running(settings->context, thread->tid, name))
         return true;
-    return exemption_rules_out_repair(thread) || keeps_being_cut(thread) ||
+    return cannot_be_repaired(thread) || keeps_being_cut(thread) ||
            (settings->stop != STOP_ALL &&
             (would_lose_privileges(thread) || would_wake_sibling(thread)));
 }

@@ -110,6 +110,15 @@ static bool has_no_caller(unw_cursor_t *cursor)
     return !unw_get_save_loc(cursor, UNW_REG_IP, &place) && place.type == UNW_SLT_NONE;
 }
 
+/* Where a table fails it, libunwind takes the caller from the link register, and leaves SP alone.
+ */
+static bool may_be_guessed(unw_cursor_t *caller, unw_word_t callee_sp, size_t depth)
+{
+    unw_word_t sp = 0;
+    unw_get_reg(caller, UNW_REG_SP, &sp);
+    return LINK_REGISTERS && depth && sp == callee_sp;
+}
+
 static void step_through(void *context)
 {
     HeldWalker *walker = context;
@@ -125,7 +134,7 @@ static void step_through(void *context)
         if (unw_get_reg(&cursor, REGISTER_FP, &fp))
             fp = 0;
         more = unw_step(&cursor);
-        if (more < 0)
+        if (more < 0 || may_be_guessed(&cursor, sp, walk->depth))
             return;
         /* libunwind marks the frame that a signal interrupted. Nothing called the one before it. */
         bool was_interrupted = unw_is_signal_frame(&cursor) > 0;

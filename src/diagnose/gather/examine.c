@@ -68,11 +68,7 @@ static int call_before_restart(const Inquiry *inquiry)
     g_autoptr(KernelPlace) place = kernel_place_read(inquiry->pid, inquiry->tid);
     const CallPath *path = inquiry->thread->path;
     if (place->lines[0] ? kernel_place_has(place, "poll") : stack_mentions(path, "poll"))
-#ifdef SYS_poll
-        return SYS_poll;
-#else
-        return SYS_ppoll;
-#endif
+        return POLL_CALL;
     if (place->lines[0] ? kernel_place_has(place, "futex") : !stack_mentions(path, "sleep"))
         return SYS_futex;
     /* The first argument is a clock's id, or a pointer. */

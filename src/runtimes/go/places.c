@@ -4,12 +4,6 @@
 
 enum {
     LOCK_DEPTH = 4,
-    /* From a function's SP to where its callee stores the first argument. */
-#ifdef __aarch64__
-    ARGUMENTS_OFFSET = 8,
-#else
-    ARGUMENTS_OFFSET = 0,
-#endif
 };
 
 static unsigned place_hash(const void *item)
@@ -120,7 +114,7 @@ void goroutine_locate(GoProcess *go, const GoroutineFields *fields, MemoryCopy s
     /* runtime.semacquire1 needs the semaphore's address after it wakes, so it has stored it. */
     size_t frame = goroutine->place->lock_frame;
     if (frame)
-        copy_read(&stack, walk.sps[frame] + ARGUMENTS_OFFSET, &goroutine->lock);
+        copy_read(&stack, walk.sps[frame] + GO_ARGUMENTS_OFFSET, &goroutine->lock);
 }
 
 size_t places_count(GHashTable *places, const Goroutine *goroutines, size_t count)

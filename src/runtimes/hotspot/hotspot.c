@@ -9,8 +9,6 @@
 #include "runtimes/hotspot/thread_table.h"
 #include "runtimes/hotspot/waits.h"
 
-#include <elf.h>
-
 #define NATIVE_ONLY "A JVM has only its native frames: %s."
 
 static const int64_t BETWEEN_COPIES_NS = NS_PER_S;
@@ -48,10 +46,6 @@ static Runtime *open_jvm(const RuntimeHost *host)
     HostSymbol tables;
     if (!host_find_symbol(host, HOTSPOT_STRUCTURES, &tables))
         return NULL;
-    if (elf64_getehdr(module_file(tables.code->module)->elf)->e_machine != EM_X86_64) {
-        host_note(host, NATIVE_ONLY, "wcprof reads Java frames only on x86-64");
-        return NULL;
-    }
     Jvm *jvm = g_new0(Jvm, 1);
     jvm->host = host;
     jvm->pages = page_cache_new(host->memory);

@@ -1,22 +1,17 @@
 #include "runtimes/hotspot/interpreter.h"
 
-#include "runtimes/hotspot/machine_code.h"
-
 enum {
     MOST_CODE = 4 << 20,
     MOST_CODELETS = 2048,
     /* A native method's frame ends within this much of the C function that it has called. */
     MOST_OUTGOING_BYTES = 2048,
-    LEAVE = 0xc9,
 };
 
-/* The words of a frame, counted down from FP. JDK 8 has no SLOT_CLASS. */
+/* The words of a frame, counted down from FP. Others lie between its method and the cache. */
 typedef enum {
     SLOT_CALLER_SP = 1,
     SLOT_SP_AT_CALL, /* 0 unless it is calling a Java method */
     SLOT_METHOD,
-    SLOT_CLASS,
-    SLOT_PROFILE,
     SLOT_POOL_CACHE,
     SLOT_LOCALS,
     SLOT_BYTECODE,
@@ -97,6 +92,7 @@ bool interpreter_is_return(const Interpreter *interpreter, uint64_t address)
 /* One step of a walk. */
 typedef struct {
     Interpreter *interpreter;
+    const HotspotAbi *abi;
     StackWords *stack;
     const Registers *registers;
     uint64_t pc, sp, fp;
@@ -105,8 +101,7 @@ typedef struct {
 
 static uint64_t slot_address(const Visit *visit, Slot slot)
 {
-    bool is_shifted = slot > SLOT_CLASS && visit->interpreter->vm->layout->jdk == OLDEST_JDK;
-    return visit->fp - (slot - is_shifted) * sizeof(uint64_t);
+    return visit->fp - (slot + (slot > SLOT_METHOD) * visit->abi->extra_slots) * sizeof(uint64_t);
 }
 
 static uint64_t slot_value(const Visit *visit, Slot slot)
@@ -154,9 +149,11 @@ static bool leave_frame(const Visit *visit, Registers *caller)
     Registers own = {0};
     registers_set(&own, REGISTER_FP, visit->fp);
     bool is_left = stack_words_apply(visit->stack, &rules, &own, caller);
+    if (is_left && interpreter_holds(visit->interpreter, caller->value[REGISTER_PC]))
+        return true; /* such a caller is found by its FP */
     /* The frame's locals lie above its return address, and its caller's SP above those. */
     uint64_t sp = visit->sp < visit->fp ? slot_value(visit, SLOT_CALLER_SP)
-                                        : register_value(visit, HOTSPOT_CALLER_SP);
+                                        : register_value(visit, visit->abi->caller_sp);
     registers_set(caller, REGISTER_SP, sp);
     return is_left && sp > visit->fp;
 }
@@ -167,7 +164,10 @@ static bool is_frame_on_top(const Visit *visit)
 {
     int64_t noted = (int64_t)slot_value(visit, SLOT_SP_AT_CALL);
     uint64_t sp_at_call = noted < 0 ? visit->fp + noted * sizeof(uint64_t) : (uint64_t)noted;
-    return !noted || visit->sp + sizeof(uint64_t) >= sp_at_call ||
+    int java_sp = visit->abi->java_sp;
+    return !noted ||
+           (registers_know(visit->registers, java_sp) &&
+            visit->registers->value[java_sp] + sizeof(uint64_t) >= sp_at_call) ||
            interpreter_is_return(visit->interpreter, visit->pc);
 }
 
@@ -176,7 +176,7 @@ static bool step_in_frame(const Visit *visit, MixedFrame *named, Registers *call
     const Method *method = method_of_frame(visit);
     if (!method || !is_frame_on_top(visit))
         return false;
-    uint64_t index = register_value(visit, HOTSPOT_BYTECODE) - method->bytecode;
+    uint64_t index = register_value(visit, visit->abi->bytecode) - method->bytecode;
     if (index >= method->bytecode_size)
         index = index_of(method, slot_value(visit, SLOT_BYTECODE));
     *named = method_frame(method, (int64_t)index);
@@ -187,13 +187,14 @@ static bool step_in_entry(const Visit *visit, const Codelet *entry, MixedFrame *
                           Registers *caller)
 {
     const Code *all = &visit->interpreter->code;
-    Code code = {all->address, entry->end - all->address, all->bytes};
-    RuleSet rules;
-    bool is_frameless = machine_code_entry_frame(&code, visit->pc, &rules);
+    Code code = {entry->start, entry->end - entry->start,
+                 all->bytes + (entry->start - all->address)};
+    RuleSet rules = arch_hotspot_entry_frame(visit->abi, &code, visit->pc);
+    bool is_frameless = rules.count;
     if (!is_frameless && visit->fp - visit->sp >= visit->fp - slot_address(visit, SLOT_LAST))
         return step_in_frame(visit, named, caller);
     const Method *method =
-        methods_find(visit->interpreter->methods, register_value(visit, HOTSPOT_METHOD));
+        methods_find(visit->interpreter->methods, register_value(visit, visit->abi->method));
     if (!method)
         return false;
     *named = method_frame(method, 0);
@@ -201,19 +202,10 @@ static bool step_in_entry(const Visit *visit, const Codelet *entry, MixedFrame *
                         : leave_frame(visit, caller);
 }
 
-/* The frame is gone, and the return address is on top or in its register. */
 static bool step_in_exit(const Visit *visit, Registers *caller)
 {
-    const Code *code = &visit->interpreter->code;
-    RuleSet rules;
-    if (!visit->is_innermost) /* it has thrown, and asks the VM where its caller catches */
-        return machine_code_stub_frame(code, visit->pc, &rules) && rules.kept &&
-               stack_words_apply(visit->stack, &rules, visit->registers, caller);
-    bool has_just_left =
-        visit->pc > code->address && code->bytes[visit->pc - code->address - 1] == LEAVE;
-    rules = (RuleSet){register_bit(REGISTER_FP), 2, {{REGISTER_SP, HOTSPOT_LEAVING_SP, false, 0}}};
-    rules.rules[1] = has_just_left ? (Rule){REGISTER_PC, REGISTER_SP, true, 0}
-                                   : (Rule){REGISTER_PC, HOTSPOT_LEAVING_PC, false, 0};
+    RuleSet rules =
+        arch_hotspot_exit_frame(&visit->interpreter->code, visit->pc, !visit->is_innermost);
     return stack_words_apply(visit->stack, &rules, visit->registers, caller);
 }
 
@@ -235,10 +227,16 @@ bool interpreter_step(Interpreter *interpreter, StackWords *stack, const Offered
                       MixedFrame *named, Registers *caller)
 {
     const uint64_t *values = frame->registers->value;
-    Visit visit = {interpreter,         stack,
-                   frame->registers,    values[REGISTER_PC],
-                   values[REGISTER_SP], values[REGISTER_FP],
-                   !frame->behind};
+    Visit visit = {
+        .interpreter = interpreter,
+        .abi = &interpreter->vm->layout->abi,
+        .stack = stack,
+        .registers = frame->registers,
+        .pc = values[REGISTER_PC],
+        .sp = values[REGISTER_SP],
+        .fp = values[REGISTER_FP],
+        .is_innermost = !frame->behind,
+    };
     *named = (MixedFrame){0};
     const Codelet *entry = codelet_at(interpreter->entries, visit.pc);
     if (!registers_know(frame->registers, REGISTER_FP) &&

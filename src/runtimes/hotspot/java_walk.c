@@ -81,7 +81,7 @@ static bool step_in_blob(JavaWalker *walker, StackWords *stack, const OfferedFra
     if (!place)
         return false;
     *named = (Named){.frames = place->frames, .count = place->count};
-    if (!place->has_rules || !stack_words_apply(stack, &place->rules, frame->registers, caller))
+    if (!stack_words_apply(stack, &place->rules, frame->registers, caller))
         return false;
     uint64_t pc = caller->value[REGISTER_PC];
     /* The VM calls a few stubs itself, but none of those calls on. */

@@ -223,6 +223,7 @@ const char *layout_from_tables(Layout *layout, const Tables *tables, const Vm *v
     /* The VM of JDK 8 calls itself version 25, and has no security number. */
     bool is_old = !tables_address(tables, "Abstract_VM_Version::_vm_security_version");
     *layout = (Layout){.jdk = is_old ? major - 17 : major};
+    layout->abi = arch_hotspot_abi(layout->jdk);
     char *base = (char *)layout;
     for (const Source *each = statics; each < statics + G_N_ELEMENTS(statics); each++) {
         uint64_t *address = (uint64_t *)(base + each->place);

@@ -1,8 +1,7 @@
 /* Where one JVM keeps what we read. It is plain data, so that the sampler can have a copy. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "arch/hotspot.h"
 
 enum {
     OLDEST_JDK = 8,
@@ -17,6 +16,7 @@ typedef struct {
 
 typedef struct {
     int jdk;
+    HotspotAbi abi;
 
     /* The addresses of static variables. */
     struct {

@@ -1,7 +1,6 @@
 #include "runtimes/hotspot/place.h"
 
-#include "arch/code.h"
-#include "runtimes/hotspot/machine_code.h"
+#include "runtimes/hotspot/loops.h"
 
 enum {
     MOST_INLINED = 128,
@@ -85,7 +84,7 @@ static void infer_scopes(const Blob *blob, const BlobContents *contents, uint64_
         }
     }
     const Record *polls[MOST_POLLS];
-    size_t count = machine_code_loop_polls(contents, address, polls, MOST_POLLS);
+    size_t count = loop_find_polls(contents, address, polls, MOST_POLLS);
     Scopes loop;
     if (read_shared(vm, blob, polls, count, &loop) && loop.depth >= scopes->depth)
         *scopes = loop;
@@ -124,18 +123,29 @@ static Place *place_of_scopes(Methods *methods, const Scopes *scopes)
     return place;
 }
 
+static bool is_recorded(const void *contents, uint64_t address)
+{
+    return blob_record_at(contents, address);
+}
+
+static HotspotCode code_of(const Blob *blob, const BlobContents *contents)
+{
+    return (HotspotCode){contents->code, blob->frame_size, is_recorded, contents};
+}
+
 static Place *place_in_method(Methods *methods, const Blob *blob, const BlobContents *contents,
                               uint64_t address, bool behind)
 {
     const Record *record = blob_record_at(contents, address);
     Scopes scopes = {1, {{blob->method, NO_INDEX}}};
-    RuleSet rules = machine_code_full_frame(blob);
+    HotspotCode compiled = code_of(blob, contents);
+    RuleSet rules = arch_hotspot_full_frame(&compiled, address);
     if (record && behind) {
         if (!read_scopes(&contents->vm, blob, record, &scopes))
             return NULL;
     } else {
         bool is_full;
-        rules = machine_code_compiled_frame(blob, contents, address, &is_full);
+        rules = arch_hotspot_compiled_frame(&compiled, address, &is_full);
         if (is_full)
             infer_scopes(blob, contents, address - behind, &scopes);
         /* Such a stub has just been called by the method itself, whose frame comes next. */
@@ -146,7 +156,6 @@ static Place *place_in_method(Methods *methods, const Blob *blob, const BlobCont
     if (place) {
         /* A native method has no records, but those that run continuations call Java. */
         place->has_record = record || !contents->records->len;
-        place->has_rules = true;
         place->rules = rules;
     }
     return place;
@@ -174,8 +183,8 @@ static GRefString *name_stub(const Vm *vm, const Blob *blob, uint64_t address)
 }
 
 /* A stub that has called the VM is left out, since the function that it called says more. */
-static Place *place_in_stubs(const Vm *vm, const Blob *blob, const Code *code, uint64_t address,
-                             bool behind)
+static Place *place_in_stubs(const Vm *vm, const Blob *blob, const BlobContents *contents,
+                             uint64_t address, bool behind)
 {
     Place *place = place_new(1);
     if (!behind)
@@ -183,14 +192,13 @@ static Place *place_in_stubs(const Vm *vm, const Blob *blob, const Code *code, u
             .name = name_stub(vm, blob, address),
             .file = g_ref_string_new_intern(STUB_FILE),
         };
-    place->has_rules = true;
+    HotspotCode stubs = code_of(blob, contents);
     if (blob->kind == BLOB_ADAPTERS)
-        place->rules = machine_code_adapter_frame(code, address, behind);
+        place->rules = arch_hotspot_adapter_frame(&vm->layout->abi, &stubs.code, address, behind);
     else if (blob->kind == BLOB_DISPATCH || (behind && blob->frame_size))
-        place->rules = machine_code_full_frame(blob);
+        place->rules = arch_hotspot_full_frame(&stubs, address);
     else
-        place->has_rules = machine_code_stub_frame(code, address, &place->rules) ||
-                           arch_trace_rules(code, address, behind, &place->rules);
+        place->rules = arch_hotspot_stub_frame(&stubs.code, address, behind);
     return place;
 }
 
@@ -200,5 +208,5 @@ Place *place_read(const Vm *vm, Methods *methods, const Blob *blob, const BlobCo
     if (address - behind - blob->code >= contents->code.size)
         return NULL;
     return blob->kind == BLOB_METHOD ? place_in_method(methods, blob, contents, address, behind)
-                                     : place_in_stubs(vm, blob, &contents->code, address, behind);
+                                     : place_in_stubs(vm, blob, contents, address, behind);
 }

@@ -9,7 +9,6 @@
 
 typedef struct {
     bool has_record; /* so Java code can return here */
-    bool has_rules;
     RuleSet rules;
     size_t count;
     MixedFrame frames[]; /* innermost first; it owns a reference to their strings */

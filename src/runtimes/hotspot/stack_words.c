@@ -28,5 +28,6 @@ bool stack_words_apply(StackWords *stack, const RuleSet *rules, const Registers 
             (!rule->load || stack_words_read(stack, value, &value)))
             registers_set(caller, rule->target, value);
     }
+    caller->value[REGISTER_PC] = arch_code_address(caller->value[REGISTER_PC]);
     return registers_know(caller, REGISTER_SP) && registers_know(caller, REGISTER_PC);
 }

@@ -47,15 +47,14 @@ static bool stack_holds(const Vm *vm, uint64_t thread, uint64_t address)
 uint64_t thread_of_stack(const Vm *vm, const MemoryCopy *stack)
 {
     enum {
-        THREAD_ARGUMENT = 24, /* above the stub's FP */
-        MOST_TRIES = 4,
+        MOST_TRIES = 4
     };
     uint64_t stub = vm->layout->call_stub_return, word, fp, thread;
     int tries = 0;
     for (uint64_t slot = (stack->address + stack->size) / 8 * 8 - 8;
          stub && tries < MOST_TRIES && copy_read(stack, slot, &word); slot -= 8) {
-        if (word != stub || !copy_read(stack, slot - 8, &fp) ||
-            !copy_read(stack, fp + THREAD_ARGUMENT, &thread))
+        if (arch_code_address(word) != stub || !copy_read(stack, slot - 8, &fp) ||
+            !copy_read(stack, fp + vm->layout->abi.thread_offset, &thread))
             continue;
         if (stack_holds(vm, thread, slot))
             return thread;

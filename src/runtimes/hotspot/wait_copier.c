@@ -90,6 +90,7 @@ RuntimeCopier wait_copier(const Layout *layout)
         .awaited_lock = awaited_lock,
         .lock_holder = lock_holder,
         .reads_live = true,
+        .has_no_signal_stack = true,
     };
     G_STATIC_ASSERT(sizeof *layout <= sizeof copier.layout);
     memcpy(copier.layout, layout, sizeof *layout);

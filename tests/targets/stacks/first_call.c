@@ -1,8 +1,9 @@
 /* For the single-stepper: first calls, which pass the PLT and the dynamic loader, then the vDSO. */
+#include "stacks/breakpoint.h"
 #include "target.h"
 
 int main(void)
 {
-    __asm__ volatile("int3");
+    breakpoint();
     _exit(getppid() + now() < 0);
 }

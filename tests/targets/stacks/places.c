@@ -37,10 +37,17 @@ FRAME void on_alternate_stack(void)
 }
 
 /* The PC of the interrupted frame is its first byte, so one less would be another function. */
+#ifdef __aarch64__
+__attribute__((noinline, target("branch-protection=none"))) static void trap_at_once(void)
+{
+    __asm__("udf 0");
+}
+#else
 __attribute__((naked, noinline)) static void trap_at_once(void)
 {
     __asm__("ud2");
 }
+#endif
 
 FRAME void after_trap(void)
 {
@@ -143,6 +150,7 @@ FRAME void runtime_function(void)
     rest();
 }
 
+#ifdef __x86_64__
 FRAME void call_generated(const char *code, size_t size)
 {
     void *page = mmap(NULL, size, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -252,6 +260,7 @@ FRAME void in_assembly(void)
         rest();
     frame_in_rax(&arrivals);
 }
+#endif
 
 FRAME void in_vdso(void)
 {
@@ -293,6 +302,8 @@ int main(int argc, char **argv)
         {"deep", deep},
         {"too-deep", too_deep},
         {"smashed", smashed},
+        {"vdso", in_vdso},
+#ifdef __x86_64__
         {"jit", in_generated},
         {"jit-no-fp", in_generated_without_fp},
         {"jit-frameless", in_frameless_generated},
@@ -300,8 +311,8 @@ int main(int argc, char **argv)
         {"jit-coroutine", in_generated_coroutine},
         {"stacks", on_three_stacks},
         {"stub", in_stub},
-        {"vdso", in_vdso},
         {"assembly", in_assembly},
+#endif
 #ifdef __GLIBC__
         {"context", in_coroutine},
         {"big-context", in_large_coroutine},

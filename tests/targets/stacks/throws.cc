@@ -1,4 +1,6 @@
 /* Exceptions that pass frames of several shapes, for the single-stepper. */
+#include "stacks/breakpoint.h"
+
 #include <alloca.h>
 #include <unistd.h>
 
@@ -55,7 +57,7 @@ FRAME void catches_its_own()
 int main()
 {
     catcher(thrower); /* the first throw binds and sorts much */
-    __asm__ volatile("int3");
+    breakpoint();
     catcher(with_cleanup);
     catches_its_own();
     _exit(0);

@@ -1,9 +1,34 @@
-#include "runtimes/hotspot/machine_code.h"
+#include "arch/hotspot.h"
+
+#include "arch/code.h"
 
 enum {
     MOST_STEPS = 256,
-    MOST_LOOP_STEPS = 4096,
+    MOST_STUB_STEPS = 4096,
+    LEAVE = 0xc9,
 };
+
+enum {
+    RETURN_ADDRESS = 0, /* rax, while arguments and locals are being moved */
+    THROWING_PC = 1,    /* rdx, where an exception is passed on */
+    RBX = 3,
+    R13 = 13,
+    CALLER_SP = R13,
+    LEAVING_SP = RBX,
+    LEAVING_PC = R13,
+};
+
+HotspotAbi arch_hotspot_abi(int jdk)
+{
+    return (HotspotAbi){
+        .method = RBX,
+        .caller_sp = CALLER_SP,
+        .bytecode = R13,
+        .java_sp = REGISTER_SP,
+        .extra_slots = jdk == 8 ? 1 : 2,
+        .thread_offset = 24,
+    };
+}
 
 static RuleSet returning_at(int64_t offset, bool keeps_fp)
 {
@@ -18,9 +43,11 @@ static RuleSet frameless(Rule pc, Rule sp)
     return (RuleSet){register_bit(REGISTER_FP), 2, {sp, pc}};
 }
 
-RuleSet machine_code_full_frame(const Blob *blob)
+RuleSet arch_hotspot_full_frame(const HotspotCode *compiled, uint64_t address)
 {
-    return blob->frame_size ? returning_at(blob->frame_size - 8, false) : returning_at(0, true);
+    (void)address;
+    int32_t size = compiled->frame_size;
+    return size ? returning_at(size - 8, false) : returning_at(0, true);
 }
 
 static bool is_move(const Instruction *step, int reg, int base)
@@ -43,27 +70,27 @@ static bool add_movement(const Instruction *step, int64_t *moved)
 }
 
 /* Follows the code until the frame is gone, or else to where it must be full. */
-RuleSet machine_code_compiled_frame(const Blob *blob, const BlobContents *contents,
-                                    uint64_t address, bool *is_full)
+RuleSet arch_hotspot_compiled_frame(const HotspotCode *compiled, uint64_t address, bool *is_full)
 {
+    const Code *code = &compiled->code;
     int64_t moved = 0, fp_stored_at = -1;
     bool leaves = false;
     for (int i = 0; i < MOST_STEPS && !leaves; i++) {
-        Instruction step = arch_decode(&contents->code, address);
+        Instruction step = arch_decode(code, address);
         bool jumps = step.operation == OP_JUMP;
         if (step.operation == OP_INVALID || (jumps && step.target != TARGET_DIRECT) ||
-            (step.operation == OP_CALL && blob_record_at(contents, step.next)) ||
+            (step.operation == OP_CALL && compiled->is_recorded(compiled->context, step.next)) ||
             !add_movement(&step, &moved))
             break;
         if (step.operation == OP_STORE && step.reg == REGISTER_FP && step.base == REGISTER_SP &&
             fp_stored_at < 0)
             fp_stored_at = moved + step.value;
         address = jumps ? (uint64_t)step.value : step.next;
-        leaves = step.operation == OP_RETURN || address - blob->code >= contents->code.size;
+        leaves = step.operation == OP_RETURN || address - code->address >= code->size;
     }
-    int64_t return_at = moved + (leaves || !blob->frame_size ? 0 : blob->frame_size - 8);
+    int64_t return_at = moved + (leaves || !compiled->frame_size ? 0 : compiled->frame_size - 8);
     bool keeps_fp = return_at < 8 || fp_stored_at == return_at - 8;
-    *is_full = !keeps_fp && return_at >= blob->frame_size - 8;
+    *is_full = !keeps_fp && return_at >= compiled->frame_size - 8;
     return returning_at(return_at, keeps_fp);
 }
 
@@ -82,11 +109,13 @@ static bool leave_stub(const Code *code, uint64_t address, int base, int64_t fp_
     return step.operation == OP_RETURN;
 }
 
-bool machine_code_stub_frame(const Code *code, uint64_t address, RuleSet *rules)
+/* For a stub that saves all registers, which hides FP from a trace, or that passes an exception to
+ * its caller. */
+static bool follow_stub(const Code *code, uint64_t address, RuleSet *rules)
 {
     int64_t moved = 0, fp_at = 0, thrown_at = -1;
     int fp_base = REGISTER_FP;
-    for (int i = 0; i < MOST_LOOP_STEPS; i++) {
+    for (int i = 0; i < MOST_STUB_STEPS; i++) {
         Instruction step = arch_decode(code, address);
         bool jumps = step.operation == OP_JUMP;
         if (step.operation == OP_LEAVE)
@@ -99,7 +128,7 @@ bool machine_code_stub_frame(const Code *code, uint64_t address, RuleSet *rules)
             fp_base = REGISTER_SP;
             fp_at = moved;
         }
-        if (step.operation == OP_POP && step.reg == HOTSPOT_THROWING_PC)
+        if (step.operation == OP_POP && step.reg == THROWING_PC)
             thrown_at = moved;
         add_movement(&step, &moved);
         address = jumps ? (uint64_t)step.value : step.next;
@@ -109,37 +138,44 @@ bool machine_code_stub_frame(const Code *code, uint64_t address, RuleSet *rules)
     return thrown_at >= 0;
 }
 
+RuleSet arch_hotspot_stub_frame(const Code *code, uint64_t address, bool behind)
+{
+    RuleSet rules;
+    bool found = follow_stub(code, address, &rules) || arch_trace_rules(code, address, behind, &rules);
+    return found ? rules : (RuleSet){0};
+}
+
 static bool puts_return_address_back(const Instruction *step)
 {
-    return step->reg == HOTSPOT_RETURN_ADDRESS &&
+    return step->reg == RETURN_ADDRESS &&
            (step->operation == OP_PUSH ||
             (step->operation == OP_STORE && step->base == REGISTER_SP && step->value == 0));
 }
 
 static bool takes_return_address(const Instruction *step)
 {
-    return step->reg == HOTSPOT_RETURN_ADDRESS &&
+    return step->reg == RETURN_ADDRESS &&
            (step->operation == OP_POP ||
             (step->operation == OP_LOAD && step->base == REGISTER_SP && step->value == 0));
 }
 
 static const Rule pc_on_top = {REGISTER_PC, REGISTER_SP, true, 0};
-static const Rule pc_in_register = {REGISTER_PC, HOTSPOT_RETURN_ADDRESS, false, 0};
-static const Rule sp_in_register = {REGISTER_SP, HOTSPOT_CALLER_SP, false, 0};
+static const Rule pc_in_register = {REGISTER_PC, RETURN_ADDRESS, false, 0};
+static const Rule sp_in_register = {REGISTER_SP, CALLER_SP, false, 0};
 
 /* An adapter takes the return address off the stack, notes its caller's SP, makes room, and puts
  * the address back. What it has yet to do tells where each of them is. */
-RuleSet machine_code_adapter_frame(const Code *code, uint64_t address, bool behind)
+RuleSet arch_hotspot_adapter_frame(const HotspotAbi *abi, const Code *code, uint64_t address, bool behind)
 {
     if (behind) /* it has the VM patch its caller, and keeps SP aside meanwhile */
-        return rule_set_returning(HOTSPOT_CALLER_SP, 0, register_bit(REGISTER_FP));
+        return rule_set_returning(abi->caller_sp, 0, register_bit(REGISTER_FP));
     const Rule *pc = NULL;
     bool has_noted_sp = true;
     for (int i = 0; i < MOST_STEPS; i++) {
         Instruction step = arch_decode(code, address);
         if (!pc && (takes_return_address(&step) || puts_return_address_back(&step)))
             pc = takes_return_address(&step) ? &pc_on_top : &pc_in_register;
-        if (is_move(&step, HOTSPOT_CALLER_SP, REGISTER_SP) ||
+        if (is_move(&step, CALLER_SP, REGISTER_SP) ||
             (step.operation == OP_JUMP && step.target == TARGET_DIRECT))
             has_noted_sp = false;
         if (step.operation == OP_JUMP || step.operation == OP_INVALID)
@@ -150,15 +186,15 @@ RuleSet machine_code_adapter_frame(const Code *code, uint64_t address, bool behi
     return frameless(pc ? *pc : pc_on_top, has_noted_sp ? sp_in_register : sp);
 }
 
-bool machine_code_entry_frame(const Code *code, uint64_t address, RuleSet *rules)
+RuleSet arch_hotspot_entry_frame(const HotspotAbi *abi, const Code *code, uint64_t address)
 {
+    (void)abi;
     const Rule *pc = NULL;
     for (int i = 0; i < MOST_STEPS; i++) {
         Instruction step = arch_decode(code, address);
         if (is_move(&step, REGISTER_FP, REGISTER_SP)) {
             Rule above_fp = {REGISTER_PC, REGISTER_SP, true, 8};
-            *rules = frameless(i == 0 ? above_fp : pc ? *pc : pc_on_top, sp_in_register);
-            return true;
+            return frameless(i == 0 ? above_fp : pc ? *pc : pc_on_top, sp_in_register);
         }
         if (!pc && (takes_return_address(&step) || puts_return_address_back(&step)))
             pc = takes_return_address(&step) ? &pc_on_top : &pc_in_register;
@@ -166,11 +202,21 @@ bool machine_code_entry_frame(const Code *code, uint64_t address, RuleSet *rules
             break;
         address = step.next;
     }
-    return false;
+    return (RuleSet){0};
+}
+
+RuleSet arch_hotspot_exit_frame(const Code *code, uint64_t address, bool behind)
+{
+    RuleSet rules;
+    if (behind) /* it has thrown, and asks the VM where its caller catches */
+        return follow_stub(code, address, &rules) && rules.kept ? rules : (RuleSet){0};
+    bool has_just_left = address > code->address && code->bytes[address - code->address - 1] == LEAVE;
+    return frameless(has_just_left ? pc_on_top : (Rule){REGISTER_PC, LEAVING_PC, false, 0},
+                     (Rule){REGISTER_SP, LEAVING_SP, false, 0});
 }
 
 /* `test [reg], eax` */
-static bool is_poll(const Code *code, uint64_t address)
+bool arch_hotspot_is_poll(const Code *code, uint64_t address)
 {
     enum {
         REX_B = 0x41,
@@ -182,47 +228,4 @@ static bool is_poll(const Code *code, uint64_t address)
         return false;
     at += code->bytes[at] == REX_B;
     return code->bytes[at] == TEST && code->bytes[at + 1] < REGISTER_OPERAND;
-}
-
-/* The instructions that can run from an address on, up to a poll or a call that has a record. */
-static GHashTable *reachable_from(const BlobContents *contents, uint64_t start, GPtrArray *polls)
-{
-    GHashTable *seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(uint64_t));
-    g_array_append_val(pending, start);
-    for (unsigned next = 0; next < pending->len; next++) {
-        uint64_t address = g_array_index(pending, uint64_t, next);
-        while (g_hash_table_size(seen) < MOST_LOOP_STEPS &&
-               g_hash_table_add(seen, GSIZE_TO_POINTER(address))) {
-            const Record *poll =
-                is_poll(&contents->code, address) ? blob_record_at(contents, address) : NULL;
-            if (poll && polls)
-                g_ptr_array_add(polls, (void *)poll);
-            Instruction step = arch_decode(&contents->code, address);
-            bool jumps = step.operation == OP_JUMP;
-            if ((jumps || step.operation == OP_BRANCH) && step.target == TARGET_DIRECT)
-                g_array_append_val(pending, step.value);
-            if (poll || jumps || step.operation == OP_RETURN || step.operation == OP_INVALID ||
-                (step.operation == OP_CALL && blob_record_at(contents, step.next)))
-                break;
-            address = step.next;
-        }
-    }
-    return seen;
-}
-
-size_t machine_code_loop_polls(const BlobContents *contents, uint64_t address, const Record **polls,
-                               size_t most)
-{
-    g_autoptr(GPtrArray) ahead = g_ptr_array_new();
-    g_hash_table_unref(reachable_from(contents, address, ahead));
-    size_t count = 0;
-    for (unsigned i = 0; i < ahead->len && ahead->len <= most; i++) {
-        const Record *poll = ahead->pdata[i];
-        uint64_t after = arch_decode(&contents->code, poll->address).next;
-        g_autoptr(GHashTable) behind = reachable_from(contents, after, NULL);
-        if (g_hash_table_contains(behind, GSIZE_TO_POINTER(address)))
-            polls[count++] = poll;
-    }
-    return count;
 }
