@@ -20,9 +20,9 @@ bool arch_starts_program(const Code *code, uint64_t entry, uint64_t address);
 /* Whether both sides of a clone pass the address; on the child's, REGISTER_RESULT is 0. */
 bool arch_starts_thread(const Code *code, uint64_t address);
 
-/* For the rules of an entry that is known to be wrong. Those for PC and SP are the first and last.
- */
-void arch_correct_rules(const Code *code, uint64_t address, RuleSet *rules);
+/* Mends the rules of an entry that is known to be wrong, or returns false if it cannot. Those for
+ * PC and SP are the first and the last. */
+bool arch_correct_rules(const Code *code, uint64_t address, RuleSet *rules);
 
 /* The saved registers that the function from `start` to `end` does not load again between the
  * address and its return. They hold its caller's values. 0 unless the return is near. */

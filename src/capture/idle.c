@@ -3,30 +3,37 @@
 #include "base/clock.h"
 #include "capture/discovery.h"
 #include "capture/perf/method.h"
+#include "capture/perf/run_counter.h"
 #include "capture/ptrace/hold.h"
 
 enum {
     FEW_THREADS = 16, /* so few are all read at each tick */
     AUDITED_PER_TICK = 2,
+    CLOCKED_PER_READ = 10, /* the CPU clock adds up so many threads in the time of one read */
 };
 
 /* How long a thread stays active after it ran: at first, and once it has been taken for idle. */
 static const int64_t FIRST_PATIENCE_NS = 30 * NS_PER_MS, LONG_PATIENCE_NS = 60 * NS_PER_S;
 /* A blocked thread can be woken or frozen without running, so its state is read now and then. */
-static const int64_t OLDEST_STATE_NS = 250 * NS_PER_MS;
+static const int64_t OLDEST_STATE_NS = 500 * NS_PER_MS;
 /* The kernel adds up all threads for the process's CPU clock, so with many it is read less often.
  */
-static const int64_t BETWEEN_CLOCKS_NS = 15 * NS_PER_US, OLDEST_CLOCK_NS = 100 * NS_PER_MS;
+static const int64_t BETWEEN_CLOCKS_NS = 25 * NS_PER_US, OLDEST_CLOCK_NS = 100 * NS_PER_MS;
 
 bool idle_is_blocked(const WatchedThread *thread)
 {
     return thread->parked && !hold_is_held(thread) && thread->state != STATE_RUNNING;
 }
 
-static bool has_recent_state(const WatchedThread *thread)
+static int64_t count_peers(const WatchedThread *thread)
+{
+    return MAX(thread->process->active->len, thread->process->watch->processes->len);
+}
+
+bool idle_has_recent_state(const WatchedThread *thread)
 {
     const Watch *watch = thread->process->watch;
-    int64_t peers = MAX(thread->process->active->len, watch->processes->len);
+    int64_t peers = count_peers(thread);
     return !watch->attaching && !(watch->settings.is_brief && peers <= FEW_THREADS) &&
            watch->now_ns <
                thread->stat_read_ns + MIN((peers - 1) * watch->settings.period_ns, OLDEST_STATE_NS);
@@ -48,10 +55,16 @@ static bool stays_runnable(WatchedThread *thread)
 
 bool idle_passes_over(WatchedThread *thread)
 {
+    if (count_peers(thread) > FEW_THREADS)
+        run_counter_consider(thread);
+    thread->ran = false;
+    if (run_counter_is_unchanged(thread) && idle_is_blocked(thread) &&
+        idle_has_recent_state(thread))
+        return true;
     if ((thread->ran = watch_read_sched(thread)))
         return false;
     if (!stays_runnable(thread))
-        return idle_is_blocked(thread) && has_recent_state(thread);
+        return idle_is_blocked(thread) && idle_has_recent_state(thread);
     perf_follow_up(thread, &(CpuTime){0});
     return true;
 }
@@ -102,7 +115,9 @@ int64_t idle_read_clock(WatchedProcess *process)
         return 0;
     process->next_clock_ns =
         watch->now_ns + MIN(process->idle->len * BETWEEN_CLOCKS_NS, OLDEST_CLOCK_NS);
-    return clock_read_ns(process->cpu_clock);
+    return process->idle->len * CLOCKED_PER_READ < process->active->len
+               ? -1
+               : clock_read_ns(process->cpu_clock);
 }
 
 void idle_find_activity(WatchedProcess *process, int64_t cpu_ns)
@@ -117,18 +132,23 @@ void idle_find_activity(WatchedProcess *process, int64_t cpu_ns)
         sweep(process);
         /* What remains was used by threads that have exited. */
         process->unexplained_ns = MAX(process->unexplained_ns, cpu_ns - process->known_run_ns);
-    } else if (watch->now_ns >= process->next_audit_ns) {
+    }
+    if (!watch->attaching && watch->now_ns >= process->next_audit_ns) {
         process->next_audit_ns = watch->now_ns + 100 * NS_PER_MS;
         audit(process);
     }
 }
 
+bool idle_lags_behind_plan(const WatchedProcess *process)
+{
+    return process->memory.plan && process->memory.plan->version != process->plan_version;
+}
+
 void idle_follow_plan(WatchedProcess *process)
 {
-    const CopyPlan *plan = process->memory.plan;
-    if (!plan || plan->version == process->plan_version)
+    if (!idle_lags_behind_plan(process))
         return;
-    process->plan_version = plan->version;
+    process->plan_version = process->memory.plan->version;
     process->rest.until_ns = 0;
     while (process->idle->len)
         activate(process, 0);

@@ -4,8 +4,9 @@
 
 #include "capture/watch.h"
 
-/* The process's CPU time, or 0 if that is not due. It is read before the active threads: what they
- * run meanwhile can then only hide time, until a later tick, and never makes some up. */
+/* The process's CPU time; 0 if that is not due, or -1 if to read each idle thread costs less. It is
+ * read before the active threads: what they run meanwhile can then only hide time, until a later
+ * tick, and never makes some up. */
 int64_t idle_read_clock(WatchedProcess *process);
 /* Sets `ran` on an active thread, and returns whether its state need not be read. One that has not
  * run can only have begun to wait for a CPU, and that time is booked from schedstat once it runs.
@@ -15,7 +16,10 @@ bool idle_passes_over(WatchedThread *thread);
 void idle_find_activity(WatchedProcess *process, int64_t cpu_ns);
 /* Has every stack copied anew once the plan asks for more. */
 void idle_follow_plan(WatchedProcess *process);
+bool idle_lags_behind_plan(const WatchedProcess *process);
 /* Sets aside the threads that have been blocked for long. */
 void idle_retire_threads(WatchedProcess *process);
 /* Whether its last sample found it blocked, and still holds. */
 bool idle_is_blocked(const WatchedThread *thread);
+/* Whether its stat has been read as lately as that of a blocked thread must be. */
+bool idle_has_recent_state(const WatchedThread *thread);

@@ -17,6 +17,7 @@ enum {
     /* The kernel puts a new mapping right below an old one. */
     MAX_GAP = 1 << 20,
     MAX_GAPS = 2,
+    ADDRESS_BITS = 48, /* code lies higher only where a program asks for that */
     QUERY_IS_EXECUTABLE = 4,
 };
 
@@ -51,7 +52,8 @@ static unsigned mark_by_path(const char *path)
 
 typedef struct {
     pid_t tid;
-    Fd maps_fd; /* opened when first needed */
+    Fd *maps_fd;
+    const Mapping *last; /* that a word has pointed into */
     size_t gaps;
     SeenLibraries seen;
 } Look;
@@ -64,9 +66,9 @@ static void note(Look *look, uint64_t address, unsigned mark, bool by_path)
 /* False if this kernel cannot tell. An address that is not mapped leaves the inode 0. */
 static bool ask_kernel(Look *look, MappingQuery *query)
 {
-    if (look->maps_fd < 0)
-        look->maps_fd = proc_open(look->tid, look->tid, "maps", O_RDONLY);
-    return ioctl(look->maps_fd, QUERY_MAPPING, query) == 0 || errno == ENOENT;
+    if (*look->maps_fd < 0)
+        *look->maps_fd = proc_open(look->tid, look->tid, "maps", O_RDONLY);
+    return ioctl(*look->maps_fd, QUERY_MAPPING, query) == 0 || errno == ENOENT;
 }
 
 static void look_at_library(Look *look, const Mapping *mapping)
@@ -99,19 +101,23 @@ static void look_into_gap(Look *look, uint64_t address)
 static void look_at_word(Look *look, const Memory *memory, const MemoryCopy *stack, uint64_t word)
 {
     word = arch_code_address(word);
-    if (word <= UINT16_MAX || word - stack->address <= stack->size ||
+    if (word <= UINT16_MAX || word >> ADDRESS_BITS || word - stack->address <= stack->size ||
         look->seen.count == MAX_SEEN_LIBRARIES)
         return;
+    if (look->last && word - look->last->start < look->last->end - look->last->start)
+        return;
     const Mapping *next = maps_find_from(memory->maps, word);
+    if (next && next->start <= word)
+        look->last = next;
     if (next && next->start <= word && library_can_be_unloaded(next, memory->code_start))
         look_at_library(look, next);
     else if (next && next->start > word && next->start - word < MAX_GAP && look->gaps++ < MAX_GAPS)
         look_into_gap(look, word);
 }
 
-SeenLibraries libraries_look(const Memory *memory, pid_t tid, const Snapshot *snapshot)
+SeenLibraries libraries_look(const Memory *memory, Fd *maps_fd, pid_t tid, const Snapshot *snapshot)
 {
-    Look look = {tid, .maps_fd = -1};
+    Look look = {.tid = tid, .maps_fd = maps_fd};
     const Registers *registers = &snapshot->registers;
     const MemoryCopy *stack = &snapshot->parts[0];
     for (RegisterMask left = registers->known & CODE_REGISTERS; left; left &= left - 1)
@@ -120,7 +126,6 @@ SeenLibraries libraries_look(const Memory *memory, pid_t tid, const Snapshot *sn
     for (uint64_t slot = sp; slot - sp < SEARCHED_BYTES && copy_read(stack, slot, &word);
          slot += sizeof word)
         look_at_word(&look, memory, stack, word);
-    fd_close(&look.maps_fd);
     return look.seen;
 }
 

@@ -23,8 +23,10 @@ typedef struct {
 /* `program` is an address in the main program's code. */
 bool library_can_be_unloaded(const Mapping *mapping, uint64_t program);
 
-/* Ask while the thread is blocked or stopped, which keeps the code on its stack in place. */
-SeenLibraries libraries_look(const Memory *memory, pid_t tid, const Snapshot *snapshot);
+/* Ask while the thread is blocked or stopped, which keeps the code on its stack in place. If it
+ * needs the process's maps file, it opens that as `maps_fd`, which the caller may keep. */
+SeenLibraries libraries_look(const Memory *memory, int *maps_fd, pid_t tid,
+                             const Snapshot *snapshot);
 /* Whether the mappings show these libraries, once they have been read again if need be and if
  * that is affordable. */
 bool libraries_confirm(Memory *memory, pid_t tid, const SeenLibraries *seen);

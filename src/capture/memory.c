@@ -6,12 +6,16 @@
 #include <fcntl.h>
 #include <signal.h>
 
+/* No record tells that a file is mapped no longer, and until that is seen wcprof keeps it open. */
+static const int64_t UNMAPPING_LAG_NS = 400 * NS_PER_MS;
+
 void memory_init(Memory *memory, pid_t pid, Channel *channel, int keep_below)
 {
     *memory = (Memory){
         .pid = pid,
         .code = {pid, channel},
         .fd = -1,
+        .maps_fd = -1,
         .keep_below = keep_below,
         .rereads = {.percent = 1, .burst_ns = 5 * NS_PER_MS},
     };
@@ -23,6 +27,7 @@ void memory_clear(Memory *memory)
     g_clear_pointer(&memory->image, image_unref);
     g_clear_pointer(&memory->plan, copy_plan_unref);
     fd_close(&memory->fd);
+    fd_close(&memory->maps_fd);
 }
 
 void memory_destroy(Memory *memory)
@@ -66,6 +71,8 @@ void memory_rest(Memory *memory)
 {
     if (memory->fd >= memory->keep_below)
         fd_close(&memory->fd);
+    if (memory->maps_fd >= memory->keep_below)
+        fd_close(&memory->maps_fd);
 }
 
 static void open_image(Memory *memory, pid_t tid, const ThreadStat *stat)
@@ -100,14 +107,17 @@ int memory_count_jams(Memory *memory)
     return memory->jams;
 }
 
-bool memory_sync(Memory *memory, pid_t tid, const ThreadStat *stat)
+bool memory_sync(Memory *memory, pid_t tid, const ThreadStat *stat, bool code_is_announced)
 {
     /* The addresses are missing in the middle of an exec or exit, and when access is denied. */
     if (!stat->stack_start || !stat->code_start || proc_is_32_bit(stat) || memory->jams)
         return false;
-    if (stat->mapped_bytes != memory->mapped_bytes)
+    if (stat->mapped_bytes != memory->mapped_bytes &&
+        (!code_is_announced || !memory->maps ||
+         clock_now_ns() > memory->code.read_ns + UNMAPPING_LAG_NS)) {
         memory->maybe_stale = true;
-    memory->mapped_bytes = stat->mapped_bytes;
+        memory->mapped_bytes = stat->mapped_bytes;
+    }
     memory->tid = tid;
     if (!memory->maps || stat->code_start != memory->code_start ||
         stat->stack_start != memory->stack_start)

@@ -16,7 +16,7 @@ typedef struct {
     Image *image; /* this and what follows are NULL while the memory cannot be read */
     Maps *maps;
     CopyPlan *plan;
-    int fd; /* closed between reads if it is not below keep_below */
+    int fd, maps_fd; /* each is closed between reads if it is not below keep_below */
     int keep_below;
     pid_t tid; /* a live thread, through which to open it again */
     /* The memory is left alone for as long as a read of it is stuck. */
@@ -40,7 +40,7 @@ int memory_count_jams(Memory *memory);
 
 /* Catches up with what a thread's stat shows: an exec, or hints of new mappings.
  * Returns whether the memory can be read. */
-bool memory_sync(Memory *memory, pid_t tid, const ThreadStat *stat);
+bool memory_sync(Memory *memory, pid_t tid, const ThreadStat *stat, bool code_is_announced);
 bool memory_knows(const Memory *memory, const Registers *registers);
 /* Reads the mappings again, at most once a tick, if these registers point outside them. */
 void memory_learn(Memory *memory, pid_t tid, const Registers *registers);

@@ -2,8 +2,10 @@
 
 #include "arch/syscalls.h"
 #include "base/clock.h"
+#include "capture/idle.h"
 #include "capture/library_check.h"
 #include "capture/perf/method.h"
+#include "capture/perf/run_counter.h"
 #include "capture/ptrace/exemption.h"
 #include "capture/ptrace/hold.h"
 #include "capture/ptrace/stop.h"
@@ -12,7 +14,7 @@
 #include <poll.h>
 
 /* The kernel's records tell enough of a process that lives only briefly. */
-static const int64_t BRIEF_LIFE_NS = 50 * NS_PER_MS;
+static const int64_t BRIEF_LIFE_NS = 250 * NS_PER_MS;
 
 enum {
     /* A thread that blocks and wakes every few microseconds can slip away several times. */
@@ -71,7 +73,7 @@ static void leave_to_perf_events(WatchedThread *thread)
 {
     WatchedProcess *process = thread->process;
     if (process->watch->now_ns > process->forked_ns + BRIEF_LIFE_NS || !process->memory.code.maps)
-        memory_sync(&process->memory, thread->tid, &thread->stat);
+        watch_sync_memory(thread);
     send_sampled_state(thread);
 }
 
@@ -109,12 +111,28 @@ static bool choose_state(WatchedThread *thread)
     return true;
 }
 
+/* Most threads of a pool wake briefly and go back to a call that always sleeps, so their stat would
+ * tell nothing new. A stop would show in the sibling whose stat this tick has read. */
+static bool sleeps_as_before(WatchedThread *thread)
+{
+    SyscallStat before = thread->blocked;
+    CallForm form = syscall_info(before.call.number)->form;
+    return run_counter_exists(thread) && thread->state == STATE_SLEEPING &&
+           thread->process->has_sleeper && idle_has_recent_state(thread) && !hold_is_held(thread) &&
+           (form == FORM_FUTEX || form == FORM_SLEEP || form == FORM_EPOLL) &&
+           watch_locate(thread) && thread->blocked.pc == before.pc &&
+           thread->blocked.call.number == before.call.number;
+}
+
 bool sample_state(WatchedThread *thread)
 {
-    if (!watch_read_stat(thread))
+    bool sleeps = !thread->parked && sleeps_as_before(thread);
+    if (!sleeps && !watch_read_stat(thread))
         return false;
     CpuTime time = cpu_time_send(thread);
-    bool wants_stack = choose_state(thread);
+    if (sleeps)
+        send_state(thread, STATE_SLEEPING, false);
+    bool wants_stack = sleeps || choose_state(thread);
     perf_follow_up(thread, &time);
     return wants_stack;
 }
@@ -123,7 +141,7 @@ bool sample_state(WatchedThread *thread)
 static bool stayed_blocked(WatchedThread *thread)
 {
     if (thread->sched.times_run)
-        return !watch_read_sched(thread);
+        return run_counter_is_unchanged(thread) || !watch_read_sched(thread);
     SyscallStat before = thread->blocked;
     return watch_locate(thread) && thread->blocked.sp == before.sp &&
            thread->blocked.pc == before.pc;
@@ -143,7 +161,9 @@ static bool copy_blocked(WatchedThread *thread)
     memory_learn(memory, thread->tid, &stack.snapshot.registers);
     if (!stack_copy(memory, watch->buffer, thread->tid, &thread->hints, &stack.snapshot))
         return false;
-    SeenLibraries libraries = libraries_look(memory, thread->tid, &stack.snapshot);
+    SeenLibraries libraries =
+        libraries_look(memory, &memory->maps_fd, thread->tid, &stack.snapshot);
+    memory_rest(memory);
     if (!libraries_confirm(memory, thread->tid, &libraries)) {
         watch_send_marker(thread, STACK_LOST);
         return true;
@@ -186,8 +206,7 @@ static void give_up(WatchedThread *thread)
 /* Returns false if the thread moved on, and is worth another attempt. */
 static bool attempt(WatchedThread *thread, bool running)
 {
-    WatchedProcess *process = thread->process;
-    bool readable = memory_sync(&process->memory, thread->tid, &thread->stat);
+    bool readable = watch_sync_memory(thread);
     /* In the middle of an exec there is no memory to read, but a stop comes after it. */
     bool in_exec = !readable && !thread->stat.code_start && !(thread->stat.flags & THREAD_EXITING);
     if (running && thread->state != STATE_RUNNING)

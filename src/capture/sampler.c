@@ -1,6 +1,7 @@
 #include "capture/sampler.h"
 
 #include "base/clock.h"
+#include "capture/idle.h"
 #include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
 #include "capture/schedule.h"
@@ -117,18 +118,15 @@ static bool tick_until_halted(Sampler *sampler)
 }
 
 /* Gives the reader a moment to see the programs and their first stacks. Returns whether it has
- * asked for more to be copied since the call before. */
-static bool reader_wants_more(Watch *watch, int64_t deadline_ns, unsigned *known_versions)
+ * asked for more to be copied. */
+static bool reader_wants_more(Watch *watch, int64_t deadline_ns)
 {
     hold_serve(watch);
     channel_await_reader(watch->channel, deadline_ns);
-    unsigned versions = 0, known = *known_versions;
-    for (size_t i = 0; i < watch->processes->len; i++) {
-        const CopyPlan *plan = ((WatchedProcess *)watch->processes->pdata[i])->memory.plan;
-        versions += plan ? plan->version : 0;
-    }
-    *known_versions = versions;
-    return versions > known;
+    for (size_t i = 0; i < watch->processes->len; i++)
+        if (idle_lags_behind_plan(watch->processes->pdata[i]))
+            return clock_now_ns() < deadline_ns + LONGEST_WAIT_FOR_READER_NS;
+    return false;
 }
 
 /* The first look at a large process is slow, so it is taken before watched time starts. */
@@ -140,11 +138,10 @@ static void attach(Sampler *sampler)
     /* A program that has only just been launched must not run unwatched for long. */
     bool is_starting = watch->settings.launched && !sampler->started_before;
     int64_t deadline_ns = clock_now_ns() + LONGEST_WAIT_FOR_READER_NS;
-    unsigned versions = 0;
     watch->attaching = true;
     do
         tick_take(watch);
-    while (!is_starting && reader_wants_more(watch, deadline_ns, &versions));
+    while (!is_starting && reader_wants_more(watch, deadline_ns));
     perf_catch_up(watch); /* what the kernel has sampled so far is of no watched time */
     watch->attaching = false;
     channel_send(watch->channel, &(Event){.kind = EVENT_TICK_END});

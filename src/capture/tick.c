@@ -11,6 +11,12 @@
 
 static const int64_t SHORT_TICK_NS = NS_PER_MS / 2, BETWEEN_ORPHAN_SEARCHES_NS = 50 * NS_PER_MS;
 
+static const int64_t LONGEST_WAIT_FOR_PLAN_NS = 100 * NS_PER_MS;
+
+enum {
+    MANY_THREADS = 64
+};
+
 static void between_threads(Watch *watch)
 {
     hold_serve(watch);
@@ -84,6 +90,17 @@ static void find_all_children(WatchedProcess *process)
         discovery_adopt_child(process->watch, g_array_index(children, pid_t, i), false);
 }
 
+/* Gives the reader a moment to recognise a runtime, so that the stacks need not be copied twice. */
+static void await_plan(WatchedProcess *process)
+{
+    Watch *watch = process->watch;
+    WatchedThread *first = process->active->pdata[0];
+    if (watch->processes->len > 1 || !watch_read_stat(first) || !watch_sync_memory(first))
+        return;
+    channel_await_reader(watch->channel, clock_now_ns() + LONGEST_WAIT_FOR_PLAN_NS);
+    idle_follow_plan(process);
+}
+
 static void follow_arrivals_and_exits(WatchedProcess *process)
 {
     Watch *watch = process->watch;
@@ -98,6 +115,8 @@ static void follow_arrivals_and_exits(WatchedProcess *process)
         return;
     /* The mappings may have been read before these threads had stacks. */
     process->memory.read_this_tick = false;
+    if (is_new && watch->attaching && process->active->len > MANY_THREADS)
+        await_plan(process);
     sample_threads(process, known);
     /* Records tell only of the forks of processes that are already watched. */
     bool may_have_unknown_children =
@@ -120,6 +139,7 @@ static void tick_process(WatchedProcess *process)
     if (rest_passes_over(process))
         return;
     process->stated_thread_count = 0;
+    process->has_sleeper = false;
     if (sample_known_threads(process))
         follow_arrivals_and_exits(process);
     lock_watch_tick(process);
@@ -163,12 +183,11 @@ void tick_take(Watch *watch)
     discovery_bury_processes(watch);
 }
 
-static void sample_if_unserved(WatchedThread *thread)
+static void sample_again(WatchedThread *thread)
 {
-    if (thread->is_sampled && !perf_serves(thread)) {
-        watch_read_sched(thread);
-        sample_thread(thread);
-    }
+    thread->process->watch->in_hand = thread->process;
+    watch_read_sched(thread);
+    sample_thread(thread);
 }
 
 static void send_last_count(WatchedThread *thread)
@@ -183,8 +202,8 @@ static void send_last_count(WatchedThread *thread)
 void tick_finish(Watch *watch)
 {
     start_tick(watch);
-    if (watch->settings.is_brief && perf_hurry(watch))
-        watch_for_each_active(watch, sample_if_unserved);
+    if (watch->settings.is_brief)
+        perf_hurry(watch, sample_again);
     perf_halt(watch);
     if (watch->settings.duration_ns)
         watch_for_each_active(watch, send_last_count);

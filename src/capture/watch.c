@@ -1,6 +1,7 @@
 #include "capture/watch.h"
 
 #include "capture/perf/method.h"
+#include "capture/perf/run_counter.h"
 
 #include <errno.h>
 #include <string.h>
@@ -103,6 +104,7 @@ void watch_name_call(WatchedThread *thread, Syscall *call, uint64_t pc)
 bool watch_read_sched(WatchedThread *thread)
 {
     SchedStat before = thread->sched;
+    run_counter_mark(thread);
     bool readable = thread_read_schedstat(&thread->files, &thread->sched);
     thread->process->known_run_ns += thread->sched.run_ns - before.run_ns;
     if (readable && thread->sched.times_run && thread->sched.times_run == before.times_run &&
@@ -132,7 +134,15 @@ bool watch_read_stat(WatchedThread *thread)
     thread->stat = stat;
     thread->stat_read_ns = thread->process->watch->now_ns;
     thread->process->stated_thread_count = stat.thread_count;
+    thread->process->has_sleeper = stat.state == STATE_SLEEPING;
     return true;
+}
+
+bool watch_sync_memory(WatchedThread *thread)
+{
+    WatchedProcess *process = thread->process;
+    return memory_sync(&process->memory, thread->tid, &thread->stat,
+                       perf_announces_changes(process->watch));
 }
 
 bool watch_locate(WatchedThread *thread)

@@ -68,6 +68,7 @@ struct WatchedProcess {
     bool leader_exited, has_ended;
     unsigned plan_version;   /* by which its blocked threads were copied */
     int stated_thread_count; /* by a stat that this tick has read; else 0 */
+    bool has_sleeper;        /* by the same */
 
     int64_t known_run_ns;   /* the sum of all its threads' run time, as last read */
     int64_t unexplained_ns; /* by how much its CPU clock is known to exceed that */
@@ -131,5 +132,7 @@ void watch_name_call(WatchedThread *thread, Syscall *call, uint64_t pc);
 bool watch_read_sched(WatchedThread *thread);
 /* Reads stat again, and returns whether the thread lives. */
 bool watch_read_stat(WatchedThread *thread);
+/* Calls memory_sync with its stat as last read. */
+bool watch_sync_memory(WatchedThread *thread);
 /* Reads where the thread is blocked, if it is. Returns false if that is hidden. */
 bool watch_locate(WatchedThread *thread);

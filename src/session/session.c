@@ -138,6 +138,13 @@ static void on_signal_when_launched(Session *session, const Signal *signal)
         session_quit(session);
 }
 
+/* That saves reading /proc. A launched program has orphans to be reaped meanwhile. */
+static bool first_target_surely_lives(const Session *session)
+{
+    return !session->targets.launched && session->exit_fd >= 0 &&
+           !poll(&(struct pollfd){session->exit_fd, POLLIN, 0}, 1, 0);
+}
+
 static void check_signals_and_targets(Session *session)
 {
     for (Signal signal; signals_next(session->signal_fd, &signal);) {
@@ -147,7 +154,7 @@ static void check_signals_and_targets(Session *session)
         else
             on_signal_when_attached(session, &signal);
     }
-    if (targets_have_exited(&session->targets)) {
+    if (!first_target_surely_lives(session) && targets_have_exited(&session->targets)) {
         session_quit(session);
     } else if (session->targets.launched) {
         follow_job_control(session);

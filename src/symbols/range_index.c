@@ -33,10 +33,10 @@ void range_index_sort(RangeIndex *index)
     uint64_t differing_bits = 0;
     for (size_t i = 1; i < index->len; i++)
         differing_bits |= ranges[i].start ^ ranges[0].start;
-    g_autofree AddressRange *sorted = g_new(AddressRange, index->len);
-    for (int shift = 0; shift < 64 && differing_bits >> shift; shift += 8) {
-        sort_by_byte(ranges, sorted, index->len, shift);
-        memcpy(ranges, sorted, index->len * sizeof *ranges);
+    g_autofree AddressRange *halfway = g_new(AddressRange, index->len);
+    for (int shift = 0; shift < 64 && differing_bits >> shift; shift += 16) {
+        sort_by_byte(ranges, halfway, index->len, shift);
+        sort_by_byte(halfway, ranges, index->len, shift + 8);
     }
 }
 

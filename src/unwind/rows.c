@@ -67,9 +67,7 @@ static RowKind describe_entry(const UnwindEntry *entry, const Code *code, uint64
         (rules->kept & register_bit(REGISTER_FP) && !row->after_call &&
          arch_has_replaced_fp(code, row->start, row->pc)))
         return ROW_BROKEN;
-    if (rules->count)
-        arch_correct_rules(code, row->pc, rules);
-    return kinds[result];
+    return !rules->count || arch_correct_rules(code, row->pc, rules) ? kinds[result] : ROW_BROKEN;
 }
 
 /* Asks each source in turn, the most exact first. */

@@ -7,16 +7,15 @@ from support import BUILD, build
 from support.paths import IS_ARM64
 
 PROBES = ["-fno-omit-frame-pointer", "-fstack-clash-protection"]
-# musl starts in a few hundred instructions, and its lack of tables leaves its code to be traced.
-# On arm64, its atomic operations never succeed while they are single-stepped.
-COMPILER = "gcc" if IS_ARM64 else "musl-gcc"
-# There a blocked thread does not show the return address of a function that has yet to save it.
+# On arm64, a blocked thread does not show a return address that is still in its register.
 LEAST_WHOLE_IF_BLOCKED = 0.5 if IS_ARM64 else 0.8
 
 
+# musl starts in a few hundred instructions, and its lack of tables leaves its code to be traced.
+@pytest.mark.skipif(IS_ARM64, reason="there its atomic operations cannot be single-stepped")
 @pytest.mark.parametrize("flags", [["-O0"], ["-O2", *PROBES]], ids=["O0", "O2-frame-pointers"])
 def test_no_walk_is_wrong_at_any_instruction(flags):
-    program = build("stacks/shapes.c", "-static", *flags, compiler=COMPILER)
+    program = build("stacks/shapes.c", "-static", *flags, compiler="musl-gcc")
     check_steps(program)
 
 

@@ -14,8 +14,8 @@ def test_a_chain_on_three_stacks_is_whole(spawn, method):
 
 def test_go_and_c_call_each_other(spawn, method):
     program = compile_with("go", "build", "-o", "program", STACKS / "cgo.go", CGO_ENABLED="1")
-    # On arm64, Go programs are never stopped, and a perf event copies only one stack.
-    chains = {name: chain for name, chain in CGO_CHAINS.items() if name[0] == "b" or not IS_ARM64}
+    # On arm64, only a blocked thread's stack is followed, and only from C to Go.
+    chains = {"b-c": CGO_CHAINS["b-c"]} if IS_ARM64 else CGO_CHAINS
     assert_chains(start(spawn, program), chains)
 
 

@@ -9,6 +9,7 @@
 #include <sys/ucontext.h>
 
 #define SVC 0xd4000001
+#define NOP 0xd503201f
 #define BTI_C 0xd503245f
 #define BR_X17 0xd61f0220
 #define MOV_TO(reg, value) (0xd2800000 | (value) << 5 | (reg))
@@ -19,9 +20,11 @@ enum {
     MAX_START_SIZE = 64,
 };
 
+/* Where glibc is built without BTI, a nop takes its place. */
 static uint64_t skip_bti(const Code *code, uint64_t address)
 {
-    return fetch(code, address) == BTI_C ? address + INSTRUCTION_SIZE : address;
+    uint32_t word = fetch(code, address);
+    return word == BTI_C || word == NOP ? address + INSTRUCTION_SIZE : address;
 }
 
 /* adrp x16, PAGE; ldr x17, [x16, OFFSET]. The result is 0 if the address is no such stub. */
@@ -125,18 +128,31 @@ bool arch_starts_thread(const Code *code, uint64_t address)
     return false;
 }
 
+/* A throw ends in add sp, sp, x4 or x5, and then goes to the handler. */
+static bool is_leaving_for_handler(const Code *code, uint64_t address)
+{
+    for (uint64_t at = address; address - at <= 2 * INSTRUCTION_SIZE; at -= INSTRUCTION_SIZE) {
+        if (at != address && arch_decode(code, at).operation >= OP_CALL)
+            break;
+        if ((fetch(code, at) & 0xfffeffff) == 0x8b2463ff)
+            return true;
+    }
+    return false;
+}
+
 /* glibc's entry for lazy binding forgets what the PLT has pushed. It begins with a hint, and then
  * stp x8, x9, [sp, -SIZE]! */
-void arch_correct_rules(const Code *code, uint64_t address, RuleSet *rules)
+bool arch_correct_rules(const Code *code, uint64_t address, RuleSet *rules)
 {
     Rule *pc = &rules->rules[0], *sp = &rules->rules[rules->count - 1];
-    bool begins_binding = (fetch(code, address) & 0xfffff01f) == 0xd503201f &&
+    bool begins_binding = (fetch(code, address) & 0xfffff01f) == NOP &&
                           (fetch(code, address + INSTRUCTION_SIZE) & 0xffc07fff) == 0xa98027e8;
     if (begins_binding && !pc->load && !sp->offset)
         sp->offset = 16;
     if (pc->load && pc->base == sp->base && (int64_t)pc->offset - sp->offset == 8 &&
         pc->offset < INT16_MAX)
         sp->offset = pc->offset + 8;
+    return !is_leaving_for_handler(code, address);
 }
 
 bool arch_grew_frame(const Code *code, uint64_t address, int64_t size)

@@ -210,9 +210,10 @@ bool arch_has_replaced_fp(const Code *code, uint64_t start, uint64_t address)
     return false;
 }
 
-void arch_correct_rules(const Code *code, uint64_t address, RuleSet *rules)
+bool arch_correct_rules(const Code *code, uint64_t address, RuleSet *rules)
 {
     (void)code, (void)address, (void)rules;
+    return true;
 }
 
 SavedStack arch_saved_go_stack(const Code *code, uint64_t address)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/discovery.h"
+#include "capture/perf/method.h"
 #include "capture/perf/probe.h"
 #include "capture/ptrace/exemption.h"
 
@@ -128,7 +129,7 @@ static void on_exec(WatchedProcess *process)
     process->samples.stop_until_ns = 0;
     WatchedThread *leader = g_hash_table_lookup(process->threads, GINT_TO_POINTER(process->pid));
     if (leader) {
-        probe_disarm(leader);
+        perf_forget_thread(leader);
         leader->samples = (ThreadSamples){0};
         leader->found_ns = process->watch->now_ns;
     }

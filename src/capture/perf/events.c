@@ -209,6 +209,13 @@ bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context)
     return fullest < 1;
 }
 
+int perf_events_open_idle(pid_t tid)
+{
+    struct perf_event_attr attributes = {
+        .size = sizeof attributes, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    return open_event(&attributes, tid, -1);
+}
+
 int perf_events_probe(PerfEvents *events, pid_t tid, int cpu, int64_t after_ns)
 {
     if (cpu < 0 || cpu >= events->cpu_count)

@@ -29,3 +29,5 @@ bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context);
  * period is odd, which no other is. Returns a descriptor that the caller closes, or -1.
  * While any such event is open, each context switch on the machine takes a little longer. */
 int perf_events_probe(PerfEvents *events, pid_t tid, int cpu, int64_t after_ns);
+/* An event on the thread that counts nothing, or -1. */
+int perf_events_open_idle(pid_t tid);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/perf/drain.h"
 #include "capture/perf/probe.h"
+#include "capture/perf/run_counter.h"
 
 static const int64_t SHORTEST_PERIOD_NS = 100 * NS_PER_US, LONGEST_PERIOD_NS = NS_PER_MS;
 static const int64_t LONGEST_HURRY_NS = 200 * NS_PER_MS;
@@ -56,7 +57,7 @@ void perf_halt(Watch *watch)
     if (!watch->samples.events)
         return;
     perf_events_enable(watch->samples.events, false);
-    watch_for_each_active(watch, probe_disarm);
+    watch_for_each_active(watch, perf_forget_thread);
     drain_until_now(watch);
 }
 
@@ -68,6 +69,7 @@ void perf_clear(Watch *watch)
 void perf_forget_thread(WatchedThread *thread)
 {
     probe_disarm(thread);
+    run_counter_close(thread);
 }
 
 void perf_catch_up(Watch *watch)
@@ -150,39 +152,50 @@ void perf_follow_up(WatchedThread *thread, const CpuTime *time)
 
 static bool lacks_stack(const WatchedThread *thread)
 {
-    return thread->is_sampled && !thread->samples.has_stack;
+    return thread->is_sampled && !thread->samples.has_stack && !thread->gone;
 }
 
-/* Also leaves them to stops, if `gives_up`. */
-static bool any_lacks_stack(Watch *watch, bool gives_up)
+static bool awaits_sample(const WatchedThread *thread)
 {
-    bool any = false;
+    return lacks_stack(thread) && !drain_leaves_to_stops(thread);
+}
+
+static GPtrArray *find_threads(const Watch *watch, bool (*is_wanted)(const WatchedThread *))
+{
+    GPtrArray *found = g_ptr_array_new();
     for (size_t i = 0; i < watch->processes->len; i++) {
         const GPtrArray *active = ((WatchedProcess *)watch->processes->pdata[i])->active;
-        for (size_t j = 0; j < active->len; j++) {
-            WatchedThread *thread = active->pdata[j];
-            if (lacks_stack(thread) && gives_up)
-                thread->samples.stop_until_ns = INT64_MAX;
-            any |= lacks_stack(thread) && (gives_up || !drain_leaves_to_stops(thread));
-        }
+        for (size_t j = 0; j < active->len; j++)
+            if (is_wanted(active->pdata[j]))
+                g_ptr_array_add(found, active->pdata[j]);
     }
-    return any;
+    return found;
 }
 
-bool perf_hurry(Watch *watch)
+void perf_hurry(Watch *watch, void (*sample)(WatchedThread *thread))
 {
     if (!watch->samples.events)
-        return false;
-    drain_records(watch);
-    /* One that is on a CPU is sampled at once. Others have to get one first, as for a stop. */
+        return;
+    /* One that is on a CPU is sampled at once. Others have to get one first, or may have blocked.
+     */
     int64_t deadline_ns = clock_now_ns() + LONGEST_HURRY_NS;
-    for (int64_t period_ns = SHORTEST_PERIOD_NS;
-         any_lacks_stack(watch, false) && clock_now_ns() < deadline_ns; period_ns *= 2) {
+    for (int64_t period_ns = SHORTEST_PERIOD_NS; clock_now_ns() < deadline_ns; period_ns *= 2) {
+        drain_records(watch);
+        g_autoptr(GPtrArray) awaited = find_threads(watch, awaits_sample);
+        if (!awaited->len)
+            break;
         if (period_ns <= LONGEST_PERIOD_NS)
             perf_events_hurry(watch->samples.events, period_ns);
+        for (size_t i = 0; period_ns > LONGEST_PERIOD_NS && i < awaited->len; i++)
+            sample(awaited->pdata[i]);
         period_ns = MIN(period_ns, LONGEST_PERIOD_NS);
         g_usleep(2 * period_ns / NS_PER_US);
-        drain_records(watch);
     }
-    return any_lacks_stack(watch, true);
+    g_autoptr(GPtrArray) unsampled = find_threads(watch, lacks_stack);
+    for (size_t i = 0; i < unsampled->len; i++) {
+        WatchedThread *thread = unsampled->pdata[i];
+        thread->samples.stop_until_ns = INT64_MAX;
+        if (!perf_serves(thread))
+            sample(thread);
+    }
 }

@@ -29,5 +29,5 @@ void perf_send_losses(WatchedThread *thread, const CpuTime *time);
 void perf_follow_up(WatchedThread *thread, const CpuTime *time);
 
 /* Waits a moment for a sample of each running thread that has had none. Those that get none are
- * served no longer. Returns whether there are any. */
-bool perf_hurry(Watch *watch);
+ * served no longer. `sample` looks at such a thread anew, as a tick does. */
+void perf_hurry(Watch *watch, void (*sample)(WatchedThread *thread));

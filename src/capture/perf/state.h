@@ -14,12 +14,21 @@ typedef struct {
 } Probe;
 
 typedef struct {
+    struct perf_event_mmap_page *page; /* or NULL */
+    bool is_marked;
+    uint32_t stamp;
+    int64_t since_ns; /* the thread had run so many times by then */
+    uint64_t times_run;
+} RunCounter;
+
+typedef struct {
     bool has_stack;         /* it has been sampled as it ran */
     int64_t sampled_ns;     /* what its samples in the last drain stand for */
     int64_t unsampled_ns;   /* of its time on a CPU at the tick before */
     int64_t stop_until_ns;  /* its stacks need a stop until then */
     int64_t spare_until_ns; /* it could not be stopped, so samples must do until then */
     Probe probe;
+    RunCounter runs;
 } ThreadSamples;
 
 typedef struct {
@@ -32,5 +41,5 @@ typedef struct {
     bool overflowed;        /* since the tick before this one */
     bool has_overflowed;    /* since this tick */
     int64_t next_expiry_ns; /* of probes */
-    int probe_count, runnable_probe_count;
+    int probe_count, runnable_probe_count, run_counter_count;
 } Samples;

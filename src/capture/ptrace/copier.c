@@ -1,6 +1,7 @@
 #include "capture/ptrace/copier.h"
 
 #include "arch/syscalls.h"
+#include "base/fd.h"
 #include "capture/ptrace/guard.h"
 #include "capture/ptrace/open_files.h"
 
@@ -116,7 +117,9 @@ static void copy(Copier *copier, const Request *request, Report *report)
     if (report->is_unfamiliar)
         open_files_close(&copier->files, request->pid, OPEN_MEMORY);
     if (!has_execed && copy_as(copier, process, request, report)) {
-        report->libraries = libraries_look(&process->memory, request->tid, &report->snapshot);
+        g_auto(Fd) maps_fd = -1;
+        report->libraries =
+            libraries_look(&process->memory, &maps_fd, request->tid, &report->snapshot);
         return;
     }
     report->is_unfamiliar = true;

@@ -53,7 +53,7 @@ static bool catch_up_with_memory(WatchedThread *thread, Snapshot *snapshot)
 {
     Memory *memory = &thread->process->memory;
     uint64_t stack_start = memory->stack_start;
-    if (watch_read_stat(thread) && memory_sync(memory, thread->tid, &thread->stat))
+    if (watch_read_stat(thread) && watch_sync_memory(thread))
         memory_learn(memory, thread->tid, &snapshot->registers);
     if (memory->maps && memory->stack_start == stack_start)
         return true;

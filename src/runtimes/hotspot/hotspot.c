@@ -41,19 +41,11 @@ typedef struct {
     bool has_walked; /* the sample in hand */
 } Jvm;
 
-static Runtime *open_jvm(const RuntimeHost *host)
+static bool read_memory(void *source, uint64_t address, void *buffer, size_t size)
 {
-    HostSymbol tables;
-    if (!host_find_symbol(host, HOTSPOT_STRUCTURES, &tables))
-        return NULL;
-    Jvm *jvm = g_new0(Jvm, 1);
-    jvm->host = host;
-    jvm->pages = page_cache_new(host->memory);
-    jvm->vm = (Vm){&jvm->layout, page_cache_read, jvm->pages};
-    jvm->libjvm = libjvm_new(tables.code);
-    jvm->signs = sign_reader_new(jvm->libjvm);
-    jvm->threads = thread_table_new(host, &jvm->vm);
-    return &jvm->runtime;
+    const Jvm *jvm = source;
+    return libjvm_read_constant(jvm->libjvm, address, buffer, size) ||
+           page_cache_read(jvm->pages, address, buffer, size);
 }
 
 static void free_jvm(Runtime *runtime)
@@ -118,6 +110,22 @@ static void try_to_start(Jvm *jvm, int64_t now_ns)
     }
     if (obstacle && !has_exited(jvm))
         host_note(jvm->host, NATIVE_ONLY, obstacle);
+}
+
+static Runtime *open_jvm(const RuntimeHost *host)
+{
+    HostSymbol tables;
+    if (!host_find_symbol(host, HOTSPOT_STRUCTURES, &tables))
+        return NULL;
+    Jvm *jvm = g_new0(Jvm, 1);
+    jvm->host = host;
+    jvm->pages = page_cache_new(host->memory);
+    jvm->vm = (Vm){&jvm->layout, read_memory, jvm};
+    jvm->libjvm = libjvm_new(tables.code);
+    jvm->signs = sign_reader_new(jvm->libjvm);
+    jvm->threads = thread_table_new(host, &jvm->vm);
+    try_to_start(jvm, clock_now_ns());
+    return &jvm->runtime;
 }
 
 /* A walk ends at code that may be newer than its sample. A thread that stays blocked would keep

@@ -14,6 +14,7 @@ typedef struct {
 } Function;
 
 struct Libjvm {
+    Module *module;
     uint64_t bias, stub_list, operation, sweeps;
     GArray *functions;
     GHashTable *operations; /* names, by the first word of an object */
@@ -76,6 +77,7 @@ Libjvm *libjvm_new(const CodeRange *code)
 {
     Libjvm *libjvm = g_new(Libjvm, 1);
     *libjvm = (Libjvm){
+        .module = module_ref(code->module),
         .bias = code->bias,
         .functions = g_array_new(false, false, sizeof(Function)),
         .operations = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -92,9 +94,21 @@ Libjvm *libjvm_new(const CodeRange *code)
 
 void libjvm_free(Libjvm *libjvm)
 {
+    module_unref(libjvm->module);
     g_array_unref(libjvm->functions);
     g_hash_table_unref(libjvm->operations);
     g_free(libjvm);
+}
+
+bool libjvm_read_constant(const Libjvm *libjvm, uint64_t address, void *buffer, size_t size)
+{
+    const ElfFile *file = module_file(libjvm->module);
+    const GElf_Phdr *segment = file ? elf_file_segment_at(file, address - libjvm->bias) : NULL;
+    size_t available = 0;
+    const uint8_t *bytes = segment && !(segment->p_flags & PF_W)
+                               ? elf_file_bytes_at(file, address - libjvm->bias, &available)
+                               : NULL;
+    return bytes && size <= available && memcpy(buffer, bytes, size);
 }
 
 void libjvm_complete(const Libjvm *libjvm, Layout *layout)

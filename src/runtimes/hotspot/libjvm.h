@@ -27,6 +27,9 @@ typedef struct Libjvm Libjvm;
 Libjvm *libjvm_new(const CodeRange *code);
 void libjvm_free(Libjvm *libjvm);
 
+/* From the file, which is much quicker than from the process. False for any other address. */
+bool libjvm_read_constant(const Libjvm *libjvm, uint64_t address, void *buffer, size_t size);
+
 /* Adds the variables that it has found. */
 void libjvm_complete(const Libjvm *libjvm, Layout *layout);
 

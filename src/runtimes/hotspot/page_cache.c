@@ -6,7 +6,7 @@
 
 enum {
     PAGE_BYTES = 4096,
-    GROUP_PAGES = 16,
+    GROUP_PAGES = 4,
     MOST_PAGES = 2048,
 };
 
@@ -40,7 +40,7 @@ static bool has_page(const PageCache *cache, uint64_t address)
     return g_hash_table_contains(cache->pages, GSIZE_TO_POINTER(address));
 }
 
-/* Asking costs as much as a dozen pages, so the second miss in a group reads all of it. */
+/* Asking costs as much as several pages, so the second miss in a group reads all of it. */
 static void read_pages(PageCache *cache, uint64_t address)
 {
     if (g_hash_table_size(cache->pages) >= MOST_PAGES)
@@ -75,9 +75,8 @@ static const uint8_t *page_at(PageCache *cache, uint64_t address)
     return page;
 }
 
-bool page_cache_read(void *source, uint64_t address, void *buffer, size_t size)
+bool page_cache_read(PageCache *cache, uint64_t address, void *buffer, size_t size)
 {
-    PageCache *cache = source;
     if (size > PAGE_BYTES)
         return remote_memory_read(cache->memory, address, buffer, size);
     for (size_t done = 0, step; done < size; done += step) {

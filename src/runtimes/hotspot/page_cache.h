@@ -11,5 +11,4 @@ void page_cache_free(PageCache *cache);
 
 /* Forgets its pages if any was read before this time. */
 void page_cache_advance(PageCache *cache, int64_t monotonic_ns);
-/* For a Vm, whose source is the cache. */
-bool page_cache_read(void *cache, uint64_t address, void *buffer, size_t size);
+bool page_cache_read(PageCache *cache, uint64_t address, void *buffer, size_t size);

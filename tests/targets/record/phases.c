@@ -43,10 +43,16 @@ FRAME void rest(double until)
 }
 
 /* The parent of a vfork is in D state. */
-FRAME void stall(double until)
+FRAME void await_child(double until)
 {
     static _Alignas(16) char stack[1 << 16];
     CHECK(clone(sleep_until, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &until) > 0);
+}
+
+/* On arm64, the caller of clone can be proved only if it was not called through a pointer. */
+FRAME void stall(double until)
+{
+    await_child(until);
 }
 
 int main(int argc, char **argv)
