@@ -5,6 +5,11 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
+enum {
+    KEPT_SIZE = 1 << 20,
+    LAPS_BEFORE_SHRINKING = 100,
+};
+
 /* Positions only grow; a position's place in the buffer is its remainder by RING_SIZE. */
 struct Ring {
     uint8_t *bytes;
@@ -12,6 +17,7 @@ struct Ring {
     /* An empty ring starts over at the front, so that few of its pages are ever touched. */
     _Atomic uint64_t fresh_start;
     uint64_t reserved_end, peeked_end;
+    unsigned short_laps; /* since one that went past KEPT_SIZE; 0 if none has */
 };
 
 typedef struct {
@@ -58,12 +64,24 @@ void ring_free(Ring *ring)
     g_free(ring);
 }
 
+/* The pages that a slow reader has once made it touch are given back. */
+static uint64_t start_over(Ring *ring, uint64_t end)
+{
+    if (end % RING_SIZE > KEPT_SIZE) {
+        ring->short_laps = 1;
+    } else if (ring->short_laps && ring->short_laps++ == LAPS_BEFORE_SHRINKING) {
+        madvise(ring->bytes + KEPT_SIZE, RING_SIZE - KEPT_SIZE, MADV_DONTNEED);
+        ring->short_laps = 0;
+    }
+    return ring->fresh_start = round_up(end, RING_SIZE);
+}
+
 void *ring_reserve(Ring *ring, size_t size, size_t limit)
 {
     size = sizeof(Header) + round_up(size, sizeof(Header));
     uint64_t end = ring->written;
     if (oldest(ring) >= end)
-        ring->fresh_start = end = round_up(end, RING_SIZE);
+        end = start_over(ring, end);
     uint64_t start = end % RING_SIZE + size > RING_SIZE ? round_up(end, RING_SIZE) : end;
     if (start + size - oldest(ring) > limit)
         return NULL;

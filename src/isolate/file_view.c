@@ -12,6 +12,7 @@ enum {
     SMALLEST_PAGE = 4096,
     LONGEST_FETCH_S = 3,
     RETRY_AFTER_S = 10,
+    UNMAP_EVERY_S = 30,
 };
 
 typedef struct {
@@ -35,7 +36,7 @@ static GList *views;
 static bool guarding;
 static struct sigaction former_action;
 static dev_t stalled_device;
-static int64_t stalled_until_ns;
+static int64_t stalled_until_ns, unmapped_ns;
 
 static bool put_zeros(void *page)
 {
@@ -191,11 +192,25 @@ void file_views_close_chunks(void)
     g_mutex_unlock(&lock);
 }
 
+/* They stay in the page cache, but a page that was read once would count as wcprof's for good. */
+static void unmap_pages(void)
+{
+    for (const GList *link = views; link; link = link->next) {
+        const View *view = link->data;
+        madvise(view->bytes, view->size, MADV_DONTNEED);
+        if (view->source)
+            madvise(view->source, view->size, MADV_DONTNEED);
+    }
+    unmapped_ns = clock_now_ns();
+}
+
 bool file_views_check_again(void)
 {
     bool had_holes = false;
     file_views_close_chunks();
     g_mutex_lock(&lock);
+    if (clock_now_ns() > unmapped_ns + UNMAP_EVERY_S * NS_PER_S)
+        unmap_pages();
     bool may_retry = clock_now_ns() >= stalled_until_ns;
     for (const GList *link = views; link && may_retry; link = link->next) {
         View *view = link->data;

@@ -1,19 +1,25 @@
 #include "unwind/rows.h"
 
+#include "base/clock.h"
 #include "unwind/go_rows.h"
 #include "unwind/sections.h"
 #include "unwind/unwind.h"
 
 enum {
     MAX_ROWS = 1 << 17, /* for each module; about 20 MiB */
+    FEW_ROWS = 1000,
     MAX_SEARCHED_FILE_SIZE = 64 << 20,
 };
+
+/* Most addresses are sampled only once, and their rows would pile up for as long as wcprof runs. */
+static const int64_t LIFE_NS = 30 * NS_PER_S;
 
 typedef struct {
     EntryTable *entries;
     GoTable go;
     GHashTable *rows;
     GHashTable *escapes; /* row_escapes, by the start of the function */
+    int64_t emptied_ns;
 } Tables;
 
 static void row_free(void *data)
@@ -39,7 +45,7 @@ static Tables *tables_of(Module *module)
         tables = g_new(Tables, 1);
         *tables = (Tables){entry_table_new(module), go_table_read(module),
                            g_hash_table_new_full(NULL, NULL, NULL, row_free),
-                           g_hash_table_new(NULL, NULL)};
+                           g_hash_table_new(NULL, NULL), clock_now_ns()};
         module_set_data(module, MODULE_UNWIND_DATA, tables, tables_free);
     }
     return tables;
@@ -130,9 +136,12 @@ Row *row_at(Module *module, uint64_t pc, bool behind)
 
 void rows_trim(Module *module)
 {
-    GHashTable *rows = tables_of(module)->rows;
-    if (g_hash_table_size(rows) > MAX_ROWS)
-        g_hash_table_remove_all(rows);
+    Tables *tables = tables_of(module);
+    unsigned count = g_hash_table_size(tables->rows);
+    if (count > MAX_ROWS || (count > FEW_ROWS && clock_now_ns() > tables->emptied_ns + LIFE_NS)) {
+        g_hash_table_remove_all(tables->rows);
+        tables->emptied_ns = clock_now_ns();
+    }
 }
 
 FrameSize row_frame_size(Row *row, Module *module)

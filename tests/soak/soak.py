@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,8 +16,9 @@ from support import WCPROF, Profile, servers, status_of  # noqa: E402
 from support.live import assert_untouched  # noqa: E402
 
 ARCHIVE = "tar -cf - -C /usr include | gzip -1 | gzip -d | sha256sum"
-# A leak shows against what wcprof holds halfway, when it has seen most of the targets' code.
-MEMORY_SLACK_MB, DESCRIPTOR_SLACK = 8, 40
+# Both swing with each interval, so the medians of two spans are compared.
+MEMORY_SLACK_MB, DESCRIPTOR_SLACK = 2, 10
+SETTLING_S = SPAN_S = 120
 
 
 @contextlib.contextmanager
@@ -41,15 +43,22 @@ def footprint(pid):
     return int(status_of(pid)["VmRSS"].split()[0]) / 1024, len(os.listdir(f"/proc/{pid}/fd"))
 
 
+def median_footprint(footprints, start):
+    span = [each for at, each in footprints.items() if start <= at < start + SPAN_S]
+    return [statistics.median(column) for column in zip(*span)]
+
+
 def soak(targets, tool, seconds):
-    began, footprints = time.monotonic(), []
+    began, footprints = time.monotonic(), {}
     while time.monotonic() < began + seconds:
         rates = [f"{name} {target.load(4).per_second:.1f}/s" for name, target in targets.items()]
         assert tool.poll() is None, "wcprof ended"
-        footprints.append(footprint(tool.pid))
-        held = "wcprof: {:.1f} MB, {} descriptors".format(*footprints[-1])
+        footprints[time.monotonic() - began] = latest = footprint(tool.pid)
+        held = "wcprof: {:.1f} MB, {} descriptors".format(*latest)
         print(f"{time.monotonic() - began:5.0f} s", *rates, held, sep="   ", flush=True)
-    settled, last = footprints[len(footprints) // 2], footprints[-1]
+    settled = median_footprint(footprints, SETTLING_S)
+    last = median_footprint(footprints, seconds - SPAN_S)
+    print(f"Once settled {settled[0]:.1f} MB, and at the end {last[0]:.1f} MB.")
     assert last[0] <= settled[0] + MEMORY_SLACK_MB, "memory grows"
     assert last[1] <= settled[1] + DESCRIPTOR_SLACK, "descriptors grow"
 
@@ -59,6 +68,8 @@ def main():
     parser.add_argument("minutes", type=float)
     parser.add_argument("--rate", default="1000", metavar="HZ")
     options = parser.parse_args()
+    if 60 * options.minutes < SETTLING_S + SPAN_S:
+        parser.error(f"it takes at least {(SETTLING_S + SPAN_S) // 60} minutes")
     kinds = {"tar": archiver, "nginx": servers.nginx, "postgres": servers.postgres}
     with contextlib.ExitStack() as stack:
         output = Path(stack.enter_context(tempfile.TemporaryDirectory()), "soak.prof")
