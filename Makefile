@@ -2,7 +2,7 @@
 # make bench      compare it with its peers
 # Variables: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD (the output directory), V=1 (show commands).
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config

@@ -29,7 +29,17 @@ all: $(COMPLETIONS)
 $(BUILD)/scripts/completions: $(BUILD)/scripts/completions.o $(BUILD)/libwcprof.a
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/completions/wcprof.%: $(BUILD)/scripts/completions
+# That program runs here, so a build for another CPU compiles it once more.
+ifeq ($(ARCH),$(shell uname -m))
+COMPLETER := $(BUILD)/scripts/completions
+else
+COMPLETER := $(BUILD)/native/scripts/completions
+$(COMPLETER): $(BUILD)/libwcprof.a
+	$(Q)env -u PKG_CONFIG_SYSROOT_DIR -u PKG_CONFIG_LIBDIR $(MAKE) --no-print-directory \
+	    BUILD=$(BUILD)/native CC=cc AR=ar CFLAGS= CPPFLAGS= LDFLAGS= $@
+endif
+
+$(BUILD)/completions/wcprof.%: $(COMPLETER)
 	$(Q)mkdir -p $(@D) && $< $* > $@
 
 install: all

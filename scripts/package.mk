@@ -19,7 +19,7 @@ $(BUILD)/wcprof-static: $(BUILD)/src/main.o $(BUILD)/scripts/static_stubs.o $(BU
 	    $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(LIBS) -Wl,--end-group
 
 deb: all
-	$(Q)MAKE='$(MAKE)' scripts/make-deb $(VERSION) $(BUILD)
+	$(Q)MAKE='$(MAKE)' scripts/make-deb $(VERSION) $(BUILD) $(ARCH)
 
 dist:
 	$(call say,TAR,$(BUILD)/wcprof-$(VERSION).tar.gz)
