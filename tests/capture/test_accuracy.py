@@ -11,6 +11,8 @@ from support.live import Recording, cpu_seconds, schedstat_of, state_of, threads
 
 # Under emulation, a launched program has run for some 50 ms when wcprof takes its first sample.
 TOLERANCE = 0.03 if "WCPROF_TEST_EMULATED" in os.environ else 0.01
+# From the timer's expiry until a thread has been read, on a virtual CPU that was idle.
+SAMPLE_DELAY_S = 100e-6
 
 
 def profile_one_fread(spawn, *arguments):
@@ -60,7 +62,7 @@ def test_one_large_fread_that_waits_for_io(spawn):
         assert check_one_fread(profile_one_fread(spawn, mount / "file")) > 0.5
 
 
-# Each case lasts until chance accounts for about a fifth of a point.
+# Each case lasts until chance accounts for well under half a point.
 @pytest.mark.alone
 @pytest.mark.parametrize(
     "rate, cycle, seconds, one_cpu",
@@ -83,10 +85,11 @@ def test_shares_match_the_programs_own_measure(rate, cycle, seconds, one_cpu, me
     program = build("record/phases.c")
     profile = record("-f", rate, "--no-children", "--", program, cycle, seconds, preexec_fn=pin)
     truth = json.loads(profile.run.stdout)
+    margin = TOLERANCE + SAMPLE_DELAY_S / cycle
     for function in "compute", "crunch", "stall", "rest":
-        assert profile.share(function) == pytest.approx(truth[function], abs=TOLERANCE), function
+        assert profile.share(function) == pytest.approx(truth[function], abs=margin), function
     for state in "running", "uninterruptible", "sleeping":
-        assert profile.share(state=state) == pytest.approx(truth[state], abs=TOLERANCE), state
+        assert profile.share(state=state) == pytest.approx(truth[state], abs=margin), state
     assert profile.seconds() == pytest.approx(truth["seconds"], rel=TOLERANCE)
 
 

@@ -103,8 +103,10 @@ static void sample_stopped(Loop *loop, Held *held, const TraceeNews *stop, const
 
     sample.is_held = repair_begin(&held->repair, stop);
     held->state = HELD_IN_REPAIR;
-    bool had_to_queue = sample.was_slow || sample.shared_cpu;
-    sample.held_ns = clock_now_ns() - (had_to_queue ? sample.stopped_ns : held->interrupted_ns);
+    /* The scheduler counts what part of the delay was spent in the queue. On our CPU, the stop came
+     * at an unknown point of it. */
+    int64_t unseen_ns = sample.was_slow ? 0 : sample.shared_cpu ? delay_ns / 2 : delay_ns;
+    sample.held_ns = clock_now_ns() - sample.stopped_ns + unseen_ns;
     report(loop, sample);
     if (!sample.is_held)
         g_hash_table_remove(loop->held, GINT_TO_POINTER(stop->tid));

@@ -71,9 +71,10 @@ int main(int argc, char **argv)
     double start = now(), last = start, last_runnable = runnable_time();
     for (int round = 0; round * cycle < total; round++) {
         for (int i = 0; i < 4; i++) {
+            double entered = now(); /* measuring takes a point of a short cycle, outside them all */
             phases[i].run(start + (round + phases[i].ends_at) * cycle);
             double time = now(), runnable = runnable_time();
-            wall[i] += time - last;
+            wall[i] += time - entered;
             blocked[i] += time - last - (runnable - last_runnable);
             last = time;
             last_runnable = runnable;
