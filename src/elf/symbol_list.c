@@ -114,12 +114,6 @@ bool elf_find_export(const ElfFile *file, const char *name, GElf_Sym *symbol)
                                          : find_in(&file->dynamic_symbols, name, symbol));
 }
 
-bool elf_find_symbol(const ElfFile *file, const char *name, GElf_Sym *symbol)
-{
-    return elf_find_export(file, name, symbol) ||
-           (file && find_in(&file->full_symbols, name, symbol));
-}
-
 bool elf_exports_at(const ElfFile *file, const char *name, uint64_t address)
 {
     GElf_Sym symbol;

@@ -7,10 +7,8 @@
 /* Symbol `index` of a list. Returns its name, or NULL if it has none or there is no such symbol. */
 const char *symbol_list_get(const SymbolList *list, size_t index, GElf_Sym *symbol);
 
-/* Each finds a symbol that the file defines. The first looks in .dynsym, through its hash table and
- * even without section headers. The second goes on to read all of .symtab. */
+/* Finds a symbol that the file defines in .dynsym, even without section headers. */
 bool elf_find_export(const ElfFile *file, const char *name, GElf_Sym *symbol);
-bool elf_find_symbol(const ElfFile *file, const char *name, GElf_Sym *symbol);
 /* Whether any version of the exported name stands for this address. */
 bool elf_exports_at(const ElfFile *file, const char *name, uint64_t address);
 

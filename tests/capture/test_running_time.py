@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from support import build, record, status_of, wait_until, wcprof
@@ -32,6 +33,32 @@ def record_until_it_has_run(spawn, pid, seconds, *options):
     goal = cpu_seconds(pid) + seconds
     wait_until(lambda: cpu_seconds(pid) > goal)
     return recording.finish()
+
+
+@needs_perf
+def test_a_pool_that_is_watched_through_counters_is_seen_to_move_and_to_stop(spawn):
+    target = spawn(build("capture/pool.c"), ready=True)
+    recording = Recording(spawn, "-p", target.pid, "--thread", "pool")
+    maps = Path(f"/proc/{recording.pid}/maps")
+    wait_until(lambda: maps.read_text().count("[perf_event]") >= 20)
+
+    def watched_seconds():
+        recording.await_ticks(5)
+        began = time.monotonic()
+        recording.await_ticks(30)
+        return time.monotonic() - began
+
+    print(file=target.stdin, flush=True)
+    assert target.stdout.readline() == "ready\n"
+    moved = watched_seconds()
+    target.send_signal(signal.SIGSTOP)
+    wait_until(lambda: all(state_of(target.pid, tid) == "T" for tid in threads_of(target.pid)))
+    stopped = watched_seconds()
+    profile = recording.finish()
+    for tid in set(threads_of(target.pid)) - {target.pid}:
+        assert profile.select("before", tid=tid, state="sleeping")
+        assert profile.seconds("after", tid=tid, state="sleeping") > moved / 2
+        assert profile.seconds("after", tid=tid, state="stopped") > stopped / 2
 
 
 def test_the_method_and_its_reason_are_told(spawn, method):

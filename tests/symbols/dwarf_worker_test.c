@@ -50,7 +50,9 @@ static pid_t only_child(void)
 static bool has_line(const Fixture *fixture, const char *function)
 {
     GElf_Sym symbol;
-    assert_true(elf_find_symbol(module_file(fixture->module), function, &symbol));
+    const SymbolList *symbols = &module_file(fixture->module)->full_symbols;
+    for (size_t i = 0; g_strcmp0(symbol_list_get(symbols, i, &symbol), function) != 0; i++)
+        assert_true(i < symbols->count);
     SourceFrames found = symbolize_code(fixture->symbolizer, fixture->module, symbol.st_value);
     assert_string_equal(found.frames[found.count - 1].name, function);
     return found.frames[0].line;

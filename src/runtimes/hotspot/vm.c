@@ -49,7 +49,7 @@ VmName vm_c_string(const Vm *vm, uint64_t address)
     return name;
 }
 
-VmName vm_symbol(const Vm *vm, uint64_t symbol)
+static VmName vm_symbol(const Vm *vm, uint64_t symbol)
 {
     VmName name;
     size_t length = vm_get(vm, symbol, vm->layout->symbol.length);

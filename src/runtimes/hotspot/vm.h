@@ -29,7 +29,6 @@ uint64_t vm_get_copied(const uint8_t *copy, size_t size, Field field);
 
 /* Each is "" if it cannot be read. A longer one is cut. */
 VmName vm_c_string(const Vm *vm, uint64_t address);
-VmName vm_symbol(const Vm *vm, uint64_t symbol);
 VmName vm_pool_symbol(const Vm *vm, uint64_t pool, uint32_t index);
 bool vm_is_class(const Vm *vm, uint64_t address);
 /* As Java writes it: java.util.Map$Entry. */
