@@ -73,7 +73,9 @@ static uint64_t start_over(Ring *ring, uint64_t end)
         madvise(ring->bytes + KEPT_SIZE, RING_SIZE - KEPT_SIZE, MADV_DONTNEED);
         ring->short_laps = 0;
     }
-    return ring->fresh_start = round_up(end, RING_SIZE);
+    uint64_t start = round_up(end, RING_SIZE);
+    ring->fresh_start = start;
+    return start;
 }
 
 void *ring_reserve(Ring *ring, size_t size, size_t limit)

@@ -10,7 +10,8 @@
 void watch_for_each_active(Watch *watch, void (*visit)(WatchedThread *thread))
 {
     for (size_t i = 0; i < watch->processes->len; i++) {
-        WatchedProcess *process = watch->in_hand = watch->processes->pdata[i];
+        WatchedProcess *process = watch->processes->pdata[i];
+        watch->in_hand = process;
         for (size_t j = 0; j < process->active->len && process->memory.jams < MOST_JAMS; j++)
             visit(process->active->pdata[j]);
     }

@@ -141,7 +141,8 @@ static bool follow_stub(const Code *code, uint64_t address, RuleSet *rules)
 RuleSet arch_hotspot_stub_frame(const Code *code, uint64_t address, bool behind)
 {
     RuleSet rules;
-    bool found = follow_stub(code, address, &rules) || arch_trace_rules(code, address, behind, &rules);
+    bool found =
+        follow_stub(code, address, &rules) || arch_trace_rules(code, address, behind, &rules);
     return found ? rules : (RuleSet){0};
 }
 
@@ -165,7 +166,8 @@ static const Rule sp_in_register = {REGISTER_SP, CALLER_SP, false, 0};
 
 /* An adapter takes the return address off the stack, notes its caller's SP, makes room, and puts
  * the address back. What it has yet to do tells where each of them is. */
-RuleSet arch_hotspot_adapter_frame(const HotspotAbi *abi, const Code *code, uint64_t address, bool behind)
+RuleSet arch_hotspot_adapter_frame(const HotspotAbi *abi, const Code *code, uint64_t address,
+                                   bool behind)
 {
     if (behind) /* it has the VM patch its caller, and keeps SP aside meanwhile */
         return rule_set_returning(abi->caller_sp, 0, register_bit(REGISTER_FP));
@@ -210,7 +212,8 @@ RuleSet arch_hotspot_exit_frame(const Code *code, uint64_t address, bool behind)
     RuleSet rules;
     if (behind) /* it has thrown, and asks the VM where its caller catches */
         return follow_stub(code, address, &rules) && rules.kept ? rules : (RuleSet){0};
-    bool has_just_left = address > code->address && code->bytes[address - code->address - 1] == LEAVE;
+    bool has_just_left =
+        address > code->address && code->bytes[address - code->address - 1] == LEAVE;
     return frameless(has_just_left ? pc_on_top : (Rule){REGISTER_PC, LEAVING_PC, false, 0},
                      (Rule){REGISTER_SP, LEAVING_SP, false, 0});
 }
