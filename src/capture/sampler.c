@@ -218,6 +218,8 @@ Sampler *sampler_new(const SamplerSettings *settings)
 {
     Sampler *sampler = g_new0(Sampler, 1);
     watch_open(&sampler->watch, settings);
+    if (settings->launched && settings->duration_ns)
+        perf_choose_method(&sampler->watch); /* it is slow, and the program does not run yet */
     schedule_init(&sampler->schedule, settings->period_ns, settings->duration_ns);
     sampler->effort = (Budget){.percent = MOST_PERCENT, .burst_ns = 200 * NS_PER_MS};
     return sampler;

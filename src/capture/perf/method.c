@@ -20,7 +20,7 @@ static char *describe_method(StopMode stop, const GError *refusal)
                        refusal->message, NULL);
 }
 
-static void decide(Watch *watch)
+void perf_choose_method(Watch *watch)
 {
     Samples *samples = &watch->samples;
     if (samples->is_decided)
@@ -30,19 +30,22 @@ static void decide(Watch *watch)
     g_autoptr(GError) refusal = NULL;
     if (stop == STOP_AUTO || stop == STOP_NEVER)
         samples->events = perf_events_open(&watch->settings, &refusal);
-    if (samples->events)
-        perf_events_enable(samples->events, true);
     g_autofree char *method = describe_method(stop, refusal);
     channel_send(watch->channel, &(Event){EVENT_METHOD, .note = method});
+}
+
+static void enable(Watch *watch)
+{
+    perf_choose_method(watch);
+    if (watch->samples.events)
+        perf_events_enable(watch->samples.events, true);
 }
 
 void perf_start(Watch *watch)
 {
     /* A single look may find no thread running. */
-    if (watch->samples.events)
-        perf_events_enable(watch->samples.events, true);
-    else if (watch->settings.duration_ns)
-        decide(watch);
+    if (watch->samples.events || watch->settings.duration_ns)
+        enable(watch);
 }
 
 static void drain_until_now(Watch *watch)
@@ -103,7 +106,8 @@ bool perf_has_lost_records(const Watch *watch)
 bool perf_serves(WatchedThread *thread)
 {
     Watch *watch = thread->process->watch;
-    decide(watch);
+    if (!watch->samples.is_decided)
+        enable(watch);
     return watch->samples.events && !drain_leaves_to_stops(thread);
 }
 

@@ -3,7 +3,10 @@
 
 #include "capture/watch.h"
 
-/* Watched time runs between these two. The first time, the reader is told which method runs. */
+/* Opens the events if it may, and tells the reader which method runs. Without this call, that is
+ * done when they are first needed. */
+void perf_choose_method(Watch *watch);
+/* Watched time runs between these two. */
 void perf_start(Watch *watch);
 void perf_halt(Watch *watch);
 void perf_clear(Watch *watch);
