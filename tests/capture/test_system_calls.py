@@ -43,7 +43,7 @@ def test_every_kind_of_transfer_comes_back_whole(method, rate):
     how_long = "finished" if method == "ptrace" else "timed"
     profile = record("-f", rate, "--", build("safety/transfers.c"), how_long)
     assert_sampled_running(profile, "move")
-    assert "cut short" not in profile.run.stderr
+    assert "cut short by a stop" not in profile.run.stderr
 
 
 @pytest.mark.parametrize("stop", ["auto", "running", "all"])

@@ -1,6 +1,7 @@
 """`wcprof dump` and the `wait` label on pipes, sockets, files and children."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -179,7 +180,9 @@ def test_dead_mount(stalled, scenario, words):
     dump = stalled(scenario)
     assert dump.finding["headline"].startswith("Stuck in I/O")
     path = os.path.abspath("mounted/data")
-    assert dump.wait("descriptors")["text"] == f"{words} {path} (fuse)"
+    # The program's own file is a suspect too, if it is on a shared folder of a virtual machine.
+    text = re.sub(r"\S+ \(9p\) or ", "", dump.wait("descriptors")["text"])
+    assert text == f"{words} {path} (fuse)"
 
 
 @pytest.mark.root("mounts a FUSE filesystem")
