@@ -50,9 +50,9 @@ CPP = {"plain": r"stay shop::Queue<int>::inner\S* shop::Queue<int>::inlined\S* s
 RUST = {"plain": "rust::inner rust::inlined rust::outer "}
 GO = {"plain": "main.inner main.inlined main.outer .*runtime.goexit"}
 SIGNAL = r"stay rest handler \S+ "
-# A perf event copies at most 64 KiB, and stops at an untouched page. A later sample makes up for
-# that, unless the recording has ended by then.
-LARGE_FRAMES = ["r-alloca", "r-megabytes"]
+# A perf event copies at most 64 KiB of one stack, and stops at an untouched page. A later sample
+# makes up for that, unless the recording has ended by then.
+BEYOND_ONE_COPY = ["r-alloca", "r-megabytes", "r-altstack"]
 CASES = [
     c_build("gcc -O0"),
     c_build("gcc -O2 -no-pie -gdwarf-4 -fuse-ld=gold"),
@@ -140,7 +140,7 @@ def test_stacks_are_whole_and_right(spawn, case):
     program = case.program().resolve()
     pid = start(spawn, program, *case.arguments)
     threads = [f"{state}-{name}" for name in case.expected for state in "rb"]
-    found = stacks_of(pid, threads + [program.name], may_be_cut=LARGE_FRAMES)
+    found = stacks_of(pid, threads + [program.name], may_be_cut=BEYOND_ONE_COPY)
     may_be_stopped = not (IS_ARM64 and case.expected is GO)
     held = stacks_of(pid, threads, "--stop=all") if may_be_stopped else found
     oracle = gdb_stacks(pid) if case.gdb_can else None
