@@ -27,7 +27,9 @@ def test_no_walk_is_wrong_in_lazy_binding(linker):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_no_walk_is_wrong_in_a_throw(level):
-    check_steps("--from-trap", build("stacks/throws.cc", level, compiler="g++"), least_whole=0.95)
+    """A walk is truncated while libgcc rewrites the stack, which is more of a throw on arm64."""
+    program = build("stacks/throws.cc", level, compiler="g++")
+    check_steps("--from-trap", program, least_whole=0.9 if IS_ARM64 else 0.95)
 
 
 def check_steps(*arguments, least_whole=0.995):
