@@ -3,6 +3,7 @@
 #include "arch/syscalls.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -59,18 +60,45 @@ static bool may_return_from_handler(const StoppedThread *thread, const struct us
     return memmem(start, end - start, now, offsetof(struct user_regs_struct, pstate));
 }
 
-/* The result has taken its register. The kernel has a copy, which /proc shows for a thread that is
- * in a call, so the thread is put back in one for a moment. */
-static bool recover_first_argument(const StoppedThread *thread, RawRegisters *raw)
+/* Linux 5.3 and later tell a call's arguments at a stop that is marked as one for seccomp. */
+static bool ask_for_first_argument(const StoppedThread *thread, uint64_t *argument)
 {
-    Syscall shown;
+    siginfo_t cause;
+    if (!thread->request(thread->tid, PTRACE_GETSIGINFO, 0, &cause))
+        return false;
+    siginfo_t marked = cause;
+    marked.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+    struct __ptrace_syscall_info call = {0};
+    thread->request(thread->tid, PTRACE_SETSIGINFO, 0, &marked);
+    thread->request(thread->tid, PTRACE_GET_SYSCALL_INFO, sizeof call, &call);
+    thread->request(thread->tid, PTRACE_SETSIGINFO, 0, &cause);
+    *argument = call.seccomp.args[0];
+    return call.op == PTRACE_SYSCALL_INFO_SECCOMP;
+}
+
+/* Older ones show them in /proc if the thread is put back in its call for a moment. On kernels
+ * from 2026 on, that would overwrite the copy with the result. */
+static bool look_up_first_argument(const StoppedThread *thread, const RawRegisters *raw,
+                                   uint64_t *argument)
+{
+    Syscall shown = {0};
     if (!set_number(thread, raw->call.number))
         return false;
     bool found = thread->find_call(thread->tid, &shown) && shown.number == raw->call.number;
     set_number(thread, NO_SYSCALL);
-    if (found)
-        raw->call.args[0] = shown.args[0];
+    *argument = shown.args[0];
     return found;
+}
+
+/* The result has taken its register, but the kernel has a copy. */
+static bool recover_first_argument(const StoppedThread *thread, RawRegisters *raw)
+{
+    uint64_t argument;
+    if (!ask_for_first_argument(thread, &argument) &&
+        !look_up_first_argument(thread, raw, &argument))
+        return false;
+    raw->call.args[0] = argument;
+    return true;
 }
 
 static bool may_need_repair(const RawRegisters *raw)
