@@ -5,6 +5,7 @@
 #include <dwarf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Section N of an image is row N - 1. `column` is its number in the index of a package. */
 static const struct {
@@ -39,7 +40,16 @@ static void add_section(Elf *elf, GString *names, const char *name, uint32_t typ
     g_string_append_len(names, name, (ssize_t)strlen(name) + 1);
 }
 
-static Elf *assemble(const ElfFile *file, const char *suffix, Fd fd)
+static const void *find_section(const ElfFile *file, size_t row, const char *suffix, char **name,
+                                size_t *size)
+{
+    *name = g_strconcat(".debug_", SECTIONS[row].name, suffix, NULL);
+    *size = 0;
+    return elf_file_section(file, *name, size);
+}
+
+/* With at most `most` bytes of each section. */
+static Elf *assemble(const ElfFile *file, const char *suffix, size_t most, Fd fd)
 {
     GElf_Ehdr header;
     Elf *elf = elf_begin(fd, ELF_C_WRITE, NULL);
@@ -47,10 +57,10 @@ static Elf *assemble(const ElfFile *file, const char *suffix, Fd fd)
         return NULL;
     GString *names = g_string_new_len("", 1);
     for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++) {
-        g_autofree char *name = g_strconcat(".debug_", SECTIONS[i].name, suffix, NULL);
-        size_t size = 0;
-        const void *bytes = elf_file_section(file, name, &size);
-        add_section(elf, names, name, SHT_PROGBITS, bytes, size);
+        g_autofree char *name;
+        size_t size;
+        const void *bytes = find_section(file, i, suffix, &name, &size);
+        add_section(elf, names, name, SHT_PROGBITS, bytes, MIN(size, most));
     }
     g_string_append_c(names, '\0');
     add_section(elf, g_string_new(NULL), "", SHT_STRTAB, names->str, names->len);
@@ -60,17 +70,38 @@ static Elf *assemble(const ElfFile *file, const char *suffix, Fd fd)
     return gelf_update_ehdr(elf, &own) ? elf : NULL;
 }
 
+static void point_at(Elf_Data *data, const void *bytes, size_t size)
+{
+    if (data) {
+        data->d_buf = (void *)bytes;
+        data->d_size = size;
+    }
+}
+
+/* Newer versions of libdw take only sections that libelf has read from a file. So that nothing is
+ * copied, that file has a byte of each, and its descriptors are then pointed at the real ones. */
 Dwarf *dwarf_image_open(const ElfFile *file)
 {
-    /* Never written to. libdw seeks a .dwo file only if this descriptor has a path. */
-    return dwarf_begin_elf(assemble(file, "", STDERR_FILENO), DWARF_C_READ, NULL);
+    Fd fd = memfd_create("outline", 0);
+    if (elf_update(assemble(file, "", 1, fd), ELF_C_WRITE) < 0)
+        return NULL;
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++) {
+        g_autofree char *name;
+        size_t size;
+        const void *bytes = find_section(file, i, "", &name, &size);
+        point_at(elf_getdata(elf_getscn(elf, i + 1), NULL), bytes, size);
+        point_at(elf_rawdata(elf_getscn(elf, i + 1), NULL), bytes, size);
+    }
+    dup3(STDERR_FILENO, fd, 0); /* libdw seeks a .dwo file only if this descriptor has a path */
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 
 SplitImage *split_image_new(const ElfFile *file)
 {
     SplitImage *image = g_new0(SplitImage, 1);
     image->fd = memfd_create("dwo", 0);
-    image->elf = assemble(file, ".dwo", image->fd);
+    image->elf = assemble(file, ".dwo", SIZE_MAX, image->fd);
     if (elf_update(image->elf, ELF_C_WRITE) < 0)
         fd_close(&image->fd);
     image->index.next = elf_file_section(file, ".debug_cu_index", &image->index.left);
