@@ -3,6 +3,7 @@
 #include "target.h"
 
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 static void wait_ms(int epoll, int ms)
@@ -27,7 +28,8 @@ int main(int argc, char **argv)
     if (!fork())
         _exit(usleep(100000));
     for (double end = now() + 0.7; now() < end;) {
-        if (!fork())
+        /* From glibc 2.41, fork blocks signals for a moment, which alone can wake the waiter. */
+        if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
             _exit(0);
         for (double until = now() + 0.0003; now() < until;)
             wait_ms(epoll, 0);
