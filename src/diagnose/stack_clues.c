@@ -90,9 +90,15 @@ bool stack_sends_or_receives(const CallPath *path)
 {
     if (stack_caller(path) != CALLER_LIBC)
         return false;
-    SourceFrames leaf = call_path_frames(path, 0);
-    const char *function = leaf.frames[leaf.count - 1].name;
-    return strstr(function, "send") || strstr(function, "recv");
+    /* From glibc 2.41, three functions that handle cancellation lie inside the call's own. */
+    for (size_t i = 0; i < MIN(path->depth, CLUE_DEPTH) && (!i || is_in_libc(path->sites[i]));
+         i++) {
+        SourceFrames frames = call_path_frames(path, i);
+        const char *function = frames.frames[frames.count - 1].name;
+        if (strstr(function, "send") || strstr(function, "recv"))
+            return true;
+    }
+    return false;
 }
 
 static bool has_function(const CallPath *path, size_t index, const char *const *names)
