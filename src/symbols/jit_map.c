@@ -58,9 +58,14 @@ void jit_map_refresh(Symbolizer *symbolizer, JitMap *map)
     reload_if_older(symbolizer, map, 100 * NS_PER_MS);
 }
 
-void jit_map_seal(Symbolizer *symbolizer, JitMap *map)
+void jit_map_expire(JitMap *map)
 {
     map->load_cost_ns = 0;
+}
+
+void jit_map_seal(Symbolizer *symbolizer, JitMap *map)
+{
+    jit_map_expire(map);
     if (map->loaded_ns)
         reload_if_older(symbolizer, map, 0);
     perf_map_copy_text(map->lines);

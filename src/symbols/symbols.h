@@ -63,6 +63,8 @@ void jit_map_unref(JitMap *map);
 void jit_map_refresh(Symbolizer *symbolizer, JitMap *map);
 /* Does so for the last time, and lets go of the process, which has exited. */
 void jit_map_seal(Symbolizer *symbolizer, JitMap *map);
+/* The next look-up reads the file anew, however long the last reading took. */
+void jit_map_expire(JitMap *map);
 
 /* All code that the map does not name is this one function. */
 #define UNNAMED_GENERATED_CODE "[jit]"

@@ -387,6 +387,12 @@ void tracker_finish(Tracker *tracker, int64_t watched_ns)
         advance(tracker, thread, now(tracker).ns);
         timeline_finish(&thread->timeline, now(tracker), false);
     }
+    /* A process may have written its map at an exit that no tick has seen. */
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, tracker->table.processes);
+    for (Process *process; g_hash_table_iter_next(&each, NULL, (void **)&process);)
+        if (process->program.jit)
+            jit_map_expire(process->program.jit);
 }
 
 GPtrArray *tracker_threads(const Tracker *tracker)

@@ -135,7 +135,9 @@ def test_a_thread_taken_for_idle_loses_no_running_time(spawn, method):
         assert target.stdout.readline() == "ready\n"
     profile = recording.finish()
     ran = sum(schedstat_of(target.pid, rare)[:2]) - before
-    assert profile.seconds(thread="rare", state="running") == pytest.approx(ran, rel=0.03)
+    # A stop counts as running time, though the scheduler leaves it out.
+    stopped = profile.count(thread="rare", state="running") * SAMPLE_DELAY_S * (method == "ptrace")
+    assert 0.97 * ran < profile.seconds(thread="rare", state="running") < 1.03 * ran + stopped
     assert profile.seconds("burst") > 0.8 * ran
     assert profile.seconds(thread="rare") == pytest.approx(profile.duration)
 
