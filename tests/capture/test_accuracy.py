@@ -147,12 +147,12 @@ def test_short_runs_of_many_threads_are_seen(spawn, method):
     target = spawn(build("capture/running.c"), *["bursts"] * 200, ready=True)
     recording = Recording(spawn, "-p", target.pid, "-f", 499)
     start, before = time.monotonic(), cpu_seconds(target.pid)
-    recording.await_ticks(1000)
+    # Stops cannot be aimed, so with them each thread must run for four periods to be counted.
+    recording.await_ticks(1000 if method == "perf" else 3000)
     load = (cpu_seconds(target.pid) - before) / (time.monotonic() - start)
     profile = recording.finish()
     ran = profile.seconds(state="running", where=lambda sample: not sample.queued)
-    # Stops cannot be aimed at a thread that rarely runs, so chance has a part in their total.
-    assert ran / profile.duration == pytest.approx(load, rel=0.05 if method == "perf" else 0.3)
+    assert ran / profile.duration == pytest.approx(load, rel=0.05 if method == "perf" else 0.1)
     assert profile.seconds("burst", where=lambda sample: not sample.queued) > 0.7 * ran
 
 
