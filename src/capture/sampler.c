@@ -142,6 +142,9 @@ static void attach(Sampler *sampler)
     do
         tick_take(watch);
     while (!is_starting && reader_wants_more(watch, deadline_ns));
+    /* The scheduler's counts start at the last look, so that has to be a recent one. */
+    if (watch->settings.duration_ns && clock_now_ns() > watch->now_ns + watch->settings.period_ns)
+        tick_take(watch);
     perf_catch_up(watch); /* what the kernel has sampled so far is of no watched time */
     watch->attaching = false;
     channel_send(watch->channel, &(Event){.kind = EVENT_TICK_END});

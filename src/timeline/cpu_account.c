@@ -2,7 +2,9 @@
 
 enum {
     /* With this many periods of running, a thread has almost surely been sampled. */
-    PERIODS_FOR_A_SAMPLE = 4
+    PERIODS_FOR_A_SAMPLE = 4,
+    /* Ticks miss many short runs, because those yield to the sampler. */
+    MOST_SAMPLE_WEIGHT = 3,
 };
 
 void cpu_account_count(CpuAccount *account, const CpuTime *time)
@@ -56,6 +58,35 @@ static void share_out(TimeSplit *split, int64_t rest_ns, int64_t sampled_ns, int
     split->queued_ns += rest_ns - on_cpu_ns;
 }
 
+/* What others have drawn of the thread's part of the pool, and have yet to run for. */
+static int64_t lent_ns(const CpuAccount *account)
+{
+    return MAX(account->pooled_ns - MAX(*account->pool_ns, 0), 0);
+}
+
+static int64_t wanted_on_cpu_ns(const CpuAccount *account, const Stretch *stretch)
+{
+    int64_t sampled_ns = stretch->sampled.on_cpu_ns, own_ns = account->owed_ns - lent_ns(account);
+    if (!stretch->has_running_stack && stretch->sampled.blocked_ns &&
+        stretch->end == STRETCH_GOES_ON)
+        return 0; /* until there is a stack for it */
+    if (account->is_exact)
+        return own_ns;
+    if (!stretch->is_counted || !stretch->has_running_stack)
+        return sampled_ns;
+    int64_t pool_ns = *account->pool_ns - account->pooled_ns + account->owed_ns;
+    return MAX(CLAMP(pool_ns, sampled_ns / 2, MOST_SAMPLE_WEIGHT * sampled_ns), own_ns);
+}
+
+static void update_pool(CpuAccount *account, const Stretch *stretch)
+{
+    int64_t pooled_ns = !stretch->is_counted ? 0
+                        : account->is_exact  ? MIN(account->owed_ns, lent_ns(account))
+                                             : account->owed_ns;
+    *account->pool_ns += pooled_ns - account->pooled_ns;
+    account->pooled_ns = pooled_ns;
+}
+
 TimeSplit cpu_account_split(CpuAccount *account, const Stretch *stretch)
 {
     update_queue(account, stretch);
@@ -69,14 +100,11 @@ TimeSplit cpu_account_split(CpuAccount *account, const Stretch *stretch)
         account->owed_ns += account->uncounted_ns;
 
     int64_t length_ns = stretch->length_ns;
-    int64_t wanted_ns = account->is_exact ? account->owed_ns : stretch->sampled.on_cpu_ns;
-    if (!stretch->has_running_stack && stretch->sampled.blocked_ns &&
-        stretch->end == STRETCH_GOES_ON)
-        wanted_ns = 0; /* until there is a stack for it */
-    TimeSplit split = {.on_cpu_ns = CLAMP(wanted_ns, 0, length_ns)};
+    TimeSplit split = {.on_cpu_ns = CLAMP(wanted_on_cpu_ns(account, stretch), 0, length_ns)};
     split.queued_ns = MIN(account->owed_queue_ns, length_ns - split.on_cpu_ns);
     account->owed_ns -= split.on_cpu_ns;
     account->owed_queue_ns -= split.queued_ns;
+    update_pool(account, stretch);
 
     int64_t rest_ns = length_ns - split.on_cpu_ns - split.queued_ns;
     if (stretch->sampled.blocked_ns) {

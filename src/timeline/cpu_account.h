@@ -16,9 +16,11 @@ typedef struct {
     int64_t uncounted_ns;           /* what the samples since the last count stand for */
     int64_t recent_queue_ns, recent_throttled_ns;
     double throttled_share; /* of its queued time, in the last stretch */
-    /* A thread that has hardly run may never have been sampled. Its time is then left out, and to
-     * make up for that, one that has been gets all that its samples stand for. */
+    /* A thread that has hardly run may never have been sampled. Such threads pool what they are
+     * owed, and those of them that have been sampled draw on it, so that their total is true. */
     bool is_exact;
+    int64_t *pool_ns;
+    int64_t pooled_ns; /* this thread's part of that */
     bool has_split;
 } CpuAccount;
 
@@ -27,6 +29,7 @@ typedef struct {
     TimeSplit sampled;      /* what its samples stand for */
     int64_t queued_for_ns;  /* at its end, the thread has been runnable but not run for this long */
     bool has_running_stack; /* from this stretch or an earlier one */
+    bool is_counted;        /* by the scheduler */
     enum {
         STRETCH_GOES_ON,
         STRETCH_ENDS_WATCH,

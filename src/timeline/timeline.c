@@ -51,7 +51,7 @@ void timeline_init(Timeline *timeline, const TimelineContext *context, const Lab
         .weighed_ns = start.ns,
         .ran_ns = start.ns,
         .sightings = g_array_new(FALSE, FALSE, sizeof(Sighting)),
-        .account.period_ns = context->period_ns,
+        .account = {context->period_ns, .pool_ns = context->pool_ns},
     };
     g_array_set_clear_func(timeline->sightings, sighting_clear);
 }
@@ -394,6 +394,7 @@ static void close_stretch(Timeline *timeline, Moment end, int how)
         .sampled = add_up_sightings(timeline),
         .queued_for_ns = queued_for_ns(timeline, end.ns),
         .has_running_stack = timeline->running_path || add_up_sightings(timeline).on_cpu_ns,
+        .is_counted = timeline->is_counted,
         .end = how,
     };
     TimeSplit split = cpu_account_split(&timeline->account, &stretch);

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     GPtrArray *sinks; /* of SpanSink */
     int64_t period_ns;
+    int64_t *pool_ns;           /* see CpuAccount */
     CallPath *lost, *unsampled; /* for time whose stack did not arrive, and was not taken */
     CallPath *starting;
     GRefString *empty;

@@ -9,6 +9,7 @@ struct Tracker {
     ProcessTable table;
     Holders *holders;
     TimelineContext context;
+    int64_t pool_ns;
     ParkedGoroutines goroutines;
     WaitNamer *name_wait;
     void *namer_context;
@@ -29,6 +30,7 @@ Tracker *tracker_new(Symbolizer *symbolizer, int64_t period_ns, WaitNamer *name_
     tracker->context = (TimelineContext){
         .sinks = g_ptr_array_new(),
         .period_ns = period_ns,
+        .pool_ns = &tracker->pool_ns,
         .lost = tracker_marker(tracker, FRAME_LOST),
         .unsampled = tracker_marker(tracker, FRAME_RUNNING),
         .starting = tracker_marker(tracker, FRAME_STARTING),

@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import time
+from pathlib import Path
 
 import pytest
 from support import ROOT, build, record, status_of, wait_until
-from support.filesystems import slow_filesystem
+from support.filesystems import slow_filesystem, stalling_filesystem
 from support.live import Recording, cpu_seconds, schedstat_of, state_of, threads_of
 
 # Under emulation, a launched program has run for some 50 ms when wcprof takes its first sample.
@@ -147,13 +149,27 @@ def test_short_runs_of_many_threads_are_seen(spawn, method):
     target = spawn(build("capture/running.c"), *["bursts"] * 200, ready=True)
     recording = Recording(spawn, "-p", target.pid, "-f", 499)
     start, before = time.monotonic(), cpu_seconds(target.pid)
-    # Stops cannot be aimed, so with them each thread must run for four periods to be counted.
-    recording.await_ticks(1000 if method == "perf" else 3000)
+    recording.await_ticks(1000)
     load = (cpu_seconds(target.pid) - before) / (time.monotonic() - start)
     profile = recording.finish()
     ran = profile.seconds(state="running", where=lambda sample: not sample.queued)
-    assert ran / profile.duration == pytest.approx(load, rel=0.05 if method == "perf" else 0.1)
+    assert ran / profile.duration == pytest.approx(load, rel=0.05)
     assert profile.seconds("burst", where=lambda sample: not sample.queued) > 0.7 * ran
+
+
+@pytest.mark.root("mounts a FUSE filesystem")
+def test_what_runs_during_a_slow_start_is_not_counted(spawn, method):
+    with stalling_filesystem() as mount:
+        shutil.copy(build("capture/running.c"), "source")
+        target = spawn(mount / "running", *["bursts"] * 50, ready=True)
+        wait_until(lambda: cpu_seconds(target.pid) > 0.01)
+        Path("source/stall").touch()
+        start, before = time.monotonic(), cpu_seconds(target.pid)
+        profile = record("-p", target.pid, "-f", 1000, "-d", 0.3)
+        load = (cpu_seconds(target.pid) - before) / (time.monotonic() - start)
+    ran = profile.seconds(state="running", where=lambda sample: not sample.queued)
+    assert 0 < ran / profile.duration < 1.5 * load
+    assert not profile.select("[lost]")
 
 
 @pytest.mark.alone
