@@ -97,6 +97,7 @@ typedef struct {
     const Registers *registers;
     uint64_t pc, sp, fp;
     bool is_innermost; /* so all registers are its own */
+    bool is_trial;     /* so it may be what is left of a call that has returned */
 } Visit;
 
 static uint64_t slot_address(const Visit *visit, Slot slot)
@@ -180,6 +181,8 @@ static bool step_in_frame(const Visit *visit, MixedFrame *named, Registers *call
     if (index >= method->bytecode_size)
         index = index_of(method, slot_value(visit, SLOT_BYTECODE));
     *named = method_frame(method, (int64_t)index);
+    if (!visit->is_trial)
+        method_note_use(method);
     return leave_frame(visit, caller);
 }
 
@@ -236,6 +239,7 @@ bool interpreter_step(Interpreter *interpreter, StackWords *stack, const Offered
         .sp = values[REGISTER_SP],
         .fp = values[REGISTER_FP],
         .is_innermost = !frame->behind,
+        .is_trial = frame->is_trial,
     };
     *named = (MixedFrame){0};
     const Codelet *entry = codelet_at(interpreter->entries, visit.pc);

@@ -167,11 +167,17 @@ static Method *renew(Methods *methods, uint64_t address, Method *old)
     return method;
 }
 
+static bool may_have_been_freed(const Methods *methods, const Method *method)
+{
+    return method->can_be_unloaded &&
+           (method->read_ns < freeing_of_classes_ns(methods->freeing) ||
+            (!method->was_in_use && method->read_ns != methods->sampled_ns));
+}
+
 static const Method *find(Methods *methods, uint64_t address, int64_t trust_ns)
 {
     Method *method = g_hash_table_lookup(methods->by_address, GSIZE_TO_POINTER(address));
-    if (!method ||
-        (method->can_be_unloaded && method->read_ns < freeing_of_classes_ns(methods->freeing)))
+    if (!method || may_have_been_freed(methods, method))
         method = renew(methods, address, method);
     else if (method->read_ns + trust_ns < methods->sampled_ns)
         method = renew(methods, address, method) ?: method; /* the JVM may have exited */
@@ -186,6 +192,11 @@ const Method *methods_find(Methods *methods, uint64_t address)
 const Method *methods_find_again(Methods *methods, uint64_t address)
 {
     return find(methods, address, 0);
+}
+
+void method_note_use(const Method *method)
+{
+    ((Method *)method)->was_in_use = true;
 }
 
 MixedFrame method_frame(const Method *method, int64_t bytecode_index)

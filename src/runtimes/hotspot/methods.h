@@ -11,7 +11,7 @@ typedef struct {
     uint64_t pool_cache; /* each of its interpreted frames holds this address */
     GArray *lines;
     int start_line;
-    bool can_be_unloaded;
+    bool can_be_unloaded, was_in_use;
     int64_t read_ns;
     int64_t known_since_ns; /* before then, another method may have had its address */
 } Method;
@@ -28,6 +28,9 @@ void methods_advance(Methods *methods, int64_t sampled_ns);
 const Method *methods_find(Methods *methods, uint64_t address);
 /* The same, for when a frame does not fit the method: its class may have been redefined. */
 const Method *methods_find_again(Methods *methods, uint64_t address);
+/* For a method that has a frame in this sample, and so was not about to be freed when it was read.
+ * Any other that can be unloaded is read anew for each sample. */
+void method_note_use(const Method *method);
 
 /* The strings are borrowed. An index outside the bytecode gives no line. */
 MixedFrame method_frame(const Method *method, int64_t bytecode_index);
