@@ -17,6 +17,11 @@ enum {
     CHECK_MS = 50,
     STACK_SIZE = 256 << 10,
     MAX_ABANDONED = 64,
+    MOST_CLONES = 50,
+    UNUSED_SLICE_SIZE = 496,
+    /* What glibc's allocator keeps for a thread. */
+    CACHED_PER_SIZE = 7,
+    LARGEST_CACHED_SIZE = 1032,
 };
 
 /* Killed, but not yet dead when last seen. */
@@ -52,12 +57,26 @@ static int run_worker(void *data)
     return 0;
 }
 
+/* A lock that another thread held at the clone is never released. Blocks in our cache may be of
+ * that thread's heap, so they are used up. That takes the locks that we will need, or never
+ * returns. */
+static void try_allocators(Fd socket)
+{
+    for (int size = LARGEST_CACHED_SIZE; size > 16; size -= 16)
+        for (int i = 0; i < CACHED_PER_SIZE; i++)
+            g_malloc(size);
+    g_slice_free1(UNUSED_SLICE_SIZE, g_slice_alloc(UNUSED_SLICE_SIZE));
+    message_send(socket, "", 1, -1);
+}
+
 static pid_t clone_with_copy(Start *start)
 {
     pid_t pid = syscall(SYS_clone, 0, NULL, NULL, NULL, NULL); /* a fork with no exit signal */
-    if (pid == 0)
-        _exit(run_worker(start));
-    return pid;
+    if (pid)
+        return pid;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    try_allocators(start->socket);
+    _exit(run_worker(start));
 }
 
 /* The stack is unmapped by worker_end, once the worker is surely dead. */
@@ -92,11 +111,6 @@ static bool start_worker(Worker *worker, Start start, bool shares_memory)
     return pid > 0;
 }
 
-bool worker_start(Worker *worker, const char *name, WorkerMain *work, void *context)
-{
-    return start_worker(worker, (Start){.name = name, work, context}, false);
-}
-
 bool worker_start_in_own_memory(Worker *worker, const char *name, WorkerMain *work, void *context)
 {
     return start_worker(worker, (Start){.name = name, work, context}, true);
@@ -115,13 +129,38 @@ bool worker_has_news(const Worker *worker, int ms)
     return has_event(worker, POLLIN, ms);
 }
 
-/* On a CPU or waiting for one. It allocates nothing, since a signal handler may ask. */
-static bool is_runnable(const Worker *worker)
+/* It allocates nothing, since a signal handler may ask. */
+static bool has_state(const Worker *worker, const char *in_stat)
 {
     char path[32], stat[64] = "";
     g_snprintf(path, sizeof path, "/proc/%d/stat", worker->pid);
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
-    return read(fd, stat, sizeof stat - 1) > 0 && strstr(stat, ") R ");
+    return read(fd, stat, sizeof stat - 1) > 0 && strstr(stat, in_stat);
+}
+
+/* On a CPU or waiting for one. */
+static bool is_runnable(const Worker *worker)
+{
+    return has_state(worker, ") R ");
+}
+
+static bool can_allocate(const Worker *worker)
+{
+    while (!worker_has_news(worker, 1) && !has_state(worker, ") S "))
+        continue;
+    return recv(worker->socket, &(char){0}, 1, MSG_DONTWAIT) > 0;
+}
+
+bool worker_start(Worker *worker, const char *name, WorkerMain *work, void *context)
+{
+    for (int i = 0; i < MOST_CLONES; i++) {
+        if (!start_worker(worker, (Start){.name = name, work, context}, false))
+            return false;
+        if (can_allocate(worker))
+            return true;
+        worker_end(worker);
+    }
+    return false;
 }
 
 static int64_t cpu_time_ns(const Worker *worker)

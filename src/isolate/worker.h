@@ -23,7 +23,8 @@ typedef struct {
 
 typedef void WorkerMain(void *context);
 
-/* The worker runs `work` on a copy of wcprof's memory, and exits when that returns. */
+/* The worker runs `work` on a copy of wcprof's memory, and exits when that returns. It may
+ * allocate, but must take no other lock, nor free what another thread has allocated. */
 bool worker_start(Worker *worker, const char *name, WorkerMain *work, void *context);
 /* Far cheaper, since the memory is shared. So `work` must not allocate, lock or write. */
 bool worker_start_in_own_memory(Worker *worker, const char *name, WorkerMain *work, void *context);
