@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/stack_links.h"
+#include "capture/thread_start.h"
 
 #include <glib.h>
 #include <stdatomic.h>
@@ -48,6 +49,7 @@ typedef struct {
     /* How much is copied of a stack whose top is unknown, such as a coroutine's. */
     _Atomic size_t window;
     StackLinks links;
+    ThreadStart start;
     RuntimeCopier *_Atomic copier; /* or NULL */
     _Atomic bool names_threads;    /* a runtime does, so the kernel's names say nothing */
     _Atomic unsigned version;      /* counts changes, after which blocked stacks are copied anew */

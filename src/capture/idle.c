@@ -8,6 +8,7 @@
 
 enum {
     FEW_THREADS = 16, /* so few are all read at each tick */
+    LEAST_TICKS_PER_STATE = 4,
     AUDITED_PER_TICK = 2,
     CLOCKED_PER_READ = 10, /* the CPU clock adds up so many threads in the time of one read */
 };
@@ -35,8 +36,8 @@ bool idle_has_recent_state(const WatchedThread *thread)
     const Watch *watch = thread->process->watch;
     int64_t peers = count_peers(thread);
     return !watch->attaching && !(watch->settings.is_brief && peers <= FEW_THREADS) &&
-           watch->now_ns <
-               thread->stat_read_ns + MIN((peers - 1) * watch->settings.period_ns, OLDEST_STATE_NS);
+           watch->now_ns - thread->stat_read_ns <
+               MIN(MAX(peers, LEAST_TICKS_PER_STATE) * watch->settings.period_ns, OLDEST_STATE_NS);
 }
 
 static void activate(WatchedProcess *process, size_t index)

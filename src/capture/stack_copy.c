@@ -58,6 +58,21 @@ void stack_copy_code(const Memory *memory, Snapshot *snapshot)
         memory_read(memory, pc, snapshot->code, sizeof snapshot->code);
 }
 
+/* Like pread, but it may leave out what lies above a thread's first frame. */
+static ssize_t read_frames(const Memory *memory, const Mapping *stack, uint64_t start, size_t size,
+                           uint8_t *bytes)
+{
+    const ThreadStart *first = &memory->plan->start;
+    uint64_t end = start + size;
+    /* A runtime may keep a thread's state up there. */
+    bool may_cut = stack && stack->end == end && !memory->plan->copier;
+    MemoryCopy cut = {start, may_cut ? thread_start_guess(first, end) - start : size, bytes};
+    if (cut.size < size && pread(memory->fd, bytes, cut.size, (off_t)start) == (ssize_t)cut.size &&
+        thread_start_is_in(first, &cut, end))
+        return (ssize_t)cut.size;
+    return pread(memory->fd, bytes, size, (off_t)start);
+}
+
 bool stack_copy_from(const Memory *memory, const CopySource *source, uint8_t *buffer,
                      Snapshot *snapshot)
 {
@@ -76,7 +91,7 @@ bool stack_copy_from(const Memory *memory, const CopySource *source, uint8_t *bu
         if (stack && stack->start <= sp)
             start = MAX(start, stack->start);
         size_t size = MIN(top - start, MAX_STACK_SIZE - used);
-        ssize_t copied = pread(memory->fd, buffer + used, size, (off_t)start);
+        ssize_t copied = read_frames(memory, stack, start, size, buffer + used);
         /* Even an exec that kept every address shows here, unless it followed a vfork. */
         if (!i && size && (!copied || (copied < 0 && stack && stack->start <= sp)))
             return false;

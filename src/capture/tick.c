@@ -90,15 +90,18 @@ static void find_all_children(WatchedProcess *process)
         discovery_adopt_child(process->watch, g_array_index(children, pid_t, i), false);
 }
 
-/* Gives the reader a moment to recognise a runtime, so that the stacks need not be copied twice. */
-static void await_plan(WatchedProcess *process)
+/* The reader can recognise a runtime while the threads are listed, and their stacks then need not
+ * be copied twice. Returns whether that is worth waiting for. */
+static bool ask_for_plan(WatchedProcess *process)
 {
     Watch *watch = process->watch;
-    WatchedThread *first = process->active->pdata[0];
-    if (watch->processes->len > 1 || !watch_read_stat(first) || !watch_sync_memory(first))
-        return;
-    channel_await_reader(watch->channel, clock_now_ns() + LONGEST_WAIT_FOR_PLAN_NS);
-    idle_follow_plan(process);
+    if (watch->processes->len > 1 || proc_count_threads(process->pid) <= MANY_THREADS ||
+        !proc_lives(process->pid, process->start_time))
+        return false;
+    WatchedThread *leader = discovery_find_thread(process, process->pid);
+    bool is_asked = watch_read_stat(leader) && watch_sync_memory(leader);
+    channel_flush(watch->channel);
+    return is_asked;
 }
 
 static void follow_arrivals_and_exits(WatchedProcess *process)
@@ -110,13 +113,16 @@ static void follow_arrivals_and_exits(WatchedProcess *process)
 
     size_t known = process->active->len;
     bool is_new = !g_hash_table_size(process->threads);
+    bool awaits_plan = is_new && watch->attaching && ask_for_plan(process);
     discovery_find_threads(process);
     if (process->active->len == known)
         return;
     /* The mappings may have been read before these threads had stacks. */
     process->memory.read_this_tick = false;
-    if (is_new && watch->attaching && process->active->len > MANY_THREADS)
-        await_plan(process);
+    if (awaits_plan) {
+        channel_await_reader(watch->channel, clock_now_ns() + LONGEST_WAIT_FOR_PLAN_NS);
+        idle_follow_plan(process);
+    }
     sample_threads(process, known);
     /* Records tell only of the forks of processes that are already watched. */
     bool may_have_unknown_children =

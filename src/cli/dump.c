@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 enum {
-    DEFAULT_WATCH_MS = 100
+    DEFAULT_WATCH_MS = 100,
+    FIRST_STACKS = 8,
 };
 
 typedef struct {
@@ -31,17 +32,19 @@ static void mark(void *context)
 
 /* Opening debug information takes as long as a first look at a thousand threads. This does it
  * meanwhile, since the threads of a process share most of their files. */
-static void name_first_stack(void *context)
+static void name_first_stacks(void *context)
 {
     Watch *watch = context;
     if (watch->named_a_stack)
         return;
-    mark(watch); /* on a busy machine, what follows may outlast the watch */
+    mark(watch);
     g_autoptr(GPtrArray) threads = tracker_threads(session_tracker(watch->session));
-    const CallPath *path = threads->len ? ((const TrackedThread *)threads->pdata[0])->path : NULL;
-    for (size_t i = 0; path && i < path->depth; i++)
-        call_path_frames(path, i);
-    watch->named_a_stack = path;
+    for (unsigned i = 0; i < MIN(threads->len, FIRST_STACKS); i++) {
+        const CallPath *path = ((const TrackedThread *)threads->pdata[i])->path;
+        if (path)
+            call_path_prepare_frames(path);
+        watch->named_a_stack |= path != NULL;
+    }
 }
 
 static bool wants_colour(void)
@@ -65,7 +68,7 @@ static bool dump(Session *session, const Options *options, const Filter *listed,
     Tracker *tracker = session_tracker(session);
     g_autoptr(ActivityLog) log = activity_log_new(tracker);
     Watch watch = {session, log, .marks = options->duration_ns > 0};
-    session_every(session, 2 * NS_PER_MS, name_first_stack, &watch);
+    session_every(session, 2 * NS_PER_MS, name_first_stacks, &watch);
     if (watch.marks)
         session_every(session, MAX(options->duration_ns / 4, NS_PER_MS), mark, &watch);
     if (!session_run(session, error))

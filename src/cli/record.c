@@ -126,7 +126,8 @@ static void set_triggers(Recording *recording)
     session_on_signal(session, SIGUSR1, write_snapshot, recording);
     session_on_signal(session, SIGUSR2, toggle_pause, recording);
     session_on_signal(session, SIGTSTP, erase_progress, recording);
-    session_every(session, 100 * NS_PER_MS, pump_streams, recording);
+    if (record_outputs_have_stream(recording->outputs))
+        session_every(session, 100 * NS_PER_MS, pump_streams, recording);
     if (options->paused || options->delay_ns)
         session_set_paused(session, true);
     else

@@ -138,6 +138,14 @@ void record_outputs_rotate(RecordOutputs *outputs, bool starts_over)
     }
 }
 
+bool record_outputs_have_stream(const RecordOutputs *outputs)
+{
+    for (size_t i = 0; i < outputs->series->len; i++)
+        if (destination_stream(output_destination(series_at(outputs, i)->output)))
+            return true;
+    return false;
+}
+
 bool record_outputs_pump(RecordOutputs *outputs)
 {
     bool any_open = false;

@@ -28,6 +28,7 @@ bool record_outputs_show_history(const RecordOutputs *outputs);
 bool record_outputs_any_written(const RecordOutputs *outputs);
 /* Moves on to the names of the next interval. Unless it `starts_over`, they hold this one too. */
 void record_outputs_rotate(RecordOutputs *outputs, bool starts_over);
+bool record_outputs_have_stream(const RecordOutputs *outputs);
 /* Keeps streams flowing. Returns false once there is nobody left to record for. */
 bool record_outputs_pump(RecordOutputs *outputs);
 /* Says what was last written, and how to open it. */

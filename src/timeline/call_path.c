@@ -196,6 +196,13 @@ void call_path_unref(CallPath *path)
     g_hash_table_remove(table->paths, path);
 }
 
+void call_path_prepare_frames(const CallPath *path)
+{
+    for (size_t i = 0; i < path->depth; i++)
+        if (path->sites[i]->kind == SITE_IN_MODULE)
+            symbolizer_name_expected(path->table->symbolizer, path->sites[i]->owner);
+}
+
 SourceFrames call_path_frames(const CallPath *path, size_t index)
 {
     Site *site = path->sites[index];

@@ -32,6 +32,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallPath, call_path_unref)
 
 /* The names of one frame, looked up once; valid as long as the path. They may hold any bytes. */
 SourceFrames call_path_frames(const CallPath *path, size_t index);
+/* Begins to read what that needs, and does not wait for it. */
+void call_path_prepare_frames(const CallPath *path);
 
 /* Where a site's code was mapped when it was first seen; NULL if it is in no module. */
 const CodeRange *site_range(const Site *site);

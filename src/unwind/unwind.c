@@ -72,6 +72,9 @@ void unwind_with_runtime(Unwinder *unwinder, AddressSpace *space, const Snapshot
 
 void walk_improve_plan(Walk *walk, const Snapshot *snapshot, CopyPlan *plan)
 {
+    if (walk->end == WALK_WHOLE && walk->depth)
+        thread_start_learn(&plan->start, &snapshot->parts[0], walk->sps[walk->depth - 1],
+                           walk->addresses[walk->depth - 1] + 1);
     if (walk->end == WALK_OUT_OF_COPY)
         copy_plan_widen(plan, snapshot->parts[0].size);
     if (walk->end == WALK_TRUNCATED && walk->link.pc && stack_links_add(&plan->links, walk->link))
