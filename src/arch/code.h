@@ -74,5 +74,11 @@ typedef enum {
     REACH_SURELY,
 } Reach;
 
+/* Tells a call that cannot return, by the address that follows it. */
+typedef struct {
+    bool (*ends_function)(void *context, uint64_t address);
+    void *context;
+} FunctionEnds;
+
 /* Whether control can get from one address to another without a call or a return. */
-Reach arch_reaches(const Code *code, uint64_t from, uint64_t to);
+Reach arch_reaches(const Code *code, uint64_t from, uint64_t to, FunctionEnds ends);

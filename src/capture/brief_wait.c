@@ -43,7 +43,8 @@ static bool is_at(const Snapshot *snapshot, const SyscallStat *place)
 {
     const uint64_t *value = snapshot->registers.value;
     return snapshot->in_syscall && value[REGISTER_SP] == place->sp &&
-           value[REGISTER_PC] == place->pc;
+           value[REGISTER_PC] == place->pc &&
+           arch_may_be_in_call(&snapshot->registers, &place->call);
 }
 
 const Snapshot *brief_wait_find(BriefWait *wait, SyscallStat *place, unsigned code_version)

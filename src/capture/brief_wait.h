@@ -1,5 +1,5 @@
 /* A wait of a few microseconds is over before its stack can be copied. Such a thread spends much
- * of its running time in that very call, so a running stack with the same SP and PC serves. */
+ * of its running time in that very call, so a running stack in that call, at that SP, serves. */
 #pragma once
 
 #include "capture/event.h"

@@ -18,6 +18,20 @@ static bool is_in_libc(const Site *site)
     return slash && has_any_prefix(slash + 1, names);
 }
 
+static size_t count_libc_frames(const CallPath *path)
+{
+    size_t count = 0;
+    while (count < path->depth && is_in_libc(path->sites[count]))
+        count++;
+    return count;
+}
+
+/* How many frames the C library takes for one wait differs between its versions. */
+static size_t clue_depth(const CallPath *path)
+{
+    return path ? MIN(path->depth, MAX(CLUE_DEPTH, count_libc_frames(path) + 1)) : 0;
+}
+
 Caller stack_caller(const CallPath *path)
 {
     static const char *const libc_functions[] = {"__", "pthread_", NULL};
@@ -58,9 +72,9 @@ static WaitKind kind_of_function(const char *name)
     return WAIT_FUTEX;
 }
 
-bool stack_mentions(const CallPath *path, const char *part)
+static bool stack_mentions_within(const CallPath *path, size_t depth, const char *part)
 {
-    for (size_t i = 0; path && i < MIN(path->depth, CLUE_DEPTH); i++) {
+    for (size_t i = 0; i < depth; i++) {
         SourceFrames frames = call_path_frames(path, i);
         for (size_t j = 0; j < frames.count; j++)
             if (strstr(frames.frames[j].name, part))
@@ -69,10 +83,15 @@ bool stack_mentions(const CallPath *path, const char *part)
     return false;
 }
 
+bool stack_mentions(const CallPath *path, const char *part)
+{
+    return stack_mentions_within(path, clue_depth(path), part);
+}
+
 WaitKind stack_futex_kind(const CallPath *path)
 {
     WaitKind kind = WAIT_FUTEX;
-    for (size_t i = 0; path && i < MIN(path->depth, CLUE_DEPTH) && kind == WAIT_FUTEX; i++) {
+    for (size_t i = 0, depth = clue_depth(path); i < depth && kind == WAIT_FUTEX; i++) {
         SourceFrames frames = call_path_frames(path, i);
         for (size_t j = 0; j < frames.count && kind == WAIT_FUTEX; j++)
             kind = kind_of_function(frames.frames[j].name);
@@ -86,19 +105,16 @@ bool stack_awaits_result(const CallPath *path)
            stack_mentions(path, "__assoc_sub_state") || stack_mentions(path, "barrier_wait");
 }
 
-bool stack_sends_or_receives(const CallPath *path)
+bool stack_may_send_or_receive(const CallPath *path, RunMode mode)
 {
     if (stack_caller(path) != CALLER_LIBC)
         return false;
-    /* From glibc 2.41, three functions that handle cancellation lie inside the call's own. */
-    for (size_t i = 0; i < MIN(path->depth, CLUE_DEPTH) && (!i || is_in_libc(path->sites[i]));
-         i++) {
-        SourceFrames frames = call_path_frames(path, i);
-        const char *function = frames.frames[frames.count - 1].name;
-        if (strstr(function, "send") || strstr(function, "recv"))
-            return true;
-    }
-    return false;
+    size_t called = MAX(count_libc_frames(path), 1) - 1;
+    SourceFrames frames = call_path_shown_frames(path, called);
+    /* From glibc 2.41, a call's own function may leave no frame. */
+    return stack_mentions_within(path, called + 1, "send") ||
+           stack_mentions_within(path, called + 1, "recv") ||
+           (mode == MODE_KERNEL && !(frames.named && frames.count));
 }
 
 static bool has_function(const CallPath *path, size_t index, const char *const *names)
@@ -141,7 +157,7 @@ const char *stack_database_wait(const CallPath *path)
         {"LWLockAcquireOrWait", "a PostgreSQL lightweight lock"},
         {"LockBufferForCleanup", "a PostgreSQL buffer pin"},
     };
-    for (size_t i = 0; path && i < MIN(path->depth, 2 * CLUE_DEPTH); i++)
+    for (size_t i = 0; path && i < MIN(path->depth, clue_depth(path) + CLUE_DEPTH); i++)
         for (size_t j = 0; j < G_N_ELEMENTS(clues); j++)
             if (has_function(path, i, (const char *const[]){clues[j].function, NULL}))
                 return clues[j].noun;

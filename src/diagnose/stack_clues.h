@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnose/wait.h"
+#include "procfs/state.h"
 #include "timeline/own_frame.h"
 
 typedef enum {
@@ -23,6 +24,6 @@ bool stack_reenters_allocator(const CallPath *path);
 /* PostgreSQL waits for its locks just as it waits for work. Returns the kind of lock, or NULL. */
 const char *stack_database_wait(const CallPath *path);
 /* Whether it is inside send, recv or their kin. */
-bool stack_sends_or_receives(const CallPath *path);
+bool stack_may_send_or_receive(const CallPath *path, RunMode mode);
 /* The innermost function of the program's own that does more than take a lock; or NULL. */
 const char *stack_lock_user(const CallPath *path);

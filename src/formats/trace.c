@@ -100,7 +100,7 @@ static void list_stack(Trace *trace, const Span *span)
     GPtrArray *stack = trace->stack;
     g_ptr_array_set_size(stack, 0);
     for (size_t depth = span->path->depth; depth--;) {
-        SourceFrames frames = call_path_frames(span->path, depth);
+        SourceFrames frames = call_path_shown_frames(span->path, depth);
         for (size_t i = frames.count; i--;)
             g_ptr_array_add(stack, (char *)quote(trace, frames.frames[i].name));
     }

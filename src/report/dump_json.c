@@ -106,7 +106,7 @@ static json_t *frames_json(const CallPath *path)
     for (size_t i = 0; path && i < path->depth; i++) {
         const CodeRange *range = site_range(path->sites[i]);
         const char *module = range && range->module ? module_path(range->module) : NULL;
-        SourceFrames frames = call_path_frames(path, i);
+        SourceFrames frames = call_path_shown_frames(path, i);
         for (size_t j = 0; j < frames.count; j++) {
             const SourceFrame *frame = &frames.frames[j];
             json_array_append_new(

@@ -90,7 +90,7 @@ void dump_print_stack(const DumpPrinter *printer, const CallPath *path)
 {
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0, repeats; path && i < path->depth; i += repeats) {
-        SourceFrames frames = call_path_frames(path, i);
+        SourceFrames frames = call_path_shown_frames(path, i);
         for (size_t j = 0; j < frames.count; j++)
             g_ptr_array_add(lines, frame_line(path->sites[i], frames, j));
         for (repeats = 1; i + repeats < path->depth && path->sites[i + repeats] == path->sites[i];)

@@ -196,6 +196,16 @@ void call_path_unref(CallPath *path)
     g_hash_table_remove(table->paths, path);
 }
 
+SourceFrames call_path_shown_frames(const CallPath *path, size_t index)
+{
+    SourceFrames names = call_path_frames(path, index);
+    const char *function = names.frames[names.count - 1].name;
+    if (index + 1 < path->depth && (g_str_has_prefix(function, "__syscall_cancel") ||
+                                    g_str_equal(function, "__internal_syscall_cancel")))
+        names.count = 0;
+    return names;
+}
+
 void call_path_prepare_frames(const CallPath *path)
 {
     for (size_t i = 0; i < path->depth; i++)

@@ -32,7 +32,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallPath, call_path_unref)
 
 /* The names of one frame, looked up once; valid as long as the path. They may hold any bytes. */
 SourceFrames call_path_frames(const CallPath *path, size_t index);
-/* Begins to read what that needs, and does not wait for it. */
+/* The same, but none for the functions through which glibc 2.41 makes every call that can block. */
+SourceFrames call_path_shown_frames(const CallPath *path, size_t index);
+/* Begins to read what those need, and does not wait for it. */
 void call_path_prepare_frames(const CallPath *path);
 
 /* Where a site's code was mapped when it was first seen; NULL if it is in no module. */

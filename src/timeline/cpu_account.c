@@ -72,7 +72,7 @@ static int64_t wanted_on_cpu_ns(const CpuAccount *account, const Stretch *stretc
         return 0; /* until there is a stack for it */
     if (account->is_exact)
         return own_ns;
-    if (!stretch->is_counted || !stretch->has_running_stack)
+    if (!stretch->is_counted || !stretch->has_running_stack || !stretch->sampled.blocked_ns)
         return sampled_ns;
     int64_t pool_ns = *account->pool_ns - account->pooled_ns + account->owed_ns;
     return MAX(CLAMP(pool_ns, sampled_ns / 2, MOST_SAMPLE_WEIGHT * sampled_ns), own_ns);

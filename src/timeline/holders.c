@@ -80,7 +80,7 @@ static HolderLabels word_path(const CallPath *path)
 {
     g_autoptr(GString) stack = g_string_new(NULL);
     for (size_t i = path->depth; i-- > 0;) {
-        SourceFrames frames = call_path_frames(path, i);
+        SourceFrames frames = call_path_shown_frames(path, i);
         for (size_t j = frames.count; j-- > 0;) {
             g_autofree char *name = g_strdelimit(g_strdup(frames.frames[j].name), ";", ':');
             g_string_append_printf(stack, "%s%s", stack->len ? ";" : "", name);

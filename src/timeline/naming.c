@@ -89,13 +89,16 @@ static const Location *name_site(Naming *naming, const CallPath *path, size_t in
 
 const Stack *naming_stack(Naming *naming, const CallPath *path)
 {
-    g_ptr_array_set_size(naming->stack, (int)path->depth);
+    GPtrArray *stack = naming->stack;
+    g_ptr_array_set_size(stack, 0);
     for (size_t i = 0; i < path->depth; i++) {
-        void **location = &naming->stack->pdata[i];
-        if (!(*location = g_hash_table_lookup(naming->locations, path->sites[i]))) {
-            *location = (void *)name_site(naming, path, i);
-            g_hash_table_insert(naming->locations, path->sites[i], *location);
+        void *location = g_hash_table_lookup(naming->locations, path->sites[i]);
+        if (!location && call_path_shown_frames(path, i).count) {
+            location = (void *)name_site(naming, path, i);
+            g_hash_table_insert(naming->locations, path->sites[i], location);
         }
+        if (location)
+            g_ptr_array_add(stack, location);
     }
-    return profile_stack(naming->profile, (const Location **)naming->stack->pdata, path->depth);
+    return profile_stack(naming->profile, (const Location **)stack->pdata, stack->len);
 }

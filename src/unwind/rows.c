@@ -196,6 +196,13 @@ bool row_escapes(const Row *row, Module *module)
     return escapes;
 }
 
+static bool ends_function(void *module, uint64_t address)
+{
+    UnwindEntry entry;
+    return entry_table_find(tables_of(module)->entries, address - 1, &entry) &&
+           entry.end == address;
+}
+
 Reach row_calls(Row *row, Module *module, const Row *callee)
 {
     if (callee && callee->start == row->call_target)
@@ -203,7 +210,8 @@ Reach row_calls(Row *row, Module *module, const Row *callee)
     uint64_t goal = !callee ? UINT64_MAX : callee->start ? callee->start : callee->pc;
     if (row->asked != goal) {
         Code code = module_code(module, row->call_target);
-        row->answer = arch_reaches(&code, row->call_target, goal);
+        row->answer =
+            arch_reaches(&code, row->call_target, goal, (FunctionEnds){ends_function, module});
         row->asked = goal;
     }
     return row->answer;

@@ -78,6 +78,13 @@ def test_install_and_uninstall_honour_prefix_and_destdir(
     assert files_under(tmp_path / "a stage") == {"opt/tools/bin/other"}
 
 
+links_statically = pytest.mark.skipif(
+    subprocess.getoutput("pkg-config --modversion libdw") == "0.192",
+    reason="libdw.a of elfutils 0.192 is incomplete",
+)
+
+
+@links_statically
 @pytest.mark.root("chroot, and a mount of /proc")
 def test_the_static_build_works_in_an_empty_chroot(check_headline_commands):
     make("static")
@@ -94,6 +101,7 @@ def test_the_static_build_works_in_an_empty_chroot(check_headline_commands):
     assert files_under(root) == {"wcprof-static", "out.prof"}
 
 
+@links_statically
 def test_the_static_build_serves_and_loads_no_library(spawn):
     make("static")
     static, pid = BUILD / "wcprof-static", spawn("cat").pid

@@ -39,8 +39,9 @@ static void a_cgroup_goes_by_any_of_its_spellings(void **state)
         {"/system.slice/api.service/main/below", false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        if (selection_cgroup_matches(cases[i].path, text) != cases[i].matches)
-            fail_msg("%s", cases[i].path);
+        assert_string_equal(
+            selection_cgroup_matches(cases[i].path, text) == cases[i].matches ? "" : cases[i].path,
+            "");
 }
 
 static void a_cgroup_holds_exactly_what_lies_below_it(void **state)

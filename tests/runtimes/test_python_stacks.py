@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -204,6 +205,8 @@ def test_an_embedding_program_keeps_its_own_frames(spawn, linking):
 
     libraries = configuration("--embed", "--ldflags")
     if linking == "static":
+        if sys.version_info[:2] == (3, 13):
+            pytest.skip("Debian's archive of this version lacks its hash functions")
         archive = [
             word.replace("-lpython", "-l:libpython") + ".a" * ("-lpy" in word) for word in libraries
         ]

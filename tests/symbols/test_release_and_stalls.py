@@ -81,8 +81,7 @@ def test_a_program_that_returns_keeps_its_frames():
 def callers_of(pid):
     dump = json.loads(wcprof("dump", "--json", "-d", "0", "-p", pid).stdout)
     stack = next(thread["stack"] for thread in dump["threads"] if thread["tid"] == pid)
-    names = [frame["function"] for frame in dump["stacks"][stack]["frames"]]
-    return [name for name in names if "syscall_cancel" not in name]  # as glibc 2.41 has
+    return [frame["function"] for frame in dump["stacks"][stack]["frames"]]
 
 
 @pytest.mark.root("mounts filesystems")

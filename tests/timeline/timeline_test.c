@@ -9,6 +9,7 @@
 typedef struct {
     PathTable *paths;
     TimelineContext context;
+    int64_t pool_ns;
     SpanSink sink;
     Timeline timeline;
     Moment now, handed_out;
@@ -43,6 +44,7 @@ static int set_up(void **state)
     subject->context = (TimelineContext){
         .sinks = g_ptr_array_new(),
         .period_ns = PERIOD,
+        .pool_ns = &subject->pool_ns,
         .lost = call_path_from_marker(subject->paths, FRAME_LOST),
         .unsampled = call_path_from_marker(subject->paths, FRAME_RUNNING),
         .empty = labels_intern(""),

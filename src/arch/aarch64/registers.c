@@ -19,6 +19,14 @@ Registers arch_blocked_registers(const Syscall *call, uint64_t sp, uint64_t pc)
     return registers;
 }
 
+bool arch_may_be_in_call(const Registers *registers, const Syscall *call)
+{
+    enum {
+        NUMBER_REGISTER = 8
+    };
+    return (int)registers->value[NUMBER_REGISTER] == call->number;
+}
+
 Registers arch_registers(const RawRegisters *raw)
 {
     Registers registers = {.known = register_bit(REGISTER_COUNT) - 1};

@@ -12,8 +12,10 @@ enum {
 
 typedef bool Visit(void *context, const Path *path, const Instruction *step);
 
-/* Breadth first, until a visit returns true. REACH_MAYBE if there was too much code. */
-static Reach follow(const Code *code, Path start, Visit *visit, void *context)
+/* Breadth first, until a visit returns true. REACH_MAYBE if there was too much code. `ends` may be
+ * NULL. */
+static Reach follow(const Code *code, Path start, Visit *visit, void *context,
+                    const FunctionEnds *ends)
 {
     g_autoptr(GArray) paths =
         g_array_append_vals(g_array_new(false, false, sizeof start), &start, 1);
@@ -30,7 +32,8 @@ static Reach follow(const Code *code, Path start, Visit *visit, void *context)
         if (step.operation > OP_CALL && step.target == TARGET_DIRECT)
             g_array_append_val(paths, path);
         path.address = step.next;
-        if (step.operation != OP_JUMP && step.operation != OP_RETURN)
+        if (step.operation != OP_JUMP && step.operation != OP_RETURN &&
+            !(step.operation == OP_CALL && ends && ends->ends_function(ends->context, step.next)))
             g_array_append_val(paths, path);
     }
     return paths->len > MAX_STEPS ? REACH_MAYBE : REACH_NEVER;
@@ -62,7 +65,7 @@ static bool take_return(void *context, const Path *path, const Instruction *step
 bool arch_trace_rules(const Code *code, uint64_t address, bool after_call, RuleSet *rules)
 {
     ReturnSearch search = {code, rules};
-    return follow(code, path_from(address, after_call), take_return, &search) == REACH_SURELY;
+    return follow(code, path_from(address, after_call), take_return, &search, NULL) == REACH_SURELY;
 }
 
 bool arch_edge_rules(const Code *code, uint64_t address, RuleSet *rules)
@@ -98,7 +101,8 @@ bool arch_installs_handler(const Code *code, uint64_t address)
             break;
         at = step.operation == OP_JUMP ? (uint64_t)step.value : step.next;
     }
-    return follow(code, path_from(address, false), stores_handler, (void *)code) == REACH_SURELY;
+    return follow(code, path_from(address, false), stores_handler, (void *)code, NULL) ==
+           REACH_SURELY;
 }
 
 typedef struct {
@@ -113,9 +117,9 @@ static bool is_at_goal(void *context, const Path *path, const Instruction *step)
     return goal->address - path->address < INSTRUCTION_SIZE;
 }
 
-Reach arch_reaches(const Code *code, uint64_t from, uint64_t to)
+Reach arch_reaches(const Code *code, uint64_t from, uint64_t to, FunctionEnds ends)
 {
     Goal goal = {to, false};
-    Reach reach = follow(code, path_from(from, false), is_at_goal, &goal);
+    Reach reach = follow(code, path_from(from, false), is_at_goal, &goal, &ends);
     return reach == REACH_NEVER && goal.met_computed_jump ? REACH_MAYBE : reach;
 }

@@ -27,6 +27,14 @@ Registers arch_blocked_registers(const Syscall *call, uint64_t sp, uint64_t pc)
     return registers;
 }
 
+/* The number is gone, and the later arguments of most calls are leftovers. */
+bool arch_may_be_in_call(const Registers *registers, const Syscall *call)
+{
+    const uint64_t *value = registers->value;
+    return value[RDI] == call->args[0] && value[RSI] == call->args[1] &&
+           value[RDX] == call->args[2];
+}
+
 Registers arch_registers(const RawRegisters *raw)
 {
     return (Registers){

@@ -302,7 +302,7 @@ bool arch_installs_handler(const Code *code, uint64_t address)
     return false;
 }
 
-Reach arch_reaches(const Code *code, uint64_t from, uint64_t to)
+Reach arch_reaches(const Code *code, uint64_t from, uint64_t to, FunctionEnds ends)
 {
     g_auto(Search) search = search_from(from, false);
     Reach reach = REACH_NEVER;
@@ -312,7 +312,8 @@ Reach arch_reaches(const Code *code, uint64_t from, uint64_t to)
             return REACH_SURELY;
         if (step.operation == OP_JUMP && step.target != TARGET_DIRECT)
             reach = REACH_MAYBE;
-        search_past(&search, &path, &step);
+        if (step.operation != OP_CALL || !ends.ends_function(ends.context, step.next))
+            search_past(&search, &path, &step);
     }
     return search.done == MAX_STEPS ? REACH_MAYBE : reach;
 }

@@ -125,7 +125,7 @@ static void on_span(void *context, const Span *span)
     activity->changed |= span->path != record->first_path || state != record->first_state;
     follow_waits(record, span);
     if (record->progress && activity->running_ns == activity->watched_ns)
-        record->transfers |= stack_sends_or_receives(span->path);
+        record->transfers |= stack_may_send_or_receive(span->path, span->labels->mode);
 }
 
 static void on_thread_exit(void *context, G_GNUC_UNUSED pid_t pid, pid_t tid)

@@ -112,7 +112,9 @@ def in_greenlet():
 
 
 def subinterpreter():
-    import _xxsubinterpreters as interpreters
+    interpreters = __import__(
+        "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
+    )
 
     print("ready", flush=True)
     os.read(0, 1)
