@@ -19,7 +19,8 @@ static const int64_t FIRST_PATIENCE_NS = 30 * NS_PER_MS, LONG_PATIENCE_NS = 60 *
 static const int64_t OLDEST_STATE_NS = 500 * NS_PER_MS;
 /* The kernel adds up all threads for the process's CPU clock, so with many it is read less often.
  */
-static const int64_t BETWEEN_CLOCKS_NS = 25 * NS_PER_US, OLDEST_CLOCK_NS = 100 * NS_PER_MS;
+static const int64_t THREADS_CLOCKED_PER_TICK = 100, LEAST_CLOCK_GAP_PER_THREAD_NS = 25 * NS_PER_US;
+static const int64_t OLDEST_CLOCK_NS = 100 * NS_PER_MS;
 
 bool idle_is_blocked(const WatchedThread *thread)
 {
@@ -114,8 +115,10 @@ int64_t idle_read_clock(WatchedProcess *process)
     const Watch *watch = process->watch;
     if (!process->idle->len || (watch->now_ns < process->next_clock_ns && !watch->attaching))
         return 0;
+    int64_t per_thread_ns =
+        MAX(watch->settings.period_ns / THREADS_CLOCKED_PER_TICK, LEAST_CLOCK_GAP_PER_THREAD_NS);
     process->next_clock_ns =
-        watch->now_ns + MIN(process->idle->len * BETWEEN_CLOCKS_NS, OLDEST_CLOCK_NS);
+        watch->now_ns + MIN(process->idle->len * per_thread_ns, OLDEST_CLOCK_NS);
     return process->idle->len * CLOCKED_PER_READ < process->active->len
                ? -1
                : clock_read_ns(process->cpu_clock);
@@ -138,6 +141,14 @@ void idle_find_activity(WatchedProcess *process, int64_t cpu_ns)
         process->next_audit_ns = watch->now_ns + 100 * NS_PER_MS;
         audit(process);
     }
+}
+
+void idle_find_last_activity(WatchedProcess *process)
+{
+    process->next_clock_ns = 0;
+    process->next_audit_ns = INT64_MAX;
+    idle_find_activity(process, idle_read_clock(process));
+    process->next_audit_ns = 0;
 }
 
 bool idle_lags_behind_plan(const WatchedProcess *process)

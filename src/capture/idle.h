@@ -14,6 +14,8 @@ int64_t idle_read_clock(WatchedProcess *process);
 bool idle_passes_over(WatchedThread *thread);
 /* Makes active each idle thread that ran or changed. */
 void idle_find_activity(WatchedProcess *process, int64_t cpu_ns);
+/* The same as sampling ends, whenever the clock was last read. It reads nothing that can block. */
+void idle_find_last_activity(WatchedProcess *process);
 /* Has every stack copied anew once the plan asks for more. */
 void idle_follow_plan(WatchedProcess *process);
 bool idle_lags_behind_plan(const WatchedProcess *process);

@@ -211,6 +211,9 @@ void tick_finish(Watch *watch)
     if (watch->settings.is_brief)
         perf_hurry(watch, sample_again);
     perf_halt(watch);
-    if (watch->settings.duration_ns)
-        watch_for_each_active(watch, send_last_count);
+    if (!watch->settings.duration_ns)
+        return;
+    for (size_t i = 0; i < watch->processes->len; i++)
+        idle_find_last_activity(watch->processes->pdata[i]);
+    watch_for_each_active(watch, send_last_count);
 }

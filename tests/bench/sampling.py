@@ -88,13 +88,20 @@ def observe(target, profiler, seconds):
     return figures
 
 
-def check_profile(target, runnable_before):
+def runnable_time(target, name):
+    return sum(target.schedstat(name)[:2])
+
+
+def check_profile(target, runnable_before, began):
     """The share of ticks that wcprof took, and how well it measured threads that seldom run."""
+    after = {name: runnable_time(target, name) for name in runnable_before}
+    elapsed = time.monotonic() - began
     profile = Profile("out.prof")
+    watched_share = profile.duration / elapsed  # the counts include wcprof's start and end
     due, taken = profile.ticks()
     figures = {"ticks %": 100 * taken / due}
     for name, before in runnable_before.items():
-        truth = sum(target.schedstat(name)[:2]) - before
+        truth = (after[name] - before) * watched_share
         running = profile.seconds(thread=name, state="running")
         figures["running, % of schedstat's"] = 100 * running / truth
         figures["of which with stacks, %"] = (
@@ -113,14 +120,17 @@ def measure(case, command, seconds):
         time.sleep(1)
         lost_alone = target.report()["lost"] / 1e3
         seldom = [name for name in ("wakers", "rare") if target.threads(name)]
-        runnable = {name: sum(target.schedstat(name)[:2]) for name in seldom}
+        runnable = {name: runnable_time(target, name) for name in seldom}
+        began = time.monotonic()
         with profiling(command, target.pid, rate, 0.7 + len(target.names) / 5000) as profiler:
             with cpu_quota(profiler.pid) if case == "quota" else contextlib.nullcontext():
                 figures = observe(target, profiler, seconds * (7 if case == "rare" else 1))
         lost = figures.pop("lost µs")
         if lost and case != "saturated":
             figures["lost µs"] = (lost - lost_alone) / rate
-        return figures | (check_profile(target, runnable) if command in WCPROFS.values() else {})
+        return figures | (
+            check_profile(target, runnable, began) if command in WCPROFS.values() else {}
+        )
 
 
 def print_case(case, runs):
