@@ -31,8 +31,8 @@ RegisterMask arch_restored_registers(const Code *code, uint64_t start, uint64_t 
 
 /* Whether libgcc, at the end of a throw, has begun to overwrite the frame with the handler's. */
 bool arch_installs_handler(const Code *code, uint64_t address);
-/* Whether a function that began at `start` has loaded another context's FP without saving its own,
- * as LLVM's libunwind does there. */
+/* Whether a function that began at `start` has loaded another context's FP and keeps its own
+ * nowhere, as at the very end of a throw. */
 bool arch_has_replaced_fp(const Code *code, uint64_t start, uint64_t address);
 
 /* Whether the code refers to an address other than by calling it: takes it, or jumps there. */

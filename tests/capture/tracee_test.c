@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static pid_t tracer_tid;
+
 static TraceeNews await_news(void)
 {
     TraceeNews news;
@@ -17,6 +19,7 @@ static TraceeNews await_news(void)
 
 static void *die_at_a_signal_stop(void *child)
 {
+    tracer_tid = gettid();
     tracee_interrupt(*(pid_t *)child, false);
     TraceeNews news = await_news();
     kill(news.tid, SIGUSR1);
@@ -36,6 +39,9 @@ static void a_signal_outlives_the_tracer_that_saw_it(void **state)
     pthread_t tracer;
     pthread_create(&tracer, NULL, die_at_a_signal_stop, &child);
     pthread_join(tracer, NULL);
+    /* A join ends before the thread has let go of its tracee, whose stop a wait would take. */
+    while (!tgkill(getpid(), tracer_tid, 0))
+        usleep(100);
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(WTERMSIG(status), SIGUSR1);

@@ -230,8 +230,14 @@ def test_frozen_process(play, kind, control, freeze, thaw, state, frozen):
 def test_contention_is_never_a_hang(spawn):
     """Set DUMPS=1000 for the long version."""
     pid = spawn(build("hangs/locks.c"), "contended", ready=True).pid
-    dumps = [Dump(pid, "-d", "0") for _ in range(int(os.environ.get("DUMPS", 15)))]
-    kinds = {finding["kind"] for dump in dumps for finding in dump["findings"]}
-    assert not kinds & {"deadlock", "circular_wait", "dead_owner"}
-    waits = [each["wait"] for dump in dumps for each in dump["threads"] if each["wait"]]
-    assert any(wait["kind"] in ("mutex", "rwlock") for wait in waits)
+
+    def sees_a_lock():
+        dump = Dump(pid, "-d", "0")
+        kinds = {finding["kind"] for finding in dump["findings"]}
+        assert not kinds & {"deadlock", "circular_wait", "dead_owner"}
+        waits = [each["wait"] for each in dump["threads"] if each["wait"]]
+        return any(wait["kind"] in ("mutex", "rwlock") for wait in waits)
+
+    # On a slow machine, most of the threads that a dump has listed are gone before it reads them.
+    if not sum(sees_a_lock() for _ in range(int(os.environ.get("DUMPS", 15)))):
+        wait_until(sees_a_lock, timeout=120)

@@ -73,6 +73,16 @@ static Snapshot take_snapshot(Stepper *stepper, const Registers *registers)
     return (Snapshot){.registers = *registers, .parts = {{start, MAX(size, 0), stepper->copy}}};
 }
 
+/* Its start, or 0. */
+static uint64_t function_at(Stepper *stepper, uint64_t address)
+{
+    const CodeRange *code = address_space_find_code(stepper->space, address);
+    uint64_t start;
+    return code && code->module && unwind_function_start(code->module, address - code->bias, &start)
+               ? start + code->bias
+               : 0;
+}
+
 /* A call is whatever leaves the address just after itself, on the stack or in the link register,
  * and goes elsewhere. */
 static void follow_calls(Stepper *stepper, const Registers *before, const Registers *after)
@@ -82,8 +92,10 @@ static void follow_calls(Stepper *stepper, const Registers *before, const Regist
         const Call *last = &g_array_index(calls, Call, calls->len - 1);
         bool is_back = last->slot == sp_of(after) && last->return_address == pc_of(after);
 #ifdef __aarch64__ /* a throw returns to a handler instead */
-        is_back |= last->slot == sp_of(after) && pc_of(after) != pc_of(before) + 4 &&
-                   arch_code_address(before->value[REGISTER_LINK]) == pc_of(after);
+        uint64_t function = function_at(stepper, pc_of(after));
+        is_back |= last->slot == sp_of(after) && function && function != pc_of(after) &&
+                   function == function_at(stepper, last->return_address - 1) &&
+                   function != function_at(stepper, pc_of(before));
 #endif
         if (last->slot >= sp_of(after) && !is_back)
             break;
@@ -103,12 +115,8 @@ static void follow_calls(Stepper *stepper, const Registers *before, const Regist
 /* A walk gives the start of a function if it cannot tell which of its calls is in progress. */
 static bool is_in_call(Stepper *stepper, uint64_t address, uint64_t return_address)
 {
-    const CodeRange *code = address_space_find_code(stepper->space, address);
-    uint64_t start;
     return address + 1 == return_address ||
-           (LINK_REGISTERS && code->module &&
-            unwind_function_start(code->module, return_address - 1 - code->bias, &start) &&
-            start + code->bias == address);
+           (LINK_REGISTERS && function_at(stepper, return_address - 1) == address);
 }
 
 static void judge(Stepper *stepper, const Snapshot *snapshot, Totals *totals)
@@ -207,6 +215,10 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         from_sp.parts[0] = (MemoryCopy){sp_of(&now), snapshot.parts[0].size - RED_ZONE_SIZE,
                                         stepper->copy + RED_ZONE_SIZE};
         judge(stepper, &from_sp, &totals[1]);
+        /* Nothing blocks there, and its loop repeats for as long as steps are slow. */
+        const Module *module = address_space_find_code(stepper->space, pc_of(&now))->module;
+        if (module && g_str_equal(module_path(module), "[vdso]"))
+            continue;
         snapshot.registers =
             arch_blocked_registers(&(Syscall){.number = NO_SYSCALL}, sp_of(&now), pc_of(&now));
         judge(stepper, &snapshot, &totals[2]);

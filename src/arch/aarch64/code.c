@@ -193,8 +193,21 @@ FrameSize arch_frame_size(G_GNUC_UNUSED const Code *code, G_GNUC_UNUSED uint64_t
     return (FrameSize){0, UINT32_MAX};
 }
 
+/* From GCC 14, a throw ends in: cbz; add sp, sp, x5; br x6 */
+static bool ends_throw(const Code *code, uint64_t address)
+{
+    const uint32_t add = 0x8b2563ff, jump = 0xd61f00c0;
+    for (uint64_t at = address - INSTRUCTION_SIZE; at <= address + INSTRUCTION_SIZE;
+         at += INSTRUCTION_SIZE)
+        if (fetch(code, at) == add && fetch(code, at + INSTRUCTION_SIZE) == jump)
+            return true;
+    return false;
+}
+
 bool arch_has_replaced_fp(const Code *code, uint64_t start, uint64_t address)
 {
+    if (ends_throw(code, address))
+        return true;
     enum {
         LONGEST = 64 * INSTRUCTION_SIZE
     };

@@ -8,6 +8,7 @@
 enum {
     MAX_STEPS = 4096,
     MAX_EPILOGUE_STEPS = 32,
+    LAST_CALLS = 2, /* that libgcc makes once it has overwritten its frame */
 };
 
 typedef bool Visit(void *context, const Path *path, const Instruction *step);
@@ -89,20 +90,34 @@ static bool stores_handler(void *code, const Path *path, G_GNUC_UNUSED const Ins
            access.registers[0] != REGISTER_LINK;
 }
 
-bool arch_installs_handler(const Code *code, uint64_t address)
+static bool moves_sp_by_register(const Code *code, uint64_t address)
 {
-    /* The epilogue, which ends by adding a register to SP, serves a plain return too. */
-    uint64_t at = address - INSTRUCTION_SIZE * (arch_decode(code, address).operation == OP_RETURN);
-    for (int i = 0; i < MAX_EPILOGUE_STEPS; i++) {
+    Instruction step = arch_decode(code, address);
+    return step.operation == OP_CLOBBER && step.reg == REGISTER_SP;
+}
+
+/* The epilogue, which ends by adding a register to SP, serves a plain return too. From GCC 14 a
+ * branch comes just before that, and the handler's address is in no slot. */
+static bool runs_straight_to_handler(const Code *code, uint64_t at)
+{
+    for (int i = 0, calls = 0; i < MAX_EPILOGUE_STEPS && calls <= LAST_CALLS; i++) {
         Instruction step = arch_decode(code, at);
-        if (step.operation == OP_CLOBBER && step.reg == REGISTER_SP)
+        if (moves_sp_by_register(code, step.operation == OP_BRANCH ? step.next : at))
             return true;
-        if (step.operation >= OP_CALL && step.operation != OP_JUMP)
+        if (step.operation > OP_CALL && step.operation != OP_JUMP)
             break;
+        calls += step.operation == OP_CALL;
         at = step.operation == OP_JUMP ? (uint64_t)step.value : step.next;
     }
-    return follow(code, path_from(address, false), stores_handler, (void *)code, NULL) ==
-           REACH_SURELY;
+    return false;
+}
+
+bool arch_installs_handler(const Code *code, uint64_t address)
+{
+    bool returns = arch_decode(code, address).operation == OP_RETURN;
+    return runs_straight_to_handler(code, address - INSTRUCTION_SIZE * returns) ||
+           follow(code, path_from(address, false), stores_handler, (void *)code, NULL) ==
+               REACH_SURELY;
 }
 
 typedef struct {

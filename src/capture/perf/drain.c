@@ -6,6 +6,8 @@
 #include "capture/perf/probe.h"
 #include "capture/ptrace/exemption.h"
 
+#include <sys/syscall.h>
+
 /* Stops go on for this long after the last sample that needed one. */
 static const int64_t DEEP_STACK_LASTS_NS = 10 * NS_PER_S, RUNTIME_LASTS_NS = 60 * NS_PER_S;
 
@@ -77,6 +79,16 @@ static bool runtime_needs_stop(WatchedThread *thread, const Snapshot *snapshot)
     return may_stop(thread);
 }
 
+/* A stack is also empty if an interrupt finds SP on a page that was never touched. */
+static bool has_lost_stack_to_exec(const Snapshot *snapshot)
+{
+    const Registers *registers = &snapshot->registers;
+    return !snapshot->parts[0].size &&
+           (SAMPLES_TELL_CALLS ||
+            arch_may_be_in_call(registers, &(Syscall){.number = SYS_execve}) ||
+            arch_may_be_in_call(registers, &(Syscall){.number = SYS_execveat}));
+}
+
 static StackForm form_of(ProcessCode *code, const PerfSample *sample)
 {
     if (sample->user != PERF_USER_NATIVE)
@@ -87,7 +99,7 @@ static StackForm form_of(ProcessCode *code, const PerfSample *sample)
     const Snapshot *snapshot = &sample->snapshot;
     bool is_mapped = process_code_announce(code) &&
                      maps_find(code->maps, snapshot->registers.value[REGISTER_PC]);
-    if (snapshot->in_syscall && (!is_mapped || !snapshot->parts[0].size))
+    if (snapshot->in_syscall && (!is_mapped || has_lost_stack_to_exec(snapshot)))
         return STACK_STARTING;
     return code->announced ? STACK_COPIED : STACK_LOST;
 }
