@@ -186,3 +186,15 @@ def test_time_on_a_cpu_is_no_more_than_the_cores_have(spawn, method):
     assert profile.seconds(state="running") == pytest.approx(150, rel=0.01)
     assert 0.7 < profile.seconds(where=lambda sample: not sample.queued) / 1.5 < 1.15
     assert profile.share("spin") > 0.95
+
+
+@needs_perf
+def test_the_rings_take_none_of_the_targets_locked_memory(spawn):
+    """They would on Linux 5.10, which scripts/test-vm boots."""
+    limited = "prlimit", "--memlock=262144", "setpriv", "--bounding-set=-ipc_lock"
+    target = spawn(*limited, build("safety/locked_memory.c"), ready=True)
+    recording = Recording(spawn, "-p", target.pid)
+    assert "[perf_event]" in Path(f"/proc/{recording.pid}/maps").read_text()
+    print(file=target.stdin, flush=True)
+    assert target.stdout.readline() == "ready\n"
+    recording.finish()

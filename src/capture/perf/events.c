@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "capture/perf/pages.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -98,8 +99,8 @@ static size_t choose_ring_size(const SamplerSettings *settings)
 static bool map_ring(int fd, size_t size, PerfRing *ring)
 {
     for (size_t page = getpagesize(); size >= LEAST_RING_SIZE; size /= 2) {
-        uint8_t *start = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (start != MAP_FAILED) {
+        uint8_t *start = perf_pages_map(fd, page + size, PROT_READ | PROT_WRITE);
+        if (start) {
             /* It holds other processes' stacks, which no child or core dump is to get. */
             madvise(start, page + size, MADV_DONTFORK);
             *ring = (PerfRing){(void *)start, start + page, size};
@@ -133,7 +134,7 @@ static bool open_on_cpus(PerfEvents *events, size_t ring_size, GError **error)
             return fail_to_open(error);
         g_array_append_val(events->fds, fd);
         PerfRing ring;
-        if (!map_ring(fd, ring_size, &ring))
+        if ((!events->rings->len && !perf_pages_are_harmless()) || !map_ring(fd, ring_size, &ring))
             return fail(error, "perf events need more locked memory (ulimit -l)");
         g_array_append_val(events->rings, ring);
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "capture/perf/pages.h"
 
 #include <sys/mman.h>
 
@@ -17,8 +18,8 @@ static void open_counter(WatchedThread *thread)
     if (samples->run_counter_count == MOST_COUNTERS)
         return;
     g_auto(Fd) fd = perf_events_open_idle(thread->tid);
-    void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
-    if (page == MAP_FAILED) {
+    void *page = perf_pages_map(fd, getpagesize(), PROT_READ);
+    if (!page) {
         thread->samples.runs.since_ns = INT64_MAX; /* so that it is not tried again */
         return;
     }
