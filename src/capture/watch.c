@@ -124,7 +124,9 @@ bool watch_read_stat(WatchedThread *thread)
         return false;
     }
     /* A thread that execs takes over its leader's start time along with the id. */
-    if (stat.dead || (thread->stat_read_ns && stat.start_time != thread->stat.start_time)) {
+    uint64_t start_time =
+        thread->tid == thread->process->pid ? thread->process->start_time : thread->stat.start_time;
+    if (stat.dead || (start_time && stat.start_time != start_time)) {
         thread->gone = true;
         return false;
     }

@@ -233,6 +233,7 @@ def test_a_reused_process_id_is_not_followed():
     script = f"""
         sleep 60 & anchor=$!
         sleep 60 & first=$!
+        sleep 0.02  # start times, which tell the two processes apart, are in hundredths
         {WCPROF} -f 1000 -o out.prof -p $anchor,$first & tool=$!
         until grep -qs sampler /proc/$tool/task/*/comm; do :; done
         kill -STOP $tool; kill $first; wait $first

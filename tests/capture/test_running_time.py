@@ -113,8 +113,13 @@ def test_page_faults_are_kernel_time_with_the_kernels_frames(spawn):
 
 def test_a_wait_for_a_cpu_is_not_time_in_the_call_that_it_follows(spawn, method):
     pid = start(spawn, "compute", "poll", preexec_fn=on_one_cpu)
+    tid = threads_of(pid)[-1]
+    began, before = time.monotonic(), schedstat_of(pid, tid)[1]
     profile = record("-p", pid, "-d", 1, "--thread", "poll")
-    assert profile.share("poll_often", mode="queued") > 0.6
+    counted = schedstat_of(pid, tid)[1] - before
+    unwatched = time.monotonic() - began - profile.duration
+    # How long it queues depends on what else runs. The count leaves out a wait that has not ended.
+    assert profile.seconds("poll_often", mode="queued") > max(counted - unwatched - 0.05, 0.2)
     assert profile.share(state="running", where=lambda sample: not sample.queued) < 0.05
 
 

@@ -17,7 +17,8 @@ enum {
     USUAL_RING_SIZE = 4 << 20,
     MOST_RING_SIZE = 16 << 20, /* for rates at which the usual one would last under 0.1 s */
     ALL_RINGS_SIZE = 64 << 20,
-    TICKS_FOR_A_PERIOD = 512,
+    LEAST_TICKS_FOR_A_PERIOD = 16,
+    MOST_TICKS_FOR_A_PERIOD = 512,
     MOST_SLOWDOWN = 16,
 };
 
@@ -29,7 +30,7 @@ struct PerfEvents {
     struct perf_event_attr attributes;
     int64_t tick_period_ns;
     int64_t period_ns, former_period_ns, period_set_ns;
-    unsigned ticks;
+    uint64_t ticks, next_change_tick, changes;
     int slowdown; /* by which the period is multiplied, while the rings are drained too rarely */
     int64_t calm_since_ns;
     bool is_hurried;
@@ -52,7 +53,7 @@ static void control_all(const PerfEvents *events, unsigned long request, const v
 static int64_t next_period_ns(const PerfEvents *events)
 {
     double offset = 1 / (g_random_int_range(7, 12) + 0.6180339887);
-    bool longer = events->ticks / TICKS_FOR_A_PERIOD % 2;
+    bool longer = events->changes % 2;
     return (int64_t)((double)events->tick_period_ns * events->slowdown *
                      (longer ? 1 + offset : 1 - offset));
 }
@@ -76,9 +77,15 @@ void perf_events_hurry(PerfEvents *events, int64_t period_ns)
     set_period(events, period_ns);
 }
 
+/* Any one period can fall in step with a target, so none may last for much of a recording. */
 void perf_events_vary_period(PerfEvents *events)
 {
-    if (++events->ticks % TICKS_FOR_A_PERIOD == 0)
+    if (++events->ticks < events->next_change_tick)
+        return;
+    events->next_change_tick +=
+        CLAMP(events->ticks / 8, LEAST_TICKS_FOR_A_PERIOD, MOST_TICKS_FOR_A_PERIOD);
+    events->changes++;
+    if (!events->is_hurried)
         set_period(events, next_period_ns(events));
 }
 
@@ -151,6 +158,7 @@ PerfEvents *perf_events_open(const SamplerSettings *settings, GError **error)
         .reader = perf_reader_new(),
         .attributes = perf_record_attributes(settings->kernel),
         .tick_period_ns = settings->period_ns,
+        .next_change_tick = LEAST_TICKS_FOR_A_PERIOD,
         .slowdown = 1,
     };
     events->fd_of_cpu = g_new(int, events->cpu_count);
