@@ -70,6 +70,7 @@ static WatchedProcess *add_process(Watch *watch, pid_t pid, const char *name, ui
     *process = (WatchedProcess){
         .watch = watch,
         .pid = pid,
+        .found_ns = clock_now_ns(),
         .start_time = start_time,
         .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
         .active = g_ptr_array_new(),

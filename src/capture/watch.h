@@ -58,6 +58,7 @@ struct WatchedProcess {
     Watch *watch;
     pid_t pid;
     char name[THREAD_NAME_SIZE];
+    int64_t found_ns;
     int64_t forked_ns;   /* if a record has told of that; else 0 */
     uint64_t start_time; /* tells it from a later process with its id */
     clockid_t cpu_clock;

@@ -236,10 +236,10 @@ def test_a_reused_process_id_is_not_followed():
         sleep 0.02  # start times, which tell the two processes apart, are in hundredths
         {WCPROF} -f 1000 -o out.prof -p $anchor,$first & tool=$!
         until grep -qs sampler /proc/$tool/task/*/comm; do :; done
-        kill -STOP $tool; kill $first; wait $first
+        sleep 0.05; kill -STOP $tool; kill $first; wait $first
         echo $((first - 1)) > /proc/sys/kernel/ns_last_pid
-        tail -f /dev/null & [ $! = $first ] || exit 1
-        kill -CONT $tool; sleep 0.1; kill $tool; wait $tool
+        md5sum /dev/zero & [ $! = $first ] || exit 1  # it runs, so the kernel samples it
+        sleep 0.02; kill -CONT $tool; sleep 0.1; kill $tool; wait $tool
     """
     subprocess.run(["unshare", "-pf", "--mount-proc", "bash", "-c", script], check=True, timeout=30)
     assert {sample.labels["process"] for sample in Profile("out.prof").samples} == {"sleep"}

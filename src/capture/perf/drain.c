@@ -147,12 +147,26 @@ static void on_exec(WatchedProcess *process)
     }
 }
 
+/* An exit may be noticed only after the records of the next process with that id. */
+static void note_reuse(Watch *watch, PerfReader *reader, const PerfEntry *fork)
+{
+    PerfRecord record;
+    perf_reader_decode(reader, fork, &record);
+    WatchedProcess *old = record.kind == PERF_FORK
+                              ? g_hash_table_lookup(watch->by_pid, GINT_TO_POINTER(record.id))
+                              : NULL;
+    if (old && (int64_t)fork->origin.time_ns > old->found_ns)
+        old->samples.is_replaced |= !proc_lives(old->pid, old->start_time);
+}
+
 void drain_record(void *context, PerfReader *reader, const PerfEntry *entry)
 {
     Watch *watch = context;
+    if (perf_entry_is_fork(entry))
+        note_reuse(watch, reader, entry);
     WatchedProcess *process =
         g_hash_table_lookup(watch->by_pid, GINT_TO_POINTER(entry->origin.pid));
-    if (!process)
+    if (!process || process->samples.is_replaced)
         return;
     watch->in_hand = process;
     ProcessCode *code = &process->memory.code;

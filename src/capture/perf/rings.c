@@ -39,6 +39,11 @@ static const struct perf_event_header *header_at(const PerfRing *ring, uint64_t 
     return (const void *)(ring->bytes + (position & (ring->size - 1)));
 }
 
+bool perf_entry_is_fork(const PerfEntry *entry)
+{
+    return header_at(entry->ring, entry->position)->type == PERF_RECORD_FORK;
+}
+
 void perf_reader_decode(PerfReader *reader, const PerfEntry *entry, PerfRecord *record)
 {
     size_t size = header_at(entry->ring, entry->position)->size;

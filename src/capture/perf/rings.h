@@ -29,3 +29,4 @@ double perf_reader_drain(PerfReader *reader, const PerfRing *rings, size_t count
                          PerfVisitor *visit, void *context);
 /* The record is valid until the next call, or the end of the visit. */
 void perf_reader_decode(PerfReader *reader, const PerfEntry *entry, PerfRecord *record);
+bool perf_entry_is_fork(const PerfEntry *entry);

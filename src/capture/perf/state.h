@@ -33,6 +33,7 @@ typedef struct {
 
 typedef struct {
     int64_t stop_until_ns; /* its runtime's frames need a stop until then */
+    bool is_replaced;      /* its id has passed to another process */
 } ProcessSamples;
 
 typedef struct {
