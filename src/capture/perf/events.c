@@ -77,13 +77,15 @@ void perf_events_hurry(PerfEvents *events, int64_t period_ns)
     set_period(events, period_ns);
 }
 
-/* Any one period can fall in step with a target, so none may last for much of a recording. */
+/* Any one period can fall in step with a target, so none may last for much of a recording. But each
+ * change restarts the kernel's timer, so it must last for many samples. */
 void perf_events_vary_period(PerfEvents *events)
 {
     if (++events->ticks < events->next_change_tick)
         return;
     events->next_change_tick +=
-        CLAMP(events->ticks / 8, LEAST_TICKS_FOR_A_PERIOD, MOST_TICKS_FOR_A_PERIOD);
+        CLAMP(events->ticks / 8, LEAST_TICKS_FOR_A_PERIOD, MOST_TICKS_FOR_A_PERIOD) *
+        events->slowdown;
     events->changes++;
     if (!events->is_hurried)
         set_period(events, next_period_ns(events));
