@@ -60,8 +60,9 @@ const char *arch_syscall_name(int number);
 
 /* The little that a blocked thread shows: SP, PC and the registers that hold a call's arguments. */
 Registers arch_blocked_registers(const Syscall *call, uint64_t sp, uint64_t pc);
-/* For a thread in the kernel. Its PC does not tell, since many calls can share one instruction. */
-bool arch_may_be_in_call(const Registers *registers, const Syscall *call);
+/* For a perf event of a thread in the kernel. Its PC does not tell, since many calls can share one
+ * instruction. `lead_in` holds the eight bytes of code before PC, or 0. */
+bool arch_is_in_call(const Registers *registers, uint64_t lead_in, const Syscall *call);
 
 Registers arch_registers(const RawRegisters *raw);
 bool arch_is_native(const RawRegisters *raw); /* false for 32-bit code */

@@ -57,7 +57,7 @@ WatchedThread *discovery_find_thread(WatchedProcess *process, pid_t tid)
 
 void discovery_rename(WatchedProcess *process, const char *name)
 {
-    g_strlcpy(process->name, name, sizeof process->name);
+    watch_send_process_name(process, name);
     WatchedThread *leader = g_hash_table_lookup(process->threads, GINT_TO_POINTER(process->pid));
     if (leader && leader->announced)
         watch_send_name(leader, process->name);
@@ -81,11 +81,7 @@ static WatchedProcess *add_process(Watch *watch, pid_t pid, const char *name, ui
     memory_init(&process->memory, pid, watch->channel, watch->keep_fds_below);
     g_ptr_array_add(watch->processes, process);
     g_hash_table_insert(watch->by_pid, GINT_TO_POINTER(pid), process);
-
-    Event event = {.kind = EVENT_PROCESS, .pid = pid};
-    g_strlcpy(process->name, name, sizeof process->name);
-    g_strlcpy(event.name, name, sizeof event.name);
-    channel_send(watch->channel, &event);
+    watch_send_process_name(process, name);
     return process;
 }
 

@@ -12,9 +12,9 @@
 typedef enum {
     EVENT_CLOCK, /* the events that follow hold from this time on */
     EVENT_TICK_END,
-    EVENT_END, /* sampling is over, at this time */
-    EVENT_PROCESS,
-    EVENT_THREAD, /* it came, or was renamed; a leader renames its process */
+    EVENT_END,     /* sampling is over, at this time */
+    EVENT_PROCESS, /* it came, or was renamed */
+    EVENT_THREAD,  /* the same */
     EVENT_THREAD_EXIT,
     EVENT_PROCESS_EXIT, /* after those of its threads */
     EVENT_EXEC,         /* its one remaining thread has the id of the process */

@@ -176,6 +176,7 @@ static bool copy_blocked(WatchedThread *thread)
     if (!stayed_blocked(thread))
         return false;
     thread->parked = true;
+    brief_wait_note(thread->brief_wait, &stack.snapshot, &blocked->call);
     watch_send_stack(thread, stack);
     return true;
 }
@@ -224,9 +225,8 @@ static bool attempt(WatchedThread *thread, bool running)
 static void sample_brief_wait(WatchedThread *thread, SyscallStat place)
 {
     if (!thread->brief_wait)
-        thread->brief_wait = brief_wait_new();
-    const Snapshot *snapshot =
-        brief_wait_find(thread->brief_wait, &place, thread->process->memory.code_version);
+        thread->brief_wait = brief_wait_new(&thread->process->memory);
+    const Snapshot *snapshot = brief_wait_find(thread->brief_wait, &place);
     if (snapshot) {
         thread->blocked = place;
         send_state(thread, thread->state, true);

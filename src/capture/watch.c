@@ -25,8 +25,18 @@ void watch_send(WatchedThread *thread, Event event)
         thread->parked = false; /* so that the next tick tries again */
 }
 
+void watch_send_process_name(WatchedProcess *process, const char *name)
+{
+    Event event = {.kind = EVENT_PROCESS, .pid = process->pid};
+    g_strlcpy(event.name, name, sizeof event.name);
+    g_strlcpy(process->name, name, sizeof process->name);
+    channel_send(process->watch->channel, &event);
+}
+
 void watch_send_name(WatchedThread *thread, const char *name)
 {
+    if (thread->tid == thread->process->pid && strcmp(name, thread->process->name) != 0)
+        watch_send_process_name(thread->process, name);
     if (thread->announced && !strcmp(name, thread->stat.name))
         return;
     Event event = {.kind = EVENT_THREAD};
@@ -51,10 +61,8 @@ void watch_send_stack(WatchedThread *thread, StackEvent stack)
 {
     thread->owes_stack = false;
     stack.lock = lock_watch_note_stack(thread, &stack);
-    if (thread->state == STATE_RUNNING) {
+    if (thread->state == STATE_RUNNING)
         perf_note_stop(thread, stack.form);
-        brief_wait_note(thread->brief_wait, &stack, thread->process->memory.code_version);
-    }
     process_code_announce(&thread->process->memory.code);
     watch_send(thread, (Event){EVENT_STACK, .stack = stack});
 }
@@ -62,7 +70,7 @@ void watch_send_stack(WatchedThread *thread, StackEvent stack)
 void watch_send_sample(WatchedThread *thread, StackEvent sample)
 {
     if (sample.finality != PROVISIONAL)
-        brief_wait_note(thread->brief_wait, &sample, thread->process->memory.code_version);
+        brief_wait_note(thread->brief_wait, &sample.snapshot, NULL);
     watch_send(thread, (Event){EVENT_SAMPLE, .stack = sample});
 }
 

@@ -115,6 +115,8 @@ void watch_for_each_active(Watch *watch, void (*visit)(WatchedThread *thread));
 
 /* Fills in whose the event is. */
 void watch_send(WatchedThread *thread, Event event);
+void watch_send_process_name(WatchedProcess *process, const char *name);
+/* A leader's name is also that of its process. */
 void watch_send_name(WatchedThread *thread, const char *name);
 void watch_send_state(WatchedThread *thread, StateEvent state);
 void watch_send_stack(WatchedThread *thread, StackEvent stack);

@@ -4,12 +4,14 @@
 #include "base/clock.h"
 #include "symbols/perf_map.h"
 
+static const int64_t REFRESH_NS = 100 * NS_PER_MS;
+
 struct JitMap {
     Image *image;
     NameCache *names;
     PerfMap *lines;
     int64_t loaded_ns, load_cost_ns;
-    SourceFrame frame; /* of the last look-up */
+    bool is_expired;
 };
 
 JitMap *jit_map_new(Image *image)
@@ -41,7 +43,8 @@ void jit_map_unref(JitMap *map)
 static void reload_if_older(Symbolizer *symbolizer, JitMap *map, int64_t age_ns)
 {
     int64_t begun_ns = clock_now_ns();
-    if (!map->image || begun_ns - map->loaded_ns < MAX(age_ns, 10 * map->load_cost_ns))
+    bool is_due = begun_ns - map->loaded_ns >= MAX(age_ns, 10 * map->load_cost_ns);
+    if (!map->image || !(is_due || map->is_expired))
         return;
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", map->image->inner_pid);
     FileFacts facts;
@@ -49,18 +52,19 @@ static void reload_if_older(Symbolizer *symbolizer, JitMap *map, int64_t age_ns)
         file_load(symbolizer_search(symbolizer)->loader, map->image->root_fd, path, &facts);
     if (text && (facts.owner == map->image->uid || facts.owner == 0)) /* anyone can write to /tmp */
         perf_map_update(map->lines, g_steal_pointer(&text));
+    map->is_expired = false;
     map->loaded_ns = begun_ns;
     map->load_cost_ns = clock_now_ns() - begun_ns;
 }
 
 void jit_map_refresh(Symbolizer *symbolizer, JitMap *map)
 {
-    reload_if_older(symbolizer, map, 100 * NS_PER_MS);
+    reload_if_older(symbolizer, map, REFRESH_NS);
 }
 
 void jit_map_expire(JitMap *map)
 {
-    map->load_cost_ns = 0;
+    map->is_expired = true;
 }
 
 void jit_map_seal(Symbolizer *symbolizer, JitMap *map)
@@ -72,11 +76,9 @@ void jit_map_seal(Symbolizer *symbolizer, JitMap *map)
     g_clear_pointer(&map->image, image_unref);
 }
 
-SourceFrames symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address)
+bool symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address, bool is_repeated,
+                   SourceFrame *frame)
 {
-    reload_if_older(symbolizer, map, 0);
-    bool named = perf_map_find(map->lines, address, map->names, &map->frame);
-    if (!named)
-        map->frame = (SourceFrame){UNNAMED_GENERATED_CODE, UNNAMED_GENERATED_CODE, .file = ""};
-    return (SourceFrames){named, 1, &map->frame};
+    reload_if_older(symbolizer, map, is_repeated ? REFRESH_NS : 0);
+    return perf_map_find(map->lines, address, map->names, frame);
 }

@@ -69,5 +69,8 @@ void jit_map_expire(JitMap *map);
 /* All code that the map does not name is this one function. */
 #define UNNAMED_GENERATED_CODE "[jit]"
 
-/* Valid until the map's next look-up. */
-SourceFrames symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address);
+/* Returns false if the map has no line for the address. One may come later, as at the process's
+ * exit; a look-up that `is_repeated` reads the file less eagerly. The names last as the map does.
+ */
+bool symbolize_jit(Symbolizer *symbolizer, JitMap *map, uint64_t address, bool is_repeated,
+                   SourceFrame *frame);

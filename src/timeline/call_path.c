@@ -19,7 +19,8 @@ struct Site {
     CodeRange range;
     GRefString *file; /* this and the lines are a runtime's */
     int line, start_line;
-    SourceFrames names; /* `count` is 0 until somebody asks */
+    bool was_asked;
+    SourceFrame *frame; /* outside modules, once its name is known */
 };
 
 enum {
@@ -58,7 +59,7 @@ static void site_free(void *item)
     else if (site->kind == SITE_OF_RUNTIME)
         g_ref_string_release(site->owner);
     g_clear_pointer(&site->file, g_ref_string_release);
-    g_free((void *)site->names.frames);
+    g_free(site->frame);
     g_free(site);
 }
 
@@ -213,21 +214,26 @@ void call_path_prepare_frames(const CallPath *path)
             symbolizer_name_expected(path->table->symbolizer, path->sites[i]->owner);
 }
 
+/* NULL for generated code whose line is not in the map yet. */
+static SourceFrame *name_site(Symbolizer *symbolizer, Site *site)
+{
+    const char *file = site->kind == SITE_IN_KERNEL ? KERNEL_FILE : site->file ? site->file : "";
+    SourceFrame frame = {site->owner, site->owner, file, site->line, site->start_line};
+    bool is_named = site->kind != SITE_GENERATED ||
+                    symbolize_jit(symbolizer, site->owner, site->address, site->was_asked, &frame);
+    site->was_asked = true;
+    return is_named ? g_memdup2(&frame, sizeof frame) : NULL;
+}
+
 SourceFrames call_path_frames(const CallPath *path, size_t index)
 {
+    static const SourceFrame unnamed = {UNNAMED_GENERATED_CODE, UNNAMED_GENERATED_CODE, .file = ""};
     Site *site = path->sites[index];
     if (site->kind == SITE_IN_MODULE)
         return symbolize_code(path->table->symbolizer, site->owner, site->address);
-    if (site->names.count)
-        return site->names;
-    const char *file = site->kind == SITE_IN_KERNEL ? KERNEL_FILE : site->file ? site->file : "";
-    SourceFrame own = {site->owner, site->owner, file, site->line, site->start_line};
-    if (site->kind == SITE_GENERATED)
-        site->names = symbolize_jit(path->table->symbolizer, site->owner, site->address);
-    else
-        site->names = (SourceFrames){.named = true, .count = 1, .frames = &own};
-    site->names.frames = g_memdup2(site->names.frames, site->names.count * sizeof(SourceFrame));
-    return site->names;
+    if (!site->frame)
+        site->frame = name_site(path->table->symbolizer, site);
+    return (SourceFrames){.named = site->frame, 1, site->frame ?: &unnamed};
 }
 
 const CodeRange *site_range(const Site *site)

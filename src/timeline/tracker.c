@@ -126,19 +126,21 @@ static void relabel(Thread *thread, const char *name)
     timeline_set_labels(&thread->timeline, &labels);
 }
 
+static void rename_process(Tracker *tracker, Process *process, const char *name)
+{
+    g_ref_string_release(process->name);
+    process->name = labels_intern(name);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, process->threads);
+    for (Thread *thread; g_hash_table_iter_next(&each, NULL, (void **)&thread);) {
+        advance_to_gap(tracker, thread);
+        relabel(thread, thread->timeline.labels.thread);
+    }
+}
+
 static void on_thread(Tracker *tracker, Process *process, Thread *thread, const Event *event)
 {
     g_autoptr(GRefString) name = labels_intern(event->name);
-    if (event->tid == event->pid && name != process->name) {
-        g_ref_string_release(process->name);
-        process->name = g_ref_string_acquire(name);
-        GHashTableIter each;
-        g_hash_table_iter_init(&each, process->threads);
-        for (Thread *sibling; g_hash_table_iter_next(&each, NULL, (void **)&sibling);) {
-            advance_to_gap(tracker, sibling);
-            relabel(sibling, sibling->timeline.labels.thread);
-        }
-    }
     if (thread) {
         advance_to_gap(tracker, thread);
         g_ref_string_release(thread->kernel_name);
@@ -280,7 +282,10 @@ void tracker_take(Tracker *tracker, const Event *event)
         tracker->complete = tracker->clock.progress;
         break;
     case EVENT_PROCESS:
-        process_table_add_process(&tracker->table, event->pid, event->name);
+        if (process)
+            rename_process(tracker, process, event->name);
+        else
+            process_table_add_process(&tracker->table, event->pid, event->name);
         break;
     case EVENT_PROCESS_EXIT:
         program_note_exit(&tracker->programs, &process->program);

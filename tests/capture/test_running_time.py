@@ -9,7 +9,15 @@ from pathlib import Path
 import pytest
 from support import build, record, status_of, wait_until, wcprof
 from support.cgroups import cpu_quota
-from support.live import Recording, cpu_seconds, schedstat_of, state_of, threads_of
+from support.live import (
+    Recording,
+    children_of,
+    cpu_seconds,
+    launched_by,
+    schedstat_of,
+    state_of,
+    threads_of,
+)
 
 needs_perf = pytest.mark.root("opens perf events on every CPU")
 
@@ -26,6 +34,11 @@ def times_stopped(pid, name):
     """A thread that never blocks gives up its CPU of its own accord only at a stop."""
     (status,) = [s for tid in threads_of(pid) if (s := status_of(pid, tid))["Name"] == name]
     return int(status["voluntary_ctxt_switches"])
+
+
+def suspend(pid):
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: all(state_of(pid, tid) == "T" for tid in threads_of(pid)))
 
 
 def record_until_it_has_run(spawn, pid, seconds, *options):
@@ -156,6 +169,12 @@ def test_waits_of_microseconds_have_their_own_stack(spawn, method):
     assert waits and all("read" in sample.names for sample in waits)
 
 
+def test_a_brief_wait_never_has_the_stack_of_another_call_with_its_arguments(spawn, method):
+    profile = record_until_it_has_run(spawn, start(spawn, "ask", "answer"), 0.5, "-f", 2000)
+    waits = profile.select("exchange", state="sleeping", syscall="read")
+    assert waits and all("take_byte" in sample.names for sample in waits)
+
+
 @needs_perf
 def test_processes_that_live_for_a_millisecond_have_stacks():
     program = build("capture/brief.c")
@@ -167,11 +186,26 @@ def test_processes_that_live_for_a_millisecond_have_stacks():
 
 
 @needs_perf
+def test_a_child_whose_samples_come_before_any_tick_has_its_programs_name(spawn):
+    script = f"echo ready; read line; {build('capture/running.c')} compute; true"
+    recording = Recording(spawn, "-f", 20, "--", "sh", "-c", script, ready=True)
+    suspend(recording.pid)
+    print(file=recording.process.stdin, flush=True)
+    assert recording.process.stdout.readline() == "ready\n"
+    (child,) = children_of(launched_by(recording.pid))
+    wait_until(lambda: cpu_seconds(child) > 0.3)
+    os.kill(recording.pid, signal.SIGCONT)
+    recording.await_ticks(2)
+    recording.process.stdin.close()
+    samples = recording.finish(None).select("compute")
+    assert {sample.labels["process"] for sample in samples} == {"running"}
+
+
+@needs_perf
 def test_a_full_ring_loses_stacks_but_no_time(spawn):
     pid = start(spawn, "compute")
     recording = Recording(spawn, "-p", pid, "-f", 2000, "--thread", "compute")
-    os.kill(recording.pid, signal.SIGSTOP)
-    wait_until(lambda: all(state_of(recording.pid, t) == "T" for t in threads_of(recording.pid)))
+    suspend(recording.pid)
     goal = cpu_seconds(pid) + 1  # more than the rings of several CPUs hold
     wait_until(lambda: cpu_seconds(pid) > goal)
     os.kill(recording.pid, signal.SIGCONT)

@@ -2,12 +2,14 @@
 
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import ROOT, build, record, wcprof
+from support import ROOT, Profile, build, record, wait_until, wcprof
 from support.dumps import settle
+from support.live import Recording
 from support.pauses import record_pauses
 from support.synthetic import SyntheticProfile
 
@@ -26,6 +28,17 @@ def test_the_latest_line_names_the_frame(generator):
     pid, address, path = generator
     path.write_bytes(f"{address} 8 old\n\0junk\n{address} 8 new name\n".encode())
     assert record("-p", pid, "-d", "100ms").select("new name")
+
+
+def test_a_line_that_comes_late_names_a_frame_that_was_shown_unnamed(generator, spawn):
+    pid, address, path = generator
+    recording = Recording(spawn, "-p", pid, ticks=5)
+    recording.process.send_signal(signal.SIGUSR1)
+    wait_until(lambda: os.path.exists(recording.output))
+    assert Profile(recording.output).select("[jit]")
+    path.write_text(f"{address} 8 late\n")
+    profile = recording.finish()
+    assert profile.select("late") and not profile.select("[jit]")
 
 
 def test_a_fifo_in_place_of_the_map(generator):

@@ -127,6 +127,7 @@ static void a_new_name_and_state_hold_from_their_tick(void **state)
 {
     Subject *subject = *state;
     begin_tick(subject, 30, 0);
+    take(subject, (Event){EVENT_PROCESS, .name = "worker"});
     take(subject, (Event){EVENT_THREAD, .name = "worker"});
     find_blocked(subject, STATE_UNINTERRUPTIBLE, STACK_EXITING);
     begin_tick(subject, 50, 0);

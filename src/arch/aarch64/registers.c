@@ -19,7 +19,8 @@ Registers arch_blocked_registers(const Syscall *call, uint64_t sp, uint64_t pc)
     return registers;
 }
 
-bool arch_may_be_in_call(const Registers *registers, const Syscall *call)
+bool arch_is_in_call(const Registers *registers, G_GNUC_UNUSED uint64_t lead_in,
+                     const Syscall *call)
 {
     enum {
         NUMBER_REGISTER = 8

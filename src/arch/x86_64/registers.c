@@ -1,4 +1,5 @@
 #include "arch/arch.h"
+#include "arch/syscalls.h"
 
 #include <glib.h>
 #include <signal.h>
@@ -27,12 +28,22 @@ Registers arch_blocked_registers(const Syscall *call, uint64_t sp, uint64_t pc)
     return registers;
 }
 
-/* The number is gone, and the later arguments of most calls are leftovers. */
-bool arch_may_be_in_call(const Registers *registers, const Syscall *call)
+/* By `mov $number, %eax` or `xor %eax, %eax`, right before the two bytes of `syscall`. */
+static bool sets_number(uint64_t lead_in, int number)
+{
+    return (lead_in << 16) >> 24 == ((uint64_t)number << 8 | 0xb8) ||
+           (!number && (uint16_t)(lead_in >> 32) == 0xc031);
+}
+
+/* The number is gone, and the later arguments of most calls are leftovers. The first three tell
+ * calls apart, except for a read and a write of one buffer. */
+bool arch_is_in_call(const Registers *registers, uint64_t lead_in, const Syscall *call)
 {
     const uint64_t *value = registers->value;
+    CallForm form = syscall_info(call->number)->form;
     return value[RDI] == call->args[0] && value[RSI] == call->args[1] &&
-           value[RDX] == call->args[2];
+           value[RDX] == call->args[2] &&
+           ((form != FORM_READ && form != FORM_WRITE) || sets_number(lead_in, call->number));
 }
 
 Registers arch_registers(const RawRegisters *raw)

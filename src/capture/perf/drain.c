@@ -84,9 +84,8 @@ static bool has_lost_stack_to_exec(const Snapshot *snapshot)
 {
     const Registers *registers = &snapshot->registers;
     return !snapshot->parts[0].size &&
-           (SAMPLES_TELL_CALLS ||
-            arch_may_be_in_call(registers, &(Syscall){.number = SYS_execve}) ||
-            arch_may_be_in_call(registers, &(Syscall){.number = SYS_execveat}));
+           (SAMPLES_TELL_CALLS || arch_is_in_call(registers, 0, &(Syscall){.number = SYS_execve}) ||
+            arch_is_in_call(registers, 0, &(Syscall){.number = SYS_execveat}));
 }
 
 static StackForm form_of(ProcessCode *code, const PerfSample *sample)

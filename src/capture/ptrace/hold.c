@@ -96,6 +96,7 @@ static void take_stack(WatchedThread *thread, const Report *report)
     }
     if (report->was_slow)
         park(thread, &report->sched);
+    brief_wait_note(thread->brief_wait, &stack.snapshot, &call);
     watch_send_stack(thread, stack);
 }
 

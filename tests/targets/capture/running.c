@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 
 FRAME void count(long rounds)
 {
@@ -90,6 +92,35 @@ FRAME void *pass_second(void *unused)
     return unused;
 }
 
+static int sockets[2];
+
+/* These two differ only in the call's number, as read and write do from glibc 2.41. */
+FRAME bool give_byte(int fd, char *byte)
+{
+    return syscall(SYS_write, fd, byte, 1) == 1;
+}
+
+FRAME bool take_byte(int fd, char *byte)
+{
+    return syscall(SYS_read, fd, byte, 1) == 1;
+}
+
+FRAME void *exchange(void *answers)
+{
+    char byte = 0;
+    int fd = sockets[!!answers];
+    CHECK(answers || give_byte(fd, &byte));
+    while (take_byte(fd, &byte) && give_byte(fd, &byte))
+        continue;
+    return NULL;
+}
+
+FRAME void *answer(void *unused)
+{
+    exchange(sockets);
+    return unused;
+}
+
 int main(int argc, char **argv)
 {
     const struct {
@@ -104,7 +135,10 @@ int main(int argc, char **argv)
         {"bursts", burst_rarely},
         {"ping", pass_back_and_forth},
         {"pong", pass_second},
+        {"ask", exchange},
+        {"answer", answer},
     };
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
     CHECK(pipe(pipes[0]) == 0 && pipe(pipes[1]) == 0);
     for (int i = 1; i < argc; i++)
         for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++)
