@@ -121,6 +121,14 @@ def test_keys_alone_reach_every_frame_either_way_up(show):
     assert "Zoom to the frame" in page.text("dialog")
 
 
+def test_the_chosen_frame_outlasts_a_resize(show):
+    page = show(shop())
+    chosen = page.press(Keys.UP * 2, Keys.LEFT, Keys.UP * 2)
+    page.run("graph.style.marginRight = '100px'")
+    page.settle()
+    assert page.text("#status") == chosen
+
+
 def test_a_wait_stands_on_the_blocked_part_of_its_frame(show):
     page = show(SyntheticProfile().add("read", 7).add("read", 3, **READING))
     assert page.point(3, 0.8).startswith("reading from") and page.point(3, 0.2).startswith("all")

@@ -20,7 +20,7 @@ class Graph {
   constructor(scene, zoomTo) {
     this.scene = scene;
     this.zoomTo = zoomTo;
-    new ResizeObserver(() => this.#layOut()).observe(this.#view);
+    new ResizeObserver(() => this.#resize()).observe(this.#view);
     this.#view.onscroll = () => this.paint();
     this.#canvas.onmousemove = (event) => this.#choose(this.#boxUnder(event), event);
     this.#canvas.onmouseleave = () => this.#choose(undefined);
@@ -84,6 +84,13 @@ class Graph {
     byId("empty").hidden = this.#rows.length > 0;
     this.#choose(undefined);
     this.paint();
+  }
+
+  /** A notice that comes or goes resizes the graph a moment later, which must not undo a key. */
+  #resize() {
+    const branch = this.chosenBranch;
+    this.#layOut();
+    if (branch) this.#moveTo(this.#rows[branch.level]?.find((box) => box.branches[0] === branch));
   }
 
   /** How far the root has been scrolled out of sight. */
