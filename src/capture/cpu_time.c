@@ -1,7 +1,7 @@
 #include "capture/cpu_time.h"
 
 #include "base/clock.h"
-#include "capture/watch.h"
+#include "capture/perf/method.h"
 #include "procfs/cgroup.h"
 #include "procfs/mounts.h"
 
@@ -128,7 +128,7 @@ void cpu_time_start(WatchedThread *thread)
     thread->cpu_time.woken_share = 1;
 }
 
-CpuTime cpu_time_send(WatchedThread *thread)
+static CpuTime count_since_last(WatchedThread *thread)
 {
     Watch *watch = thread->process->watch;
     CpuTimeState *state = &thread->cpu_time;
@@ -162,6 +162,14 @@ CpuTime cpu_time_send(WatchedThread *thread)
     }
     state->sent = *now;
     state->sent_ns = watch->now_ns;
-    watch_send(thread, (Event){EVENT_CPU_TIME, .cpu_time = time});
+    return time;
+}
+
+CpuTime cpu_time_send(WatchedThread *thread)
+{
+    CpuTime time = count_since_last(thread);
+    perf_send_losses(thread, &time); /* first, since the samples so far divide a count */
+    if (time.on_cpu_ns || time.woken_ns || time.preempted_ns)
+        watch_send(thread, (Event){EVENT_CPU_TIME, .cpu_time = time});
     return time;
 }

@@ -67,7 +67,8 @@ bool idle_passes_over(WatchedThread *thread)
         return false;
     if (!stays_runnable(thread))
         return idle_is_blocked(thread) && idle_has_recent_state(thread);
-    perf_follow_up(thread, &(CpuTime){0});
+    CpuTime time = cpu_time_send(thread);
+    perf_follow_up(thread, &time);
     return true;
 }
 

@@ -158,11 +158,17 @@ static bool may_have_changed(const WatchedProcess *process)
     return changed;
 }
 
+bool lock_watch_needs_ticks(const WatchedProcess *process)
+{
+    GHashTable *waiters = process->locks.waiters;
+    return waiters && g_hash_table_size(waiters) && process->memory.maps &&
+           may_have_changed(process);
+}
+
 void lock_watch_tick(WatchedProcess *process)
 {
     ProcessLocks *locks = &process->locks;
-    if (!locks->waiters || !g_hash_table_size(locks->waiters) || !process->memory.maps ||
-        !may_have_changed(process) || !budget_allows(&locks->reads, process->watch->now_ns))
+    if (!lock_watch_needs_ticks(process) || !budget_allows(&locks->reads, process->watch->now_ns))
         return;
     locks->has_new_waiter = false;
     g_autoptr(GHashTable) done = g_hash_table_new(g_int64_hash, g_int64_equal);

@@ -22,6 +22,8 @@ typedef struct {
 
 /* For each stack of a thread that is about to be sent. Returns the lock that it waits for, or 0. */
 uint64_t lock_watch_note_stack(WatchedThread *thread, const StackEvent *stack);
+/* Whether a lock that is waited for can change hands. */
+bool lock_watch_needs_ticks(const WatchedProcess *process);
 /* Sends the holders, once the process's threads have been sampled. */
 void lock_watch_tick(WatchedProcess *process);
 void lock_watch_clear(ProcessLocks *locks);

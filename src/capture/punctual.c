@@ -12,6 +12,8 @@ static const uint64_t SLICE_NS = 100 * NS_PER_US;
  * With periods as short as this, that makes our own next tick late. */
 static const int64_t SHORT_PERIOD_NS = 5 * NS_PER_MS;
 
+static const int64_t BETWEEN_MOVES_NS = 250 * NS_PER_MS;
+
 /* The kernel's sched_attr, which older C libraries lack. */
 typedef struct {
     uint32_t size, policy;
@@ -45,6 +47,20 @@ Punctuality punctual_request(int64_t period_ns)
     /* Before Linux 6.12 the slice is ignored. */
     bool has_slice = current_attributes().slice_ns == SLICE_NS;
     return (Punctuality){.wants_real_time = !has_slice || period_ns < SHORT_PERIOD_NS};
+}
+
+void punctual_note_running(Punctuality *punctuality, int cpu, int64_t now_ns)
+{
+    if (!punctuality->is_real_time || now_ns < punctuality->next_move_ns || cpu != sched_getcpu())
+        return;
+    punctuality->next_move_ns = now_ns + BETWEEN_MOVES_NS;
+    punctuality->may_move = true;
+}
+
+void punctual_prepare_sleep(Punctuality *punctuality)
+{
+    punctual_set_urgent(punctuality, !punctuality->may_move);
+    punctuality->may_move = false;
 }
 
 void punctual_set_urgent(Punctuality *punctuality, bool urgent)

@@ -74,6 +74,7 @@ static void leave_to_perf_events(WatchedThread *thread)
     WatchedProcess *process = thread->process;
     if (process->watch->now_ns > process->forked_ns + BRIEF_LIFE_NS || !process->memory.code.maps)
         watch_sync_memory(thread);
+    punctual_note_running(&process->watch->punctuality, thread->stat.cpu, process->watch->now_ns);
     send_sampled_state(thread);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/idle.h"
+#include "capture/perf/calm.h"
 #include "capture/perf/method.h"
 #include "capture/ptrace/hold.h"
 #include "capture/schedule.h"
@@ -15,8 +16,6 @@
 #include <unistd.h>
 
 static const int64_t LONGEST_WAIT_FOR_READER_NS = 500 * NS_PER_MS;
-
-static const int64_t CALM_AFTER_NS = 200 * NS_PER_MS, CALM_TICK_NS = 2 * NS_PER_MS;
 
 /* A fork of a large process bars readers of its memory for a while, but a dead mount jams many. */
 static const int64_t JAM_NS = 250 * NS_PER_MS, FURTHER_JAM_NS = 20 * NS_PER_MS;
@@ -65,12 +64,18 @@ static void note_starvation(Sampler *sampler)
                    "The totals still hold. Run it as root, and without nice, to get them all.");
 }
 
-/* While the kernel takes all samples and no thread changes its state, a tick learns nothing. */
-static int64_t choose_stride(const Watch *watch)
+static void sleep_while_calm(Sampler *sampler)
 {
-    bool is_calm =
-        perf_announces_changes(watch) && watch->now_ns > watch->changed_ns + CALM_AFTER_NS;
-    return is_calm ? MAX(CALM_TICK_NS / watch->settings.period_ns, 1) : 1;
+    Watch *watch = &sampler->watch;
+    int64_t most_ticks = calm_consider(watch);
+    if (!most_ticks)
+        return;
+    channel_flush(watch->channel);
+    schedule_begin_calm(&sampler->schedule, most_ticks);
+    punctual_prepare_sleep(&watch->punctuality);
+    if (!sampler->halting)
+        calm_await(watch, sampler->schedule.timer_fd);
+    calm_note_slept(watch, schedule_end_calm(&sampler->schedule, most_ticks));
 }
 
 static void tick(Sampler *sampler)
@@ -91,7 +96,6 @@ static void tick(Sampler *sampler)
     clockid_t clock =
         sampler->last_work_ns > 200 * NS_PER_US ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
     int64_t before_ns = clock_read_ns(clock);
-    sampler->schedule.stride = choose_stride(watch);
     send_clock(sampler, EVENT_CLOCK, schedule_take_tick(&sampler->schedule));
     tick_take(watch);
     channel_send(watch->channel, &(Event){.kind = EVENT_TICK_END});
@@ -99,13 +103,14 @@ static void tick(Sampler *sampler)
     budget_spend(effort, began_ns,
                  MIN(sampler->last_work_ns, clock == CLOCK_MONOTONIC ? NS_PER_MS : INT64_MAX));
     note_starvation(sampler);
+    sleep_while_calm(sampler);
 }
 
 /* Returns whether sampling is over for good. */
 static bool tick_until_halted(Sampler *sampler)
 {
     while (sampler->watch.processes->len || selection_is_set(&sampler->watch.settings.selection)) {
-        punctual_set_urgent(&sampler->watch.punctuality, true);
+        punctual_prepare_sleep(&sampler->watch.punctuality);
         bool due = !sampler->halting && await_tick(sampler);
         if (sampler->halting)
             return false;

@@ -15,7 +15,6 @@ void schedule_init(Schedule *schedule, int64_t period_ns, int64_t duration_ns)
         .random = g_rand_new(),
         .period_ns = period_ns,
         .duration_ns = duration_ns,
-        .stride = 1,
     };
     for (int i = 0; i < PERIOD_PARTS; i++)
         schedule->parts[i] = i;
@@ -47,15 +46,28 @@ static int64_t random_point_ns(Schedule *schedule)
 }
 
 /* Setting the timer also clears its last expiry. */
-static void arm(Schedule *schedule, int64_t period_start_ns)
+static void set_timer(const Schedule *schedule, int64_t periods_later)
 {
-    int64_t left = (schedule->duration_ns - period_start_ns) / schedule->period_ns;
-    schedule->periods = CLAMP(left, 1, schedule->stride);
-    schedule->period_start_ns = period_start_ns;
-    int64_t tick_ns = period_start_ns + random_point_ns(schedule) * schedule->periods;
+    int64_t tick_ns =
+        schedule->period_start_ns + periods_later * schedule->period_ns + schedule->point_ns;
     int64_t wake_ns = schedule->origin_ns + MIN(tick_ns, schedule->duration_ns);
     timerfd_settime(schedule->timer_fd, TFD_TIMER_ABSTIME,
                     &(struct itimerspec){.it_value = timespec_from_ns(wake_ns)}, NULL);
+}
+
+static void arm(Schedule *schedule, int64_t period_start_ns)
+{
+    schedule->period_start_ns = period_start_ns;
+    schedule->point_ns = random_point_ns(schedule);
+    set_timer(schedule, 0);
+}
+
+static void count_as_taken(Schedule *schedule, int64_t periods)
+{
+    schedule->progress.ticks_due += periods;
+    schedule->progress.ticks_taken += periods;
+    schedule->period_start_ns += periods * schedule->period_ns;
+    schedule->uncovered_ns = schedule->period_start_ns;
 }
 
 void schedule_ring_now(const Schedule *schedule)
@@ -73,8 +85,7 @@ void schedule_start(Schedule *schedule)
 /* A tick may run into the next period. Periods that lie further back are given up. */
 static void drop_missed_periods(Schedule *schedule, int64_t now_ns)
 {
-    int64_t missed =
-        MAX((now_ns - schedule->period_start_ns) / schedule->period_ns - schedule->periods, 0);
+    int64_t missed = MAX((now_ns - schedule->period_start_ns) / schedule->period_ns - 1, 0);
     schedule->period_start_ns += missed * schedule->period_ns;
     schedule->progress.ticks_due += missed;
     schedule->progress.ticks_late += missed;
@@ -93,6 +104,20 @@ ClockEvent schedule_stop(Schedule *schedule)
     return (ClockEvent){schedule->progress, unbridged(now_ns - schedule->uncovered_ns), 0};
 }
 
+void schedule_begin_calm(const Schedule *schedule, int64_t most_periods)
+{
+    set_timer(schedule, most_periods);
+}
+
+int64_t schedule_end_calm(Schedule *schedule, int64_t most_periods)
+{
+    int64_t past_ns = watched_now_ns(schedule) - schedule->period_start_ns - schedule->point_ns;
+    int64_t periods = past_ns > 0 ? MIN(past_ns / schedule->period_ns + 1, most_periods) : 0;
+    count_as_taken(schedule, periods);
+    set_timer(schedule, 0);
+    return periods;
+}
+
 bool schedule_is_over(const Schedule *schedule)
 {
     return watched_now_ns(schedule) >= schedule->duration_ns;
@@ -106,16 +131,14 @@ ClockEvent schedule_take_tick(Schedule *schedule)
     schedule->progress.watched_ns = schedule->period_start_ns - (gap_ns - unbridged(gap_ns)) / 2;
     ClockEvent event = {schedule->progress, unbridged(gap_ns), clock_now_ns()};
 
-    schedule->progress.ticks_due += schedule->periods;
-    schedule->progress.ticks_taken += schedule->periods;
-    schedule->uncovered_ns = schedule->period_start_ns + schedule->periods * schedule->period_ns;
-    arm(schedule, schedule->uncovered_ns);
+    count_as_taken(schedule, 1);
+    arm(schedule, schedule->period_start_ns);
     return event;
 }
 
 void schedule_skip_tick(Schedule *schedule)
 {
-    schedule->progress.ticks_due += schedule->periods;
-    schedule->progress.ticks_late += schedule->periods;
-    arm(schedule, schedule->period_start_ns + schedule->periods * schedule->period_ns);
+    schedule->progress.ticks_due++;
+    schedule->progress.ticks_late++;
+    arm(schedule, schedule->period_start_ns + schedule->period_ns);
 }

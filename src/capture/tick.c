@@ -201,8 +201,7 @@ static void send_last_count(WatchedThread *thread)
     if (!thread->announced)
         return;
     watch_read_sched(thread);
-    CpuTime time = cpu_time_send(thread);
-    perf_send_losses(thread, &time);
+    cpu_time_send(thread);
 }
 
 void tick_finish(Watch *watch)

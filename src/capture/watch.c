@@ -1,5 +1,6 @@
 #include "capture/watch.h"
 
+#include "capture/perf/calm.h"
 #include "capture/perf/method.h"
 #include "capture/perf/run_counter.h"
 
@@ -50,7 +51,6 @@ void watch_send_state(WatchedThread *thread, StateEvent state)
 {
     state.sched = thread->sched;
     state.cpu = thread->stat.cpu;
-    thread->process->watch->changed_ns = thread->process->watch->now_ns;
     thread->is_sampled = state.is_sampled;
     thread->state = state.state;
     thread->owes_stack = !state.is_sampled && (thread->owes_stack || !state.keeps_stack);
@@ -116,6 +116,7 @@ bool watch_read_sched(WatchedThread *thread)
     run_counter_mark(thread);
     bool readable = thread_read_schedstat(&thread->files, &thread->sched);
     thread->process->known_run_ns += thread->sched.run_ns - before.run_ns;
+    calm_note_switches(thread->process->watch, thread->sched.times_run - before.times_run);
     if (readable && thread->sched.times_run && thread->sched.times_run == before.times_run &&
         thread->sched.run_ns == before.run_ns)
         return false;

@@ -106,7 +106,6 @@ struct Watch {
     GHashTable *notes;    /* those already sent */
 
     bool attaching;         /* this is the look before watched time starts */
-    int64_t changed_ns;     /* the last tick that sent a state */
     _Atomic int64_t now_ns; /* when this tick began */
     int64_t previous_ns;    /* and the one before */
 };

@@ -53,17 +53,19 @@ static void missed_periods_are_late_ticks_and_unwatched_time(void **state)
     assert_int_equal(tick.progress.ticks_due, 9);
 }
 
-static void a_longer_stride_counts_each_of_its_periods(void **state)
+static void a_calm_counts_the_ticks_that_passed_and_no_more_than_were_allowed(void **state)
 {
     Schedule *schedule = *state;
-    schedule->stride = 10;
     schedule_take_tick(schedule);
-    schedule->origin_ns -= 10 * PERIOD_NS;
-    assert_int_equal(schedule_take_tick(schedule).progress.watched_ns, PERIOD_NS);
+    schedule->origin_ns -= 4 * PERIOD_NS + schedule->point_ns + 1;
+    assert_int_equal(schedule_end_calm(schedule, 10), 4);
     ClockEvent tick = schedule_take_tick(schedule);
-    assert_int_equal(tick.progress.watched_ns, 11 * PERIOD_NS);
-    assert_int_equal(tick.progress.ticks_taken, 11);
+    assert_int_equal(tick.progress.watched_ns, 5 * PERIOD_NS);
+    assert_int_equal(tick.progress.ticks_taken, 5);
     assert_int_equal(tick.progress.ticks_late, 0);
+    schedule->origin_ns -= 50 * PERIOD_NS;
+    assert_int_equal(schedule_end_calm(schedule, 10), 10);
+    assert_true(schedule_take_tick(schedule).progress.ticks_late > 30);
 }
 
 static void a_pause_is_no_watched_time(void **state)
@@ -92,7 +94,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(each_part_of_the_period_has_one_tick_in_a_round),
         TEST(missed_periods_are_late_ticks_and_unwatched_time),
-        TEST(a_longer_stride_counts_each_of_its_periods),
+        TEST(a_calm_counts_the_ticks_that_passed_and_no_more_than_were_allowed),
         TEST(a_pause_is_no_watched_time),
         TEST(watched_time_ends_at_the_duration),
     };

@@ -83,12 +83,17 @@ void perf_events_vary_period(PerfEvents *events)
 {
     if (++events->ticks < events->next_change_tick)
         return;
-    events->next_change_tick +=
-        CLAMP(events->ticks / 8, LEAST_TICKS_FOR_A_PERIOD, MOST_TICKS_FOR_A_PERIOD) *
-        events->slowdown;
+    events->next_change_tick = events->ticks + CLAMP(events->ticks / 8, LEAST_TICKS_FOR_A_PERIOD,
+                                                     MOST_TICKS_FOR_A_PERIOD) *
+                                                   events->slowdown;
     events->changes++;
     if (!events->is_hurried)
         set_period(events, next_period_ns(events));
+}
+
+void perf_events_count_ticks(PerfEvents *events, int64_t count)
+{
+    events->ticks += count;
 }
 
 /* Room for all of a short watch, else for as long a delay as the memory allows. */
@@ -210,6 +215,13 @@ static void keep_rings_from_filling(PerfEvents *events, double fullest, int64_t 
     }
 }
 
+int64_t perf_events_may_wait_ns(const PerfEvents *events)
+{
+    /* The last one is the smallest, if locked memory ran short. */
+    size_t size = g_array_index(events->rings, PerfRing, events->rings->len - 1).size;
+    return (int64_t)(size / MAX_PERF_RECORD_SIZE / 4) * events->tick_period_ns;
+}
+
 bool perf_events_drain(PerfEvents *events, PerfVisitor *visit, void *context)
 {
     int64_t now_ns = clock_now_ns();
@@ -224,6 +236,22 @@ int perf_events_open_idle(pid_t tid)
 {
     struct perf_event_attr attributes = {
         .size = sizeof attributes, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    return open_event(&attributes, tid, -1);
+}
+
+int perf_events_open_switches(pid_t tid)
+{
+    struct perf_event_attr attributes = {
+        .size = sizeof attributes,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .context_switch = true,
+        .task = true,
+        .comm = true,
+        .mmap = true,
+        .watermark = true,
+        .wakeup_watermark = 1,
+    };
     return open_event(&attributes, tid, -1);
 }
 

@@ -1,6 +1,7 @@
 #include "capture/perf/method.h"
 
 #include "base/clock.h"
+#include "capture/perf/calm.h"
 #include "capture/perf/drain.h"
 #include "capture/perf/probe.h"
 #include "capture/perf/run_counter.h"
@@ -73,6 +74,7 @@ void perf_forget_thread(WatchedThread *thread)
 {
     probe_disarm(thread);
     run_counter_close(thread);
+    calm_forget_thread(thread);
 }
 
 void perf_catch_up(Watch *watch)
@@ -148,7 +150,6 @@ void perf_send_losses(WatchedThread *thread, const CpuTime *time)
 void perf_follow_up(WatchedThread *thread, const CpuTime *time)
 {
     Watch *watch = thread->process->watch;
-    perf_send_losses(thread, time);
     if (watch->samples.events && !watch->attaching && perf_serves(thread) &&
         (time->on_cpu_ns || thread->state == STATE_RUNNING))
         probe_arm_if_needed(thread, time->on_cpu_ns);

@@ -28,7 +28,7 @@ bool perf_sample_at_once(WatchedThread *thread);
 void perf_note_stop(WatchedThread *thread, StackForm form);
 /* If samples may have been dropped, sends the time that they would have stood for as lost. */
 void perf_send_losses(WatchedThread *thread, const CpuTime *time);
-/* That, and sees to it that the thread gets a first sample. For after its state and time. */
+/* Sees to it that the thread gets a first sample. For after its state and time. */
 void perf_follow_up(WatchedThread *thread, const CpuTime *time);
 
 /* Waits a moment for a sample of each running thread that has had none. Those that get none are

@@ -22,6 +22,16 @@ typedef struct {
 } RunCounter;
 
 typedef struct {
+    int fd;
+    void *ring; /* NULL if there is no event */
+} SwitchEvent;
+
+typedef struct {
+    int64_t credit;
+    bool has_events;
+} Calm;
+
+typedef struct {
     bool has_stack;         /* it has been sampled as it ran */
     int64_t sampled_ns;     /* what its samples in the last drain stand for */
     int64_t unsampled_ns;   /* of its time on a CPU at the tick before */
@@ -29,6 +39,7 @@ typedef struct {
     int64_t spare_until_ns; /* it could not be stopped, so samples must do until then */
     Probe probe;
     RunCounter runs;
+    SwitchEvent switches;
 } ThreadSamples;
 
 typedef struct {
@@ -43,4 +54,5 @@ typedef struct {
     bool has_overflowed;    /* since this tick */
     int64_t next_expiry_ns; /* of probes */
     int probe_count, runnable_probe_count, run_counter_count;
+    Calm calm;
 } Samples;
