@@ -70,7 +70,7 @@ const Snapshot *brief_wait_find(BriefWait *wait, SyscallStat *place)
 {
     if (!place->running)
         move_to(wait, place);
-    bool found = wait->code_version == wait->memory->code_version &&
+    bool found = wait->code_version == wait->memory->code.version &&
                  is_at(&wait->snapshot, &wait->place) &&
                  is_same_call(&wait->call, &wait->place.call);
     wait->misses = found ? 0 : wait->misses + 1;
@@ -93,6 +93,6 @@ void brief_wait_note(BriefWait *wait, const Snapshot *snapshot, const Syscall *c
     for_each_copy(&wait->snapshot, free_bytes);
     wait->snapshot = *snapshot;
     wait->call = wait->place.call;
-    wait->code_version = wait->memory->code_version;
+    wait->code_version = wait->memory->code.version;
     for_each_copy(&wait->snapshot, duplicate_bytes);
 }

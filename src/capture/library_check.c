@@ -129,10 +129,13 @@ SeenLibraries libraries_look(const Memory *memory, Fd *maps_fd, pid_t tid, const
     return look.seen;
 }
 
-static bool are_mapped(const Maps *maps, const SeenLibraries *seen)
+/* It goes by what the reader will name the stack with, which a record may have changed. */
+static bool are_mapped(ProcessCode *code, const SeenLibraries *seen)
 {
+    if (!process_code_announce(code))
+        return !seen->count;
     for (size_t i = 0; i < seen->count; i++) {
-        const Mapping *now = maps_find(maps, seen->libraries[i].address);
+        const Mapping *now = maps_find(code->maps, seen->libraries[i].address);
         unsigned mark = 0;
         if (now && now->inode)
             mark = seen->libraries[i].by_path ? mark_by_path(now->path)
@@ -145,9 +148,9 @@ static bool are_mapped(const Maps *maps, const SeenLibraries *seen)
 
 bool libraries_confirm(Memory *memory, pid_t tid, const SeenLibraries *seen)
 {
-    if (!memory->maps || are_mapped(memory->maps, seen))
+    if (!memory->maps || are_mapped(&memory->code, seen))
         return true;
     if (budget_allows(&memory->rereads, clock_now_ns()))
         memory_read_maps(memory, tid);
-    return are_mapped(memory->maps, seen);
+    return are_mapped(&memory->code, seen);
 }

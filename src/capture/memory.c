@@ -51,7 +51,7 @@ void memory_read_maps(Memory *memory, pid_t tid)
     budget_spend(&memory->rereads, began_ns, clock_now_ns() - began_ns);
     process_code_set(&memory->code, memory->image, maps, memory->plan, began_ns);
     if (!old || !maps_have_same_code(old, maps))
-        memory->code_version++;
+        memory->code.version++;
 }
 
 /* Unlike process_vm_readv, this file waits killably, and stays with the program it was opened for.

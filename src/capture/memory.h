@@ -24,7 +24,6 @@ typedef struct {
     pid_t stuck_tid; /* the last of our threads to make such a read */
 
     uint64_t code_start, stack_start, mapped_bytes; /* from stat */
-    unsigned code_version;                          /* counts the changes of its code */
     bool maybe_stale, read_this_tick;
     Budget rereads;
 } Memory;

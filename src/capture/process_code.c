@@ -57,10 +57,12 @@ void process_code_set(ProcessCode *code, Image *image, Maps *maps, CopyPlan *pla
 {
     apply_added(code);
     bool same = code->maps && maps_have_same_code(code->maps, maps);
-    if (code->maps && !same)
-        code->changed_ns = clock_now_ns();
-    code->announced &= same && plan == code->plan;
     code->read_ns = read_ns;
+    code->read_end_ns = clock_now_ns();
+    if (code->maps && !same)
+        code->changed_ns = code->read_end_ns;
+    code->version += !same;
+    code->announced &= same && plan == code->plan;
     replace(code, image_ref(image), maps_ref(maps), copy_plan_ref(plan));
     process_code_announce(code);
 }
@@ -83,10 +85,23 @@ void process_code_exec(ProcessCode *code)
     code->announced = false;
 }
 
-void process_code_add(ProcessCode *code, const Mapping *mapping)
+/* Between the last record and a read of /proc, other code can have come and gone again. */
+static void note_earlier(ProcessCode *code, const Mapping *mapping)
+{
+    const Mapping *now = maps_find(code->maps, mapping->start);
+    if (!now || now->inode != mapping->inode ||
+        (now->inode && now->start - now->offset != mapping->start - mapping->offset))
+        code->changed_ns = code->read_end_ns;
+}
+
+void process_code_add(ProcessCode *code, const Mapping *mapping, int64_t mapped_ns)
 {
     if (!code->maps)
         return;
+    if (mapped_ns <= code->read_ns) {
+        note_earlier(code, mapping);
+        return;
+    }
     /* A JIT turns its pages writable and back again all the time. */
     const Mapping *known = code->added ? NULL : maps_find(code->maps, mapping->start);
     if (known && known->executable && !known->inode && !mapping->inode &&
@@ -96,6 +111,7 @@ void process_code_add(ProcessCode *code, const Mapping *mapping)
         code->added = g_array_new(FALSE, FALSE, sizeof(Mapping));
         g_array_set_clear_func(code->added, free_path);
     }
+    code->version++;
     Mapping own = *mapping;
     own.path = g_strdup(mapping->path);
     g_array_append_val(code->added, own);

@@ -10,11 +10,12 @@ typedef struct {
     Image *image; /* these three are NULL until something is known */
     Maps *maps;
     CopyPlan *plan;
-    GArray *added;   /* of Mapping: those that `maps` lacks so far */
-    bool is_new;     /* an exec has left the image to be made */
-    bool announced;  /* the reader knows `maps` */
-    int64_t read_ns; /* /proc was last read then, so earlier records are no news */
-    /* /proc then showed a change that no record had, so earlier samples may be of other code. */
+    GArray *added;                /* of Mapping: those that `maps` lacks so far */
+    bool is_new;                  /* an exec has left the image to be made */
+    bool announced;               /* the reader knows `maps` */
+    unsigned version;             /* rises at each change of code */
+    int64_t read_ns, read_end_ns; /* /proc was last read between these */
+    /* /proc then showed other code than the records so far, so earlier samples are of no use. */
     int64_t changed_ns;
 } ProcessCode;
 
@@ -25,7 +26,7 @@ void process_code_set(ProcessCode *code, Image *image, Maps *maps, CopyPlan *pla
 
 void process_code_fork(ProcessCode *child, ProcessCode *parent);
 void process_code_exec(ProcessCode *code);
-void process_code_add(ProcessCode *code, const Mapping *mapping);
+void process_code_add(ProcessCode *code, const Mapping *mapping, int64_t mapped_ns);
 
 /* Brings the reader up to date. Returns false if there is nothing to tell. */
 bool process_code_announce(ProcessCode *code);

@@ -1,7 +1,11 @@
 """Call chains that lie on several stacks, and code that is not where its mappings suggest."""
 
+import signal
+import time
+
 import pytest
-from support import build, record, wait_until
+from support import build, wait_until
+from support.live import Recording
 from support.paths import IS_ARM64
 from support.stacks import CGO_CHAINS, STACKS, assert_chains, compile_with, stacks_of, start
 
@@ -42,13 +46,21 @@ def test_a_library_inside_another_file_is_found(spawn, tmp_path, container):
     assert_moved_code(pid, "rest embedded_inner embedded_entry enter run_")
 
 
-def test_a_library_loaded_in_the_place_of_another_gets_its_own_names(spawn, method):
+@pytest.mark.parametrize("pause", [0, 0.005])
+def test_a_library_loaded_in_the_place_of_another_gets_its_own_names(spawn, method, pause):
+    """In a pause of wcprof, what it has just learnt of the mappings goes out of date."""
     libraries = [build("stacks/plugins.c", f"-DWORK=work_{x}", "-shared", "-fPIC") for x in "ab"]
     pid = spawn(build("stacks/plugins.c"), *libraries, ready=True).pid
     seen = set()
 
     def has_seen_both():
-        for sample in record("-p", pid, "-f", 500, "-d", "400ms").samples:
+        recording = Recording(spawn, "-p", pid, "-f", 5000 if pause else 500, ticks=200)
+        for _ in range(200 if pause else 0):
+            recording.process.send_signal(signal.SIGSTOP)
+            time.sleep(pause)
+            recording.process.send_signal(signal.SIGCONT)
+            time.sleep(0.001)
+        for sample in recording.finish().samples:
             seen.add("".join(n[-1] for n in sample.names if n[:-1] in ("work_", "call_")))
         return {"aa", "bb"} <= seen
 

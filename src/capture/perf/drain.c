@@ -178,8 +178,8 @@ void drain_record(void *context, PerfReader *reader, const PerfEntry *entry)
                   time_ns);
     } else if (record.kind == PERF_FORK && watch->settings.children) {
         discovery_adopt_forked(process, record.id);
-    } else if (record.kind == PERF_MAPPING && time_ns > code->read_ns) {
-        process_code_add(code, &record.mapping);
+    } else if (record.kind == PERF_MAPPING) {
+        process_code_add(code, &record.mapping, time_ns);
     } else if (record.kind == PERF_EXEC || record.kind == PERF_RENAME) {
         if (record.kind == PERF_EXEC && time_ns > code->read_ns)
             on_exec(process);

@@ -32,7 +32,7 @@ GHashTable *description_table_new(void)
 
 static GArray *find_tables(const WatchedProcess *process, const Described *last)
 {
-    if (last && last->code_version == process->memory.code_version)
+    if (last && last->code_version == process->memory.code.version)
         return g_array_ref(last->tables);
     return process->watch->settings.stop == STOP_ALL ? walk_tables_find(&process->memory)
                                                      : g_array_new(false, false, sizeof(WalkTable));
@@ -77,7 +77,7 @@ bool description_update(WatchedProcess *process)
     Described *now = g_new(Described, 1);
     *now = (Described){
         maps_ref(memory->maps), copy_plan_ref(memory->plan), find_tables(process, last),
-        plan_version,           memory->code_version,
+        plan_version,           memory->code.version,
     };
     if (!queue(process, now, !last || last->plan != now->plan)) {
         described_free(now);
