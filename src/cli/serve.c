@@ -14,6 +14,8 @@
 enum {
     MAX_SCRAPES = 16,
     DEFAULT_SECONDS = 30,
+    EXTENSION_MS = 50,
+    MOST_EXTENSIONS = 40,
     MAX_SECONDS = 3600,
 };
 
@@ -33,7 +35,7 @@ typedef struct {
     int64_t duration_ns;
     Tally *tally;
     struct event *timer;
-    bool prolonged;
+    int extensions;
 } Scrape;
 
 static void scrape_free(Scrape *scrape)
@@ -83,13 +85,11 @@ static void on_time_up(G_GNUC_UNUSED int fd, G_GNUC_UNUSED short what, void *dat
 {
     Scrape *scrape = data;
     session_catch_up(scrape->server->session);
-    /* At a low rate, a short request may fall between two ticks. */
-    if (tally_is_empty(scrape->tally) && !scrape->prolonged) {
-        scrape->prolonged = true;
-        finish_in(scrape, 2 * NS_PER_S);
-    } else {
+    /* A short request may fall between two ticks. */
+    if (tally_is_empty(scrape->tally) && scrape->extensions++ < MOST_EXTENSIONS)
+        finish_in(scrape, EXTENSION_MS * NS_PER_MS);
+    else
         finish(scrape);
-    }
 }
 
 static void start(Scrape *scrape)

@@ -29,7 +29,10 @@ Image *image_inherit(const Image *ancestor, pid_t pid, uint64_t code_start)
 {
     Image *image = g_atomic_rc_box_new(Image);
     *image = *ancestor;
-    image->pid = image->inner_pid = pid;
+    g_autofree char *status =
+        ancestor->inner_pid != ancestor->pid ? proc_read(pid, pid, "status", NULL) : NULL;
+    image->pid = pid;
+    image->inner_pid = inner_pid(status, pid);
     image->root_fd = shared_root_keep(ancestor->root_fd);
     image->code_start = code_start;
     return image;

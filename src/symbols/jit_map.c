@@ -21,6 +21,14 @@ JitMap *jit_map_new(Image *image)
     return map;
 }
 
+bool jit_map_follow(JitMap *map, Image *image)
+{
+    g_autoptr(Image) former = map->image;
+    if (former)
+        map->image = image_ref(image);
+    return former;
+}
+
 JitMap *jit_map_ref(JitMap *map)
 {
     return g_rc_box_acquire(map);

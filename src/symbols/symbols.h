@@ -56,12 +56,14 @@ typedef struct JitMap JitMap;
 
 /* Touches no file until the first look-up. */
 JitMap *jit_map_new(Image *image);
+/* For a later look at the same program. False if the map is sealed. */
+bool jit_map_follow(JitMap *map, Image *image);
 JitMap *jit_map_ref(JitMap *map);
 void jit_map_unref(JitMap *map);
 
 /* Takes hold of the file as it is now, for a container's /tmp vanishes with its last process. */
 void jit_map_refresh(Symbolizer *symbolizer, JitMap *map);
-/* Does so for the last time, and lets go of the process, which has exited. */
+/* Does so for the last time, and lets go of the program, which has ended. */
 void jit_map_seal(Symbolizer *symbolizer, JitMap *map);
 /* The next look-up reads the file anew, however long the last reading took. */
 void jit_map_expire(JitMap *map);

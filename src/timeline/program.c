@@ -43,9 +43,11 @@ void program_set_maps(Programs *programs, Program *program, Image *image, Maps *
 {
     AddressSpace *space = address_space_new(programs->store, image, maps);
     if (plan != program->plan) {
-        program_note_exit(programs, program);
+        JitMap *jit = program->jit && jit_map_follow(program->jit, image)
+                          ? jit_map_ref(program->jit)
+                          : jit_map_new(image);
         program_clear(program);
-        program->jit = jit_map_new(image);
+        program->jit = jit;
         program->plan = copy_plan_ref(plan);
         program->host = (RuntimeHost){
             .pid = image->pid,
@@ -69,7 +71,7 @@ void program_set_maps(Programs *programs, Program *program, Image *image, Maps *
     }
 }
 
-void program_note_exit(Programs *programs, Program *program)
+void program_note_end(Programs *programs, Program *program)
 {
     if (program->jit)
         jit_map_seal(programs->symbolizer, program->jit);

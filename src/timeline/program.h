@@ -36,7 +36,8 @@ typedef struct {
 
 void program_set_maps(Programs *programs, Program *program, Image *image, Maps *maps,
                       CopyPlan *plan);
-void program_note_exit(Programs *programs, Program *program);
+/* At an exit or an exec. */
+void program_note_end(Programs *programs, Program *program);
 void program_clear(Program *program);
 
 /* A new reference. */

@@ -288,7 +288,7 @@ void tracker_take(Tracker *tracker, const Event *event)
             process_table_add_process(&tracker->table, event->pid, event->name);
         break;
     case EVENT_PROCESS_EXIT:
-        program_note_exit(&tracker->programs, &process->program);
+        program_note_end(&tracker->programs, &process->program);
         process_table_remove_process(&tracker->table, event->pid);
         break;
     case EVENT_MAPS:
@@ -296,6 +296,7 @@ void tracker_take(Tracker *tracker, const Event *event)
                          event->code.plan);
         break;
     case EVENT_EXEC:
+        program_note_end(&tracker->programs, &process->program);
         if (thread)
             on_exec(tracker, thread);
         break;

@@ -41,6 +41,15 @@ def test_a_line_that_comes_late_names_a_frame_that_was_shown_unnamed(generator, 
     assert profile.select("late") and not profile.select("[jit]")
 
 
+def test_a_map_written_at_exit_names_a_childs_first_moments(method):
+    program = build("symbols/generator.c", "-fno-omit-frame-pointer")
+    samples = record("--", "sh", "-c", f"sleep 0.1; {program} compute; true").select(
+        "compute_and_write_map"
+    )
+    Path(f"/tmp/perf-{samples[0].labels['pid']}.map").unlink()
+    assert all("named at exit" in sample.names for sample in samples)
+
+
 def test_a_fifo_in_place_of_the_map(generator):
     pid, _, path = generator
     os.mkfifo(path)
