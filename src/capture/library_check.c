@@ -53,6 +53,7 @@ static unsigned mark_by_path(const char *path)
 typedef struct {
     pid_t tid;
     Fd *maps_fd;
+    const Maps *maps;
     const Mapping *last; /* that a word has pointed into */
     size_t gaps;
     SeenLibraries seen;
@@ -90,11 +91,14 @@ static void look_at_library(Look *look, const Mapping *mapping)
         note(look, mapping->start, mark_by_path(path), true);
 }
 
-/* A library that is new since the mappings were read may be gone before they are read again. */
+/* A library that is new since the mappings were read may be gone before they are read again. If
+ * the kernel cannot say which it is, no other may be taken for it. */
 static void look_into_gap(Look *look, uint64_t address)
 {
     MappingQuery query = {sizeof query, .address = address};
-    if (ask_kernel(look, &query) && query.inode && query.flags & QUERY_IS_EXECUTABLE)
+    if (!ask_kernel(look, &query))
+        note(look, address, 0, false);
+    else if (query.inode && query.flags & QUERY_IS_EXECUTABLE)
         note(look, address, mark_by_inode(query.inode, query.start - query.offset), false);
 }
 
@@ -106,7 +110,7 @@ static void look_at_word(Look *look, const Memory *memory, const MemoryCopy *sta
         return;
     if (look->last && word - look->last->start < look->last->end - look->last->start)
         return;
-    const Mapping *next = maps_find_from(memory->maps, word);
+    const Mapping *next = maps_find_from(look->maps, word);
     if (next && next->start <= word)
         look->last = next;
     if (next && next->start <= word && library_can_be_unloaded(next, memory->code_start))
@@ -117,7 +121,8 @@ static void look_at_word(Look *look, const Memory *memory, const MemoryCopy *sta
 
 SeenLibraries libraries_look(const Memory *memory, Fd *maps_fd, pid_t tid, const Snapshot *snapshot)
 {
-    Look look = {.tid = tid, .maps_fd = maps_fd};
+    /* Only the sampler has the mappings that records have told of. */
+    Look look = {.tid = tid, .maps_fd = maps_fd, .maps = memory->code.maps ?: memory->maps};
     const Registers *registers = &snapshot->registers;
     const MemoryCopy *stack = &snapshot->parts[0];
     for (RegisterMask left = registers->known & CODE_REGISTERS; left; left &= left - 1)
@@ -137,7 +142,7 @@ static bool are_mapped(ProcessCode *code, const SeenLibraries *seen)
     for (size_t i = 0; i < seen->count; i++) {
         const Mapping *now = maps_find(code->maps, seen->libraries[i].address);
         unsigned mark = 0;
-        if (now && now->inode)
+        if (now && now->inode && now->executable)
             mark = seen->libraries[i].by_path ? mark_by_path(now->path)
                                               : mark_by_inode(now->inode, now->start - now->offset);
         if (mark != seen->libraries[i].mark)

@@ -1,4 +1,4 @@
-"""Makes wcprof use its ptrace method, as a container's seccomp filter does."""
+"""Takes a feature of the kernel from wcprof, as a container's seccomp filter does."""
 
 import subprocess
 
@@ -7,12 +7,20 @@ from .processes import build
 
 
 def without_perf_events(*command):
-    return [build("capture/refuse_perf.c"), *command]
+    return [build("capture/refuse.c"), *command]
 
 
 def refuse_perf_events(monkeypatch):
+    wrap_wcprof(monkeypatch, without_perf_events())
+
+
+def refuse_mapping_queries(monkeypatch, method):
+    wrapper = [build("capture/refuse.c", "-DMAPPING_QUERIES")]
+    wrap_wcprof(monkeypatch, without_perf_events(*wrapper) if method == "ptrace" else wrapper)
+
+
+def wrap_wcprof(monkeypatch, wrapper):
     """For every process whose command starts with WCPROF, until the test ends."""
-    wrapper = without_perf_events()
     start = subprocess.Popen.__init__
 
     def start_refused(self, command, *arguments, **options):

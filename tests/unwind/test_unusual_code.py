@@ -6,6 +6,7 @@ import time
 import pytest
 from support import build, wait_until
 from support.live import Recording
+from support.methods import refuse_mapping_queries
 from support.paths import IS_ARM64
 from support.stacks import CGO_CHAINS, STACKS, assert_chains, compile_with, stacks_of, start
 
@@ -46,9 +47,13 @@ def test_a_library_inside_another_file_is_found(spawn, tmp_path, container):
     assert_moved_code(pid, "rest embedded_inner embedded_entry enter run_")
 
 
-@pytest.mark.parametrize("pause", [0, 0.005])
-def test_a_library_loaded_in_the_place_of_another_gets_its_own_names(spawn, method, pause):
+@pytest.mark.parametrize("pause, can_query", [(0, True), (0.005, True), (0.005, False)])
+def test_a_library_loaded_in_the_place_of_another_gets_its_own_names(
+    spawn, monkeypatch, method, pause, can_query
+):
     """In a pause of wcprof, what it has just learnt of the mappings goes out of date."""
+    if not can_query:
+        refuse_mapping_queries(monkeypatch, method)
     libraries = [build("stacks/plugins.c", f"-DWORK=work_{x}", "-shared", "-fPIC") for x in "ab"]
     pid = spawn(build("stacks/plugins.c"), *libraries, ready=True).pid
     seen = set()
