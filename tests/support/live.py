@@ -39,8 +39,11 @@ def children_of(pid, tid=None):
 
 def launched_by(pid):
     """The program that the wcprof with this id runs, or None."""
-    names = {child: status_of(child)["Name"] for child in children_of(pid)}
-    return next((child for child, name in names.items() if not name.startswith("wcp")), None)
+    for child in children_of(pid):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # a worker that ended
+            if not status_of(child)["Name"].startswith("wcp"):
+                return child
+    return None
 
 
 def samplers_of(pid):
