@@ -14,7 +14,8 @@ NOBODY = dict(user=65534, group=65534, extra_groups=[])
 
 
 def threads_of(pid):
-    return sorted(int(tid) for tid in os.listdir(f"/proc/{pid}/task"))
+    """Oldest first, as the kernel lists them. Ids wrap round, so their order can be another."""
+    return [int(tid) for tid in os.listdir(f"/proc/{pid}/task")]
 
 
 def state_of(pid, tid=None):
