@@ -10,7 +10,7 @@ static void free_thread(void *data)
 {
     WatchedThread *thread = data;
     perf_forget_thread(thread);
-    g_clear_pointer(&thread->brief_wait, brief_wait_free);
+    g_clear_pointer(&thread->brief_waits, brief_waits_free);
     thread_files_close(&thread->files);
     g_free(thread);
 }

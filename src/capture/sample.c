@@ -177,7 +177,7 @@ static bool copy_blocked(WatchedThread *thread)
     if (!stayed_blocked(thread))
         return false;
     thread->parked = true;
-    brief_wait_note(thread->brief_wait, &stack.snapshot, &blocked->call);
+    brief_waits_note(thread->brief_waits, thread->state, &stack, &blocked->call);
     watch_send_stack(thread, stack);
     return true;
 }
@@ -222,43 +222,60 @@ static bool attempt(WatchedThread *thread, bool running)
     return stop_sample_sleeping(thread) || copy_blocked(thread);
 }
 
-/* It was blocked at this tick, but has run during each attempt at a copy. */
-static void sample_brief_wait(WatchedThread *thread, SyscallStat place)
+/* After a failed attempt. NULL unless it failed because a wait was over too soon. */
+static BriefWaits *brief_waits_of(WatchedThread *thread)
 {
-    if (!thread->brief_wait)
-        thread->brief_wait = brief_wait_new(&thread->process->memory);
-    const Snapshot *snapshot = brief_wait_find(thread->brief_wait, &place);
-    if (snapshot) {
-        thread->blocked = place;
-        send_state(thread, thread->state, true);
-        watch_send_stack(thread, (StackEvent){STACK_COPIED, .snapshot = *snapshot});
-    } else if (brief_wait_is_hopeless(thread->brief_wait)) {
-        give_up(thread);
-    } else {
-        send_sampled_state(thread); /* its other sightings divide the time */
-    }
+    if (thread->state == STATE_RUNNING || !thread->process->memory.maps || hold_is_held(thread))
+        return NULL;
+    if (!thread->brief_waits)
+        thread->brief_waits = brief_waits_new(&thread->process->memory);
+    return thread->brief_waits;
+}
+
+static bool send_recent_stack(WatchedThread *thread)
+{
+    BriefWaits *waits = brief_waits_of(thread);
+    const BriefWait *wait = waits ? brief_waits_find(waits, thread->state, &thread->blocked) : NULL;
+    if (!wait)
+        return false;
+    thread->blocked = wait->place;
+    send_state(thread, wait->state, true);
+    send_polled(thread, &wait->snapshot);
+    watch_send_stack(thread, (StackEvent){STACK_COPIED, .snapshot = wait->snapshot,
+                                          .kernel_stack = wait->kernel_stack});
+    return true;
+}
+
+/* A sample stays running, or blocked, as first read: asking again would favour what lasts longer.
+ * Each wait has its own state, though. */
+static bool look_again(WatchedThread *thread)
+{
+    watch_read_sched(thread);
+    if (!watch_read_stat(thread) || !watch_locate(thread))
+        return false;
+    ThreadState state = thread->state;
+    if (state != STATE_RUNNING && thread->stat.state == STATE_RUNNING)
+        thread->blocked = NOT_BLOCKED;
+    else if (state != STATE_RUNNING && !hold_is_held(thread))
+        state = thread->stat.state;
+    send_state(thread, state, true);
+    return true;
 }
 
 void sample_stack(WatchedThread *thread)
 {
-    SyscallStat place = thread->blocked;
-    if (attempt(thread, thread->state == STATE_RUNNING || thread->blocked.running))
-        return;
-    /* The sample keeps the state first read: asking again would favour the longer-lasting state. */
-    for (int i = 1; i < MAX_ATTEMPTS && watch_read_stat(thread); i++) {
-        watch_read_sched(thread);
-        if (!watch_locate(thread))
-            break;
-        if (!thread->blocked.running)
-            place = thread->blocked;
-        send_state(thread, thread->state, true);
-        if (attempt(thread, thread->blocked.running))
+    bool running = thread->state == STATE_RUNNING || thread->blocked.running;
+    for (int attempts = 1;; attempts++, running = thread->blocked.running) {
+        if (attempt(thread, running) || send_recent_stack(thread))
             return;
+        if (attempts == MAX_ATTEMPTS || !look_again(thread))
+            break;
     }
     if (thread->gone)
         return;
-    if (thread->state != STATE_RUNNING && thread->process->memory.maps && !hold_is_held(thread))
-        sample_brief_wait(thread, place);
-    else
+    const BriefWaits *waits = brief_waits_of(thread);
+    if (!waits || brief_waits_are_hopeless(waits))
         give_up(thread);
+    else
+        send_sampled_state(thread); /* its other sightings divide the time */
 }

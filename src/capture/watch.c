@@ -70,7 +70,7 @@ void watch_send_stack(WatchedThread *thread, StackEvent stack)
 void watch_send_sample(WatchedThread *thread, StackEvent sample)
 {
     if (sample.finality != PROVISIONAL)
-        brief_wait_note(thread->brief_wait, &sample.snapshot, NULL);
+        brief_waits_note(thread->brief_waits, STATE_RUNNING, &sample, NULL);
     watch_send(thread, (Event){EVENT_SAMPLE, .stack = sample});
 }
 

@@ -44,7 +44,7 @@ struct WatchedThread {
 
     SyscallStat blocked; /* at its last sample; `running` if it was not */
     bool waits_on_pipe;
-    BriefWait *brief_wait; /* once a wait of its has slipped away */
+    BriefWaits *brief_waits; /* once a wait of its has slipped away */
     /* The last call that it was seen in, which restart_syscall hides. */
     int last_call;
     uint64_t last_call_pc;

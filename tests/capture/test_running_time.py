@@ -175,6 +175,22 @@ def test_a_brief_wait_never_has_the_stack_of_another_call_with_its_arguments(spa
     assert waits and all("take_byte" in sample.names for sample in waits)
 
 
+def test_a_brief_wait_in_d_state_has_its_own_stack(spawn, method):
+    pid = start(spawn, "stalls")
+    stalls = []
+
+    def has_seen_enough():
+        profile = Recording(spawn, "-p", pid, "-f", 2000, "--thread", "stalls", ticks=2000).finish()
+        for sample in profile.select(state="uninterruptible"):
+            stalls.extend([sample] * sample.count)
+        return len(stalls) >= 100
+
+    wait_until(has_seen_enough)
+    # A thread's state and its place are two reads, and wcprof can be preempted between them.
+    assert sum("usleep" in sample.names for sample in stalls) <= 0.03 * len(stalls)
+    assert sum(sample.names[0] == "clone" for sample in stalls) >= 0.9 * len(stalls)
+
+
 @needs_perf
 def test_processes_that_live_for_a_millisecond_have_stacks():
     program = build("capture/brief.c")

@@ -96,7 +96,7 @@ static void take_stack(WatchedThread *thread, const Report *report)
     }
     if (report->was_slow)
         park(thread, &report->sched);
-    brief_wait_note(thread->brief_wait, &stack.snapshot, &call);
+    brief_waits_note(thread->brief_waits, STATE_RUNNING, &stack, &call);
     watch_send_stack(thread, stack);
 }
 

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -121,6 +122,21 @@ FRAME void *answer(void *unused)
     return unused;
 }
 
+static int end_soon(void *unused)
+{
+    spin_until(now() + 40e-6);
+    return unused != NULL;
+}
+
+/* The parent of a vfork is in D state, here for as long as a fast disk takes. */
+FRAME void *stall_and_sleep(void *unused)
+{
+    static _Alignas(16) char stack[1 << 16];
+    for (signal(SIGCHLD, SIG_IGN);; usleep(200))
+        CHECK(clone(end_soon, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL) > 0);
+    return unused;
+}
+
 int main(int argc, char **argv)
 {
     const struct {
@@ -137,6 +153,7 @@ int main(int argc, char **argv)
         {"pong", pass_second},
         {"ask", exchange},
         {"answer", answer},
+        {"stalls", stall_and_sleep},
     };
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
     CHECK(pipe(pipes[0]) == 0 && pipe(pipes[1]) == 0);
