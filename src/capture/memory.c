@@ -122,8 +122,8 @@ bool memory_sync(Memory *memory, pid_t tid, const ThreadStat *stat, bool code_is
     if (!memory->maps || stat->code_start != memory->code_start ||
         stat->stack_start != memory->stack_start)
         open_image(memory, tid, stat);
-    else if (memory->maybe_stale && !memory->read_this_tick &&
-             budget_allows(&memory->rereads, clock_now_ns()))
+    else if (memory->code.lacks_records || (memory->maybe_stale && !memory->read_this_tick &&
+                                            budget_allows(&memory->rereads, clock_now_ns())))
         memory_read_maps(memory, tid);
     return memory->maps;
 }

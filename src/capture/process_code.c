@@ -59,8 +59,9 @@ void process_code_set(ProcessCode *code, Image *image, Maps *maps, CopyPlan *pla
     bool same = code->maps && maps_have_same_code(code->maps, maps);
     code->read_ns = read_ns;
     code->read_end_ns = clock_now_ns();
-    if (code->maps && !same)
+    if ((code->maps && !same) || code->lacks_records)
         code->changed_ns = code->read_end_ns;
+    code->lacks_records = false;
     code->version += !same;
     code->announced &= same && plan == code->plan;
     replace(code, image_ref(image), maps_ref(maps), copy_plan_ref(plan));
@@ -70,6 +71,7 @@ void process_code_set(ProcessCode *code, Image *image, Maps *maps, CopyPlan *pla
 void process_code_fork(ProcessCode *child, ProcessCode *parent)
 {
     apply_added(parent);
+    child->lacks_records = parent->lacks_records;
     if (parent->maps)
         replace(child, image_inherit(parent->image, child->pid, parent->image->code_start),
                 maps_ref(parent->maps), copy_plan_new());

@@ -17,6 +17,7 @@ typedef struct {
     int64_t read_ns, read_end_ns; /* /proc was last read between these */
     /* /proc then showed other code than the records so far, so earlier samples are of no use. */
     int64_t changed_ns;
+    bool lacks_records; /* the kernel may have dropped some since /proc was read */
 } ProcessCode;
 
 void process_code_clear(ProcessCode *code);

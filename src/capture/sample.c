@@ -72,7 +72,9 @@ static void send_sampled_state(WatchedThread *thread)
 static void leave_to_perf_events(WatchedThread *thread)
 {
     WatchedProcess *process = thread->process;
-    if (process->watch->now_ns > process->forked_ns + BRIEF_LIFE_NS || !process->memory.code.maps)
+    const ProcessCode *code = &process->memory.code;
+    if (process->watch->now_ns > process->forked_ns + BRIEF_LIFE_NS || !code->maps ||
+        code->lacks_records)
         watch_sync_memory(thread);
     punctual_note_running(&process->watch->punctuality, thread->stat.cpu, process->watch->now_ns);
     send_sampled_state(thread);

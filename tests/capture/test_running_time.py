@@ -16,6 +16,7 @@ from support.live import (
     launched_by,
     schedstat_of,
     state_of,
+    suspend,
     threads_of,
 )
 
@@ -34,11 +35,6 @@ def times_stopped(pid, name):
     """A thread that never blocks gives up its CPU of its own accord only at a stop."""
     (status,) = [s for tid in threads_of(pid) if (s := status_of(pid, tid))["Name"] == name]
     return int(status["voluntary_ctxt_switches"])
-
-
-def suspend(pid):
-    os.kill(pid, signal.SIGSTOP)
-    wait_until(lambda: all(state_of(pid, tid) == "T" for tid in threads_of(pid)))
 
 
 def record_until_it_has_run(spawn, pid, seconds, *options):

@@ -85,6 +85,11 @@ def assert_untouched(pid):
         assert status["TracerPid"] == "0" and status["State"][0] not in "Tt", status
 
 
+def suspend(pid):
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: all(state_of(pid, tid) == "T" for tid in threads_of(pid)))
+
+
 class Recording:
     """A wcprof in the background, which is sampling once this returns."""
 

@@ -1,11 +1,12 @@
 """Call chains that lie on several stacks, and code that is not where its mappings suggest."""
 
+import os
 import signal
 import time
 
 import pytest
 from support import build, wait_until
-from support.live import Recording
+from support.live import Recording, cpu_seconds, suspend
 from support.methods import refuse_mapping_queries
 from support.paths import IS_ARM64
 from support.stacks import CGO_CHAINS, STACKS, assert_chains, compile_with, stacks_of, start
@@ -47,6 +48,19 @@ def test_a_library_inside_another_file_is_found(spawn, tmp_path, container):
     assert_moved_code(pid, "rest embedded_inner embedded_entry enter run_")
 
 
+def start_plugins(spawn, *arguments):
+    libraries = [build("stacks/plugins.c", f"-DWORK=work_{x}", "-shared", "-fPIC") for x in "ab"]
+    return spawn(build("stacks/plugins.c"), *libraries, *arguments, ready=True).pid
+
+
+def plugins_named(profile):
+    """Such as "ab", for library a under the function that calls b."""
+    return {
+        "".join(name[-1] for name in sample.names if name[:-1] in ("work_", "call_"))
+        for sample in profile.samples
+    }
+
+
 @pytest.mark.parametrize("pause, can_query", [(0, True), (0.005, True), (0.005, False)])
 def test_a_library_loaded_in_the_place_of_another_gets_its_own_names(
     spawn, monkeypatch, method, pause, can_query
@@ -54,8 +68,7 @@ def test_a_library_loaded_in_the_place_of_another_gets_its_own_names(
     """In a pause of wcprof, what it has just learnt of the mappings goes out of date."""
     if not can_query:
         refuse_mapping_queries(monkeypatch, method)
-    libraries = [build("stacks/plugins.c", f"-DWORK=work_{x}", "-shared", "-fPIC") for x in "ab"]
-    pid = spawn(build("stacks/plugins.c"), *libraries, ready=True).pid
+    pid = start_plugins(spawn)
     seen = set()
 
     def has_seen_both():
@@ -65,9 +78,36 @@ def test_a_library_loaded_in_the_place_of_another_gets_its_own_names(
             time.sleep(pause)
             recording.process.send_signal(signal.SIGCONT)
             time.sleep(0.001)
-        for sample in recording.finish().samples:
-            seen.add("".join(n[-1] for n in sample.names if n[:-1] in ("work_", "call_")))
+        seen.update(plugins_named(recording.finish()))
         return {"aa", "bb"} <= seen
 
     wait_until(has_seen_both)
     assert not {"ab", "ba"} & seen
+
+
+@pytest.mark.root("opens perf events on every CPU")
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+def test_a_library_whose_record_a_full_ring_dropped_gets_no_other_name(spawn):
+    """It is loaded on a CPU whose ring is full, and then sampled on another."""
+    pid = start_plugins(spawn, "keep")
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+
+    def run_on(cpu, seconds):
+        os.sched_setaffinity(pid, {cpu})
+        goal = cpu_seconds(pid) + seconds
+        wait_until(lambda: cpu_seconds(pid) > goal)
+
+    os.sched_setaffinity(pid, {first})
+    recording = Recording(spawn, "-p", pid, "-f", 200)
+    suspend(recording.pid)
+    run_on(first, 0.7)
+    os.kill(pid, signal.SIGUSR1)
+    run_on(first, 0.1)
+    run_on(second, 0.1)
+    os.kill(recording.pid, signal.SIGCONT)
+    recording.await_ticks(2)
+    run_on(second, 0.3)
+    profile = recording.finish()
+    assert any("ran full" in comment for comment in profile.comments)
+    assert "ab" not in plugins_named(profile)
+    assert profile.seconds("work_b", mode="user") > 0

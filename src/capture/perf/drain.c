@@ -92,7 +92,7 @@ static StackForm form_of(ProcessCode *code, const PerfSample *sample)
 {
     if (sample->user != PERF_USER_NATIVE)
         return sample->user == PERF_USER_NONE ? STACK_EXITING : STACK_NOT_STOPPED;
-    if (!code->maps)
+    if (!code->maps || code->lacks_records)
         return STACK_LOST;
     /* Until an exec is done, the registers are still those of the old program. */
     const Snapshot *snapshot = &sample->snapshot;
@@ -158,6 +158,12 @@ static void note_reuse(Watch *watch, PerfReader *reader, const PerfEntry *fork)
         old->samples.is_replaced |= !proc_lives(old->pid, old->start_time);
 }
 
+/* The first look and a brief run fill the rings as a matter of course, and read /proc anyway. */
+static bool relies_on_records(const Watch *watch)
+{
+    return !watch->attaching && !watch->settings.is_brief;
+}
+
 void drain_record(void *context, PerfReader *reader, const PerfEntry *entry)
 {
     Watch *watch = context;
@@ -172,6 +178,7 @@ void drain_record(void *context, PerfReader *reader, const PerfEntry *entry)
     int64_t time_ns = (int64_t)entry->origin.time_ns;
     PerfRecord record;
     perf_reader_decode(reader, entry, &record);
+    code->lacks_records |= relies_on_records(watch) && perf_reader_may_have_missed(reader, entry);
     if (record.kind == PERF_SAMPLE && time_ns > code->changed_ns && !watch->attaching &&
         !process->has_ended) {
         on_sample(discovery_find_thread(process, (pid_t)entry->origin.tid), &record.sample,
@@ -193,11 +200,11 @@ void drain_records(Watch *watch)
     if (perf_events_drain(watch->samples.events, drain_record, watch))
         return;
     watch->samples.has_overflowed = true;
-    if (watch->attaching || watch->settings.is_brief)
+    if (!relies_on_records(watch))
         return;
     watch_note(watch,
                "The kernel's buffer for samples ran full, because wcprof got too little of a "
                "CPU. Some stacks are [lost], but no time is. A lower -f avoids it.");
     for (size_t i = 0; i < watch->processes->len; i++)
-        ((WatchedProcess *)watch->processes->pdata[i])->memory.maybe_stale = true;
+        ((WatchedProcess *)watch->processes->pdata[i])->memory.code.lacks_records = true;
 }

@@ -3,6 +3,7 @@
 struct PerfReader {
     GArray *entries, *tails;
     size_t visited;
+    int64_t whole_until_ns;                                   /* a ring then had no room for more */
     uint64_t joined[MAX_PERF_RECORD_SIZE / sizeof(uint64_t)]; /* a record that wraps around */
 };
 
@@ -44,6 +45,11 @@ bool perf_entry_is_fork(const PerfEntry *entry)
     return header_at(entry->ring, entry->position)->type == PERF_RECORD_FORK;
 }
 
+bool perf_reader_may_have_missed(const PerfReader *reader, const PerfEntry *entry)
+{
+    return (int64_t)entry->origin.time_ns > reader->whole_until_ns;
+}
+
 void perf_reader_decode(PerfReader *reader, const PerfEntry *entry, PerfRecord *record)
 {
     size_t size = header_at(entry->ring, entry->position)->size;
@@ -75,13 +81,27 @@ static int by_time(const void *first, const void *second)
     return (a->origin.time_ns > b->origin.time_ns) - (a->origin.time_ns < b->origin.time_ns);
 }
 
+/* The kernel reports a loss only with its next record, which is too late to act on. */
+static double fullness(const PerfRing *ring)
+{
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    return (double)(head - ring->control->data_tail) / (double)(ring->size - MAX_PERF_RECORD_SIZE);
+}
+
 static void list_all(PerfReader *reader, const PerfRing *rings, size_t count, int64_t until_ns)
 {
     g_array_set_size(reader->entries, 0);
     g_array_set_size(reader->tails, count);
-    for (size_t i = 0; i < count; i++)
-        g_array_index(reader->tails, uint64_t, i) =
-            list_entries(&rings[i], until_ns, reader->entries);
+    reader->whole_until_ns = INT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        GArray *entries = reader->entries;
+        size_t before = entries->len;
+        g_array_index(reader->tails, uint64_t, i) = list_entries(&rings[i], until_ns, entries);
+        if (entries->len == before || fullness(&rings[i]) < 1)
+            continue;
+        const PerfEntry *last = &g_array_index(entries, PerfEntry, entries->len - 1);
+        reader->whole_until_ns = MIN(reader->whole_until_ns, (int64_t)last->origin.time_ns);
+    }
     g_array_sort(reader->entries, by_time);
 }
 
@@ -97,10 +117,8 @@ double perf_reader_drain(PerfReader *reader, const PerfRing *rings, size_t count
     double fullest = 0;
     const uint64_t *tails = (const void *)reader->tails->data;
     for (size_t i = 0; i < count; i++) {
-        uint64_t head = __atomic_load_n(&rings[i].control->data_head, __ATOMIC_ACQUIRE);
-        /* The kernel reports a loss only with its next record, which is too late to act on. */
-        uint64_t used = head - rings[i].control->data_tail;
-        fullest = MAX(fullest, (double)used / (double)(rings[i].size - MAX_PERF_RECORD_SIZE));
+        double share = fullness(&rings[i]);
+        fullest = MAX(fullest, share);
         __atomic_store_n(&rings[i].control->data_tail, tails[i], __ATOMIC_RELEASE);
     }
     return MIN(fullest, 1);

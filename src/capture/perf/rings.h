@@ -29,4 +29,6 @@ double perf_reader_drain(PerfReader *reader, const PerfRing *rings, size_t count
                          PerfVisitor *visit, void *context);
 /* The record is valid until the next call, or the end of the visit. */
 void perf_reader_decode(PerfReader *reader, const PerfEntry *entry, PerfRecord *record);
+/* Whether another CPU's ring may have dropped a record that came before this one. */
+bool perf_reader_may_have_missed(const PerfReader *reader, const PerfEntry *entry);
 bool perf_entry_is_fork(const PerfEntry *entry);

@@ -1,5 +1,6 @@
 /* Loads two libraries of the same size in turn, which land at the same address. Each is called
- * through a function of its own, so a stack shows whether it names the right one. */
+ * through a function of its own, so a stack shows whether it names the right one.
+ * With a third argument, it keeps the first until SIGUSR1, and then the second. */
 #include "target.h"
 
 #ifdef WORK
@@ -14,9 +15,23 @@ void WORK(void)
 }
 #else
 #include <dlfcn.h>
+#include <signal.h>
 #include <sys/mman.h>
 
 static void *address;
+static volatile sig_atomic_t keeps;
+
+static void let_go(int number)
+{
+    keeps = !number;
+}
+
+/* Small records take up the room in a ring that no sample fits into. */
+static void rename_often(void)
+{
+    for (int i = 0; i < 5000; i++)
+        pthread_setname_np(pthread_self(), "plugins");
+}
 
 static void run(const char *path, const char *name)
 {
@@ -24,7 +39,9 @@ static void run(const char *path, const char *name)
     CHECK(library);
     void *work = dlsym(library, name);
     CHECK(work && (!address || work == address));
-    ((void (*)(void))(address = work))();
+    do
+        ((void (*)(void))(address = work))();
+    while (keeps);
     dlclose(library);
 }
 
@@ -40,13 +57,20 @@ FRAME void call_b(const char *path)
 
 int main(int argc, char **argv)
 {
-    CHECK(argc == 3);
+    CHECK(argc >= 3);
     /* With so many, reading the mappings costs too much to do at every change. */
     for (int i = 0; i < 1000; i++)
         CHECK(mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
               MAP_FAILED);
     call_a(argv[1]);
+    CHECK(signal(SIGUSR1, let_go) != SIG_ERR);
+    keeps = argc > 3;
     say_ready();
+    if (argc > 3) {
+        call_a(argv[1]);
+        rename_often();
+        keeps = true;
+    }
     for (;;) {
         call_b(argv[2]);
         call_a(argv[1]);
