@@ -30,9 +30,11 @@ void runtime_free(Runtime *runtime)
         runtime->kind->free(runtime);
 }
 
-const char *runtime_thread_name(Runtime *runtime, pid_t tid)
+const char *runtime_thread_name(Runtime *runtime, pid_t tid, const char *kernel_name)
 {
-    return runtime && runtime->kind->thread_name ? runtime->kind->thread_name(runtime, tid) : NULL;
+    return runtime && runtime->kind->thread_name
+               ? runtime->kind->thread_name(runtime, tid, kernel_name)
+               : NULL;
 }
 
 RuntimeWait runtime_explain_wait(Runtime *runtime, pid_t tid, const Syscall *call, bool in_depth)

@@ -34,7 +34,7 @@ struct RuntimeKind {
 
     /* Asked after each of the thread's samples, so it must be cheap. NULL keeps the kernel's name.
      * The string lasts until the runtime is next called. */
-    const char *(*thread_name)(Runtime *runtime, pid_t tid);
+    const char *(*thread_name)(Runtime *runtime, pid_t tid, const char *kernel_name);
     /* Recordings ask at each new wait, and need only its kind and name. With `in_depth` the caller
      * can afford live reads, and wants the holder as it is now. */
     RuntimeWait (*explain_wait)(Runtime *runtime, pid_t tid, const Syscall *call, bool in_depth);
@@ -46,6 +46,6 @@ Runtime *runtime_open(const RuntimeHost *host);
 
 /* These take NULL for a process that has no runtime. */
 void runtime_free(Runtime *runtime);
-const char *runtime_thread_name(Runtime *runtime, pid_t tid);
+const char *runtime_thread_name(Runtime *runtime, pid_t tid, const char *kernel_name);
 RuntimeWait runtime_explain_wait(Runtime *runtime, pid_t tid, const Syscall *call, bool in_depth);
 void runtime_forget_thread(Runtime *runtime, pid_t tid);

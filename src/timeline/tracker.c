@@ -222,7 +222,7 @@ static CallPath *read_stack(Tracker *tracker, Thread *thread, const Event *event
     Program *program = &thread->process->program;
     CallPath *path = program_path(&tracker->programs, program, event->tid, &event->stack);
     holders_take_stack(tracker->holders, thread, path);
-    const char *name = runtime_thread_name(program->runtime, event->tid);
+    const char *name = runtime_thread_name(program->runtime, event->tid, thread->kernel_name);
     thread->has_runtime_name = name;
     if (name && strcmp(name, thread->timeline.labels.thread) != 0) {
         g_autoptr(GRefString) interned = labels_intern(name);

@@ -34,7 +34,12 @@ def whole_share(samples):
 def test_running_stacks_are_whole_and_follow_the_source(spawn, method, variant):
     jvm = spawn(*java(variant, "Calls"), ready=True)
     profile = record("-p", jvm.pid, "-f", 2000, "-d", 1)
-    samples = profile.select(thread=WORKER, state="running", where=lambda s: s.names != ["[lost]"])
+    # ZGC does not tell where it has moved a name to.
+    names = {WORKER, WORKER[:15]} if "ZGC" in variant else {WORKER}
+    assert {sample.labels["thread"] for sample in profile.select("Calls.serve")} <= names
+    samples = profile.select(
+        state="running", where=lambda s: s.labels["thread"] in names and s.names != ["[lost]"]
+    )
     assert_calls_are_in_the_source(samples, "Calls")
     assert whole_share(samples) > 0.9, profile
     for sample in (sample for sample in samples if sample.whole):

@@ -180,10 +180,10 @@ static bool name_frames(Runtime *runtime, const RuntimeSample *sample, const Wal
     return true;
 }
 
-static const char *name_thread(Runtime *runtime, pid_t tid)
+static const char *name_thread(Runtime *runtime, pid_t tid, const char *kernel_name)
 {
     Jvm *jvm = (Jvm *)runtime;
-    return jvm->walker ? thread_table_name(jvm->threads, tid) : NULL;
+    return jvm->walker ? thread_table_name(jvm->threads, tid, kernel_name) : NULL;
 }
 
 static RuntimeWait explain_wait(Runtime *runtime, pid_t tid, const Syscall *call, bool in_depth)

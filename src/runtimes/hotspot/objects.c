@@ -152,11 +152,11 @@ static gunichar character_at(const uint16_t *units, size_t count, size_t *index)
     return unit && unit >> 11 != 0x1b ? unit : 0xfffd;
 }
 
-VmName object_string(const Vm *vm, uint64_t string)
+VmName object_string(const Vm *vm, uint64_t string, Freshness freshness)
 {
     const Layout *layout = vm->layout;
     VmName name = {""};
-    uint64_t array = object_of_field(vm, string, layout->java.characters, REFERENCE_ANY);
+    uint64_t array = object_of_field(vm, string, layout->java.characters, freshness);
     VmName array_class = vm_class_name(vm, object_class(vm, array));
     bool has_bytes = layout->java.coder.size;
     if (object_class(vm, string) != layout->java.string_class ||

@@ -28,4 +28,4 @@ uint64_t object_class(const Vm *vm, uint64_t object);
 uint64_t class_ancestor(const Vm *vm, uint64_t klass);
 
 /* A java.lang.String in UTF-8, or "". */
-VmName object_string(const Vm *vm, uint64_t string);
+VmName object_string(const Vm *vm, uint64_t string, Freshness freshness);

@@ -85,12 +85,12 @@ uint64_t thread_table_locate(ThreadTable *table, pid_t tid)
     return listed_thread(table, inner_tid);
 }
 
-const char *thread_table_name(ThreadTable *table, pid_t tid)
+const char *thread_table_name(ThreadTable *table, pid_t tid, const char *kernel_name)
 {
     KnownThread *known = thread_table_get(table, tid);
     if (known->sampled_ns < known->next_naming_ns)
         return known->name;
-    VmName name = thread_name(table->vm, thread_table_locate(table, tid));
+    VmName name = thread_name(table->vm, thread_table_locate(table, tid), kernel_name);
     if (*name.text && g_strcmp0(name.text, known->name)) {
         g_free(known->name);
         known->name = g_strdup(name.text);

@@ -29,4 +29,4 @@ void thread_table_note_stack(ThreadTable *table, KnownThread *known, const Memor
 /* Its JavaThread, or 0. */
 uint64_t thread_table_locate(ThreadTable *table, pid_t tid);
 /* Lasts until the next call. */
-const char *thread_table_name(ThreadTable *table, pid_t tid);
+const char *thread_table_name(ThreadTable *table, pid_t tid, const char *kernel_name);

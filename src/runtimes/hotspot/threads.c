@@ -9,6 +9,7 @@ enum {
     MOST_HELD_LOCKS = 16,
     ANONYMOUS_OWNER = 1,
     STATE_IN_JAVA = 8,
+    KERNEL_NAME_LENGTH = 15,
 };
 
 bool threads_next(const Vm *vm, ThreadCursor *cursor)
@@ -86,10 +87,22 @@ uint64_t thread_of_object(const Vm *vm, uint64_t object)
     return is_thread_object(vm, object) ? vm_get(vm, object, vm->layout->java.vm_thread) : 0;
 }
 
-VmName thread_name(const Vm *vm, uint64_t thread)
+static VmName read_name(const Vm *vm, uint64_t thread, Freshness freshness)
 {
-    uint64_t object = object_of_thread(vm, thread, REFERENCE_ANY);
-    return object_string(vm, object_of_field(vm, object, vm->layout->java.name, REFERENCE_ANY));
+    uint64_t object = object_of_thread(vm, thread, freshness);
+    uint64_t string = object_of_field(vm, object, vm->layout->java.name, freshness);
+    return object_string(vm, string, freshness);
+}
+
+VmName thread_name(const Vm *vm, uint64_t thread, const char *kernel_name)
+{
+    VmName name = read_name(vm, thread, REFERENCE_CURRENT);
+    if (*name.text)
+        return name;
+    /* This may be any string. The JVM gives the kernel the start of each name but the first's. */
+    name = read_name(vm, thread, REFERENCE_ANY);
+    bool agrees = !strncmp(name.text, kernel_name, KERNEL_NAME_LENGTH);
+    return agrees || g_str_equal(name.text, "main") ? name : (VmName){""};
 }
 
 Awaited thread_awaited(const Vm *vm, uint64_t thread)

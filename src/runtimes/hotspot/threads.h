@@ -19,7 +19,7 @@ bool threads_next(const Vm *vm, ThreadCursor *cursor);
 uint64_t thread_of_stack(const Vm *vm, const MemoryCopy *stack);
 /* In the JVM's PID namespace. */
 pid_t thread_id(const Vm *vm, uint64_t thread);
-VmName thread_name(const Vm *vm, uint64_t thread);
+VmName thread_name(const Vm *vm, uint64_t thread, const char *kernel_name);
 
 /* One that still runs Java code, or 0. While the VM stops all threads, that holds it up. */
 uint64_t threads_find_running(const Vm *vm);

@@ -125,7 +125,8 @@ static bool python_name_frames(Runtime *runtime, const RuntimeSample *sample, co
     return is_named;
 }
 
-static const char *python_thread_name(Runtime *runtime, pid_t tid)
+static const char *python_thread_name(Runtime *runtime, pid_t tid,
+                                      G_GNUC_UNUSED const char *kernel_name)
 {
     const PythonThread *thread = get_thread(runtime, tid);
     return *thread->name ? thread->name : NULL;
