@@ -11,7 +11,8 @@
 
 #define NATIVE_ONLY "A JVM has only its native frames: %s."
 
-static const int64_t BETWEEN_COPIES_NS = NS_PER_S;
+/* Copying every stack anew is costly, but is needed most at the start, when all code is new. */
+static const int64_t FIRST_BETWEEN_COPIES_NS = 50 * NS_PER_MS, MOST_BETWEEN_COPIES_NS = NS_PER_S;
 /* A dump asks about each thread in turn, and they can share what has been read this recently. */
 static const int64_t RECENT_NS = 50 * NS_PER_MS;
 
@@ -36,7 +37,7 @@ typedef struct {
 
     JavaWalker *walker; /* NULL until then, and for good if it cannot be read */
     Freeing freeing;
-    int64_t copied_anew_ns;
+    int64_t copied_anew_ns, between_copies_ns;
     bool wants_copies;
     bool has_walked; /* the sample in hand */
 } Jvm;
@@ -135,8 +136,10 @@ static void copy_anew_if_needed(Jvm *jvm, const Snapshot *snapshot, const Walk *
     jvm->wants_copies |= snapshot->in_syscall && walk->end != WALK_WHOLE &&
                          snapshot->taken_ns > jvm->copied_anew_ns &&
                          snapshot->taken_ns < freeing_of_code_ns(&jvm->freeing);
-    if (!jvm->wants_copies || clock_now_ns() < jvm->copied_anew_ns + BETWEEN_COPIES_NS)
+    if (!jvm->wants_copies || clock_now_ns() < jvm->copied_anew_ns + jvm->between_copies_ns)
         return;
+    jvm->between_copies_ns =
+        CLAMP(2 * jvm->between_copies_ns, FIRST_BETWEEN_COPIES_NS, MOST_BETWEEN_COPIES_NS);
     jvm->wants_copies = false;
     jvm->copied_anew_ns = clock_now_ns();
     jvm->host->plan->version++;
