@@ -52,13 +52,13 @@ static Mailbox *mailbox_new(void)
 static void take_own_name(void)
 {
     const char name[] = "wcp-tracer";
-    prctl(PR_SET_NAME, name);
     size_t length;
     g_autofree char *command = proc_read(getpid(), getpid(), "cmdline", &length);
     if (command && !strcmp(command, program_invocation_name)) {
         memset(program_invocation_name, 0, length);
         g_strlcpy(program_invocation_name, name, length);
     }
+    prctl(PR_SET_NAME, name);
 }
 
 static void close_all_but(int one, int other)
@@ -69,7 +69,7 @@ static void close_all_but(int one, int other)
     closefrom(MAX(one, other) + 1);
 }
 
-static _Noreturn void become_tracer(Mailbox *mailbox)
+static void part_from_wcprof(const Mailbox *mailbox)
 {
     sigset_t all;
     sigfillset(&all);
@@ -78,6 +78,10 @@ static _Noreturn void become_tracer(Mailbox *mailbox)
     close_all_but(mailbox->requests.bell[0], mailbox->reports.bell[1]);
     G_GNUC_UNUSED int ignored = chdir("/");
     take_own_name();
+}
+
+static _Noreturn void serve(Mailbox *mailbox)
+{
     tracer_loop_run(mailbox);
     _exit(0);
 }
@@ -105,9 +109,10 @@ static Tracer *split(void)
 Tracer *tracer_start(void)
 {
     Tracer *tracer = split();
-    if (tracer && !tracer->pid)
-        become_tracer(tracer->mailbox);
-    return tracer;
+    if (!tracer || tracer->pid)
+        return tracer;
+    part_from_wcprof(tracer->mailbox);
+    serve(tracer->mailbox);
 }
 
 void tracer_end(Tracer *tracer)
@@ -168,9 +173,11 @@ pid_t tracer_fork(Tracer **tracer)
     pid_t program = fork();
     if (!program)
         return 0;
+    /* The program runs once wcprof has heard of it, and may at once signal its group. */
+    part_from_wcprof(mailbox);
     mailbox->program = program;
     inbox_ring(&mailbox->reports);
-    become_tracer(mailbox);
+    serve(mailbox);
 }
 
 bool tracer_program_has_exited(const Tracer *tracer, int *wait_status)
