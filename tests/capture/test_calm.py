@@ -31,10 +31,10 @@ def test_each_change_is_seen_for_as_long_as_it_lasts(spawn, kind):
     profile = recording.finish()
     assert profile.count() - wakeups > 100
     assert profile.seconds() == pytest.approx(profile.duration)
+    # The target's answer wakes this test, which may then keep it queued after the time it measured.
+    unqueued = [sample for sample in profile.samples if sample.labels.get("mode") != "queued"]
     errors = [
-        abs(
-            profile.seconds(where=lambda s, depth=depth: s.names.count("descend") == depth) - length
-        )
+        abs(sum(s.seconds for s in unqueued if s.names.count("descend") == depth) - length)
         for depth, length in enumerate(lengths, 1)
     ]
     assert statistics.median(errors) < 0.003

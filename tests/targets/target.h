@@ -2,6 +2,7 @@
 #pragma once
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -32,6 +33,17 @@ static inline double now(void)
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* For how long the first thread to ask has waited for a CPU. */
+static inline double queued_time(void)
+{
+    static int fd = -1;
+    if (fd < 0)
+        fd = open("/proc/thread-self/schedstat", O_RDONLY);
+    char text[80] = "";
+    CHECK(pread(fd, text, sizeof text - 1, 0) > 0);
+    return strtod(strchr(text, ' '), NULL) / 1e9;
 }
 
 static inline void spin_until(double deadline)

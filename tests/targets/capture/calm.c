@@ -1,5 +1,5 @@
 /* calm spin|wait: keeps to one state, and for each line of input leaves it for 20 ms, one frame
- * deeper than the last time. Then it prints how many seconds that took. */
+ * deeper than the last time. Then it prints how many seconds that took, less its time queued. */
 #include "target.h"
 
 #include <fcntl.h>
@@ -25,8 +25,8 @@ int main(int argc, char **argv)
     for (ssize_t size; (size = read(STDIN_FILENO, &(char){0}, 1));) {
         if (size < 0)
             continue;
-        double began = now();
+        double began = now() - queued_time();
         descend(depth++);
-        dprintf(STDOUT_FILENO, "%f\n", now() - began);
+        dprintf(STDOUT_FILENO, "%f\n", now() - queued_time() - began);
     }
 }

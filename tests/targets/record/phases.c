@@ -2,22 +2,18 @@
  * TOTAL seconds, then prints the share that it measured of each function and each state. */
 #include "target.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-static int schedstat_fd;
-
 /* On a CPU, or waiting for one. */
 static double runnable_time(void)
 {
-    char text[80] = "";
     struct timespec used;
-    CHECK(pread(schedstat_fd, text, sizeof text - 1, 0) > 0);
+    double queued = queued_time();
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (double)used.tv_sec + ((double)used.tv_nsec + strtod(strchr(text, ' '), NULL)) / 1e9;
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9 + queued;
 }
 
 FRAME void compute(double until)
@@ -64,7 +60,6 @@ int main(int argc, char **argv)
     } phases[] = {{compute, 0.15}, {crunch, 0.4}, {stall, 0.65}, {rest, 1}};
     double cycle = strtod(argv[1], NULL), total = strtod(argv[2], NULL);
     double wall[4] = {0}, blocked[4] = {0};
-    schedstat_fd = open("/proc/thread-self/schedstat", O_RDONLY);
     signal(SIGCHLD, SIG_IGN);
     prctl(PR_SET_TIMERSLACK, 1);
 
